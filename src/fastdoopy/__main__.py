@@ -1,0 +1,3 @@
+from fastdoopy.cli import main
+
+main()

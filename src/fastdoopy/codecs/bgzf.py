@@ -1,0 +1,35 @@
+"""BGZF: gzip in members of up to 64 KiB that state their size, so that it can be split."""
+
+import struct
+
+from fastdoopy.storage import Bytes
+
+_TEXT_PER_MEMBER = 0xFF00
+_HEAD = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
+_SIZE = struct.Struct("<H")  # of the member, less one
+_FOOT = struct.Struct("<II")  # the text's CRC-32 and size
+_LEVEL = 2
+
+
+def is_member(head: Bytes) -> bool:
+    return head[:4] == _HEAD[:4] and head[10:16] == _HEAD[10:]
+
+
+def _member(deflated: bytes, crc: int, text_size: int) -> bytes:
+    size = len(_HEAD) + _SIZE.size + len(deflated) + _FOOT.size
+    return b"".join([_HEAD, _SIZE.pack(size - 1), deflated, _FOOT.pack(crc, text_size)])
+
+
+END_MARKER = _member(b"\x03\0", 0, 0)
+
+
+def compress(text: Bytes) -> bytes:
+    """Members for `text`, without the end marker."""
+    from isal import igzip_lib, isal_zlib
+
+    view = memoryview(text)
+    parts = (view[at : at + _TEXT_PER_MEMBER] for at in range(0, len(view), _TEXT_PER_MEMBER))
+    return b"".join(
+        _member(igzip_lib.compress(part, _LEVEL), isal_zlib.crc32(part), len(part))
+        for part in parts
+    )

@@ -1,0 +1,58 @@
+"""The bases' stream."""
+
+from fastdoopy.codecs.columnar import models, strings
+from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
+from fastdoopy.codecs.columnar.strings import GENERAL_METHODS, Coded, Shape
+from fastdoopy.kernels import packing
+from fastdoopy.records.batch import Column
+
+BASES_PER_RUN = 24  # with runs any closer, a general method does better
+LEAST_SAVING = 0.03  # packed bases read several times faster than those compressed further
+SMALLEST_MODELLED = 256 << 10
+
+# A byte of four bases, after the two bases before it.
+_BASE_MODEL = Shape(bytes(range(256)), 1, 12, bytes(byte >> 4 for byte in range(256)))
+
+
+def write_bases(bundle: BundleWriter, column: Column, is_fastq: bool) -> None:
+    bases = column.data
+    most_runs = len(bases) // BASES_PER_RUN
+    for thymine in b"TU":
+        other_letters = packing.find_runs(bases, thymine, most_runs)
+        if other_letters:
+            break
+    lower_case = other_letters and packing.find_runs(bases, 0, most_runs)
+    if not other_letters or not lower_case:
+        models.code_letters(column).write(bundle)
+        return
+    bundle.number(Method.PACKED, thymine)
+    for runs in (*lower_case[:2], *other_letters):
+        bundle.column(runs, may_differ=False)
+    # Long reads' qualities are close to noise, so the bases are all there is to gain on.
+    is_long_fastq = is_fastq and not models.has_short_reads(column)
+    _code_packed(packing.pack(bases), is_long_fastq).write(bundle)
+
+
+def _code_packed(packed: memoryview, any_saving_counts: bool) -> Coded:
+    with_repeats = strings.with_zstd(packed)
+    if with_repeats.size < len(packed) * (1 - LEAST_SAVING):
+        return with_repeats
+    if any_saving_counts and len(packed) >= SMALLEST_MODELLED:
+        modelled = strings.with_model(packed, _BASE_MODEL)
+        return strings.smallest(strings.stored(packed), with_repeats, modelled)
+    return strings.stored(packed)
+
+
+def read_bases(bundle: BundleReader, offsets: memoryview) -> memoryview:
+    size = offsets[-1]
+    method = bundle.method(Method.PACKED, *GENERAL_METHODS)
+    if method != Method.PACKED:
+        return strings.read(bundle, method, size, offsets)
+    if (thymine := bundle.number()) not in b"TU":
+        raise ValueError("the packed bases have neither T nor U")
+    lower_gaps, lower_lengths, gaps, lengths, letters = (bundle.column() for _ in range(5))
+    packed = strings.read(bundle, bundle.method(*GENERAL_METHODS), (size + 3) // 4)
+    bases = packing.unpack(packed, size, thymine)
+    packing.apply_runs(bases, lower_gaps, lower_lengths, None)
+    packing.apply_runs(bases, gaps, lengths, letters)
+    return bases

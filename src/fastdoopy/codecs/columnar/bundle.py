@@ -1,0 +1,126 @@
+"""The form of every stream: a sequence of values, read back in the order they were written.
+
+Numbers and sections share one zstd frame. What is compressed already follows the frame as it is.
+"""
+
+import struct
+from array import array
+from enum import IntEnum
+
+from fastdoopy.codecs import zstd
+from fastdoopy.errors import VersionError
+from fastdoopy.kernels import integers
+from fastdoopy.storage import Bytes
+
+_LEVEL = 1
+_SIZE = struct.Struct("<I")
+
+
+class Method(IntEnum):
+    """How the values that follow are to be read."""
+
+    STORED = 0
+    ZSTD = 1
+    MODEL = 2
+    PACKED = 3
+    FIELDS = 4
+    LENGTHS = 5
+    STEPS = 6
+
+
+class BundleWriter:
+    def __init__(self) -> None:
+        self._numbers = array("I")
+        self._sections: list[Bytes] = []
+        self._attachments: list[Bytes] = []
+
+    def number(self, *values: int) -> None:
+        self._numbers.extend(values)
+
+    def section(self, data: Bytes) -> None:
+        self.number(len(data))
+        self._sections.append(data)
+
+    def attachment(self, data: Bytes) -> None:
+        self.number(len(data))
+        self._attachments.append(data)
+
+    def column(self, values: memoryview, *, may_differ: bool = True) -> None:
+        """Unsigned 32-bit values. `may_differ` allows storing the differences between them."""
+        differs, base, planes = integers.split(values, may_differ)
+        self.number(len(values), differs, base, len(planes))
+        for plane in planes:
+            self.section(plane)
+
+    def offsets(self, offsets: memoryview) -> None:
+        self.column(integers.lengths(offsets))
+
+    def finish(self) -> bytes:
+        numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
+        frame = zstd.compress_sections([numbers, *self._sections], _LEVEL)
+        return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
+
+
+class BundleReader:
+    """Raises ValueError for anything that a stream of a block of `text_size` bytes cannot hold."""
+
+    def __init__(self, stream: memoryview, text_size: int) -> None:
+        self._text_size = text_size
+        self._items_left = 4 * text_size + (1 << 17)  # in all of its columns together
+        self._attachments = stream
+        frame = self._take_attachment(int.from_bytes(self._take_attachment(4), "little"))
+        self._sections = zstd.decompress(frame, 2 * self._items_left)
+        count = int.from_bytes(self._take_section(4), "little")
+        self._numbers = iter(self._take_section(4 * count).cast("I"))
+
+    def number(self) -> int:
+        value = next(self._numbers, None)
+        if value is None:
+            raise ValueError("a stream ends too soon")
+        return value
+
+    def count(self) -> int:
+        """A number that memory will be allocated for."""
+        value = self.number()
+        self._items_left -= value
+        if self._items_left < 0:
+            raise ValueError("a stream states an impossible size")
+        return value
+
+    def method(self, *allowed: Method) -> Method:
+        number = self.number()
+        if number > max(Method):
+            raise VersionError(f"stream method {number} is from a later release of fastdoopy")
+        if number not in allowed:
+            raise ValueError(f"a stream cannot use method {number} here")
+        return Method(number)
+
+    def section(self) -> memoryview:
+        return self._take_section(self.number())
+
+    def attachment(self) -> memoryview:
+        return self._take_attachment(self.number())
+
+    def column(self) -> memoryview:
+        count, differs, base, planes = self.count(), self.number(), self.number(), self.number()
+        return integers.join(count, differs > 0, base, [self.section() for _ in range(planes)])
+
+    def offsets(self) -> memoryview:
+        offsets = integers.offsets(self.column())
+        if offsets[-1] > self._text_size:
+            raise ValueError("the lengths add up to more than the block")
+        return offsets
+
+    def _take_section(self, size: int) -> memoryview:
+        taken, self._sections = _divide(self._sections, size)
+        return taken
+
+    def _take_attachment(self, size: int) -> memoryview:
+        taken, self._attachments = _divide(self._attachments, size)
+        return taken
+
+
+def _divide(data: memoryview, size: int) -> tuple[memoryview, memoryview]:
+    if size > len(data):
+        raise ValueError("a stream ends too soon")
+    return data[:size], data[size:]

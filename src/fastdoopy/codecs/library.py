@@ -1,0 +1,49 @@
+"""The general compressors that are built in. A block is a whole file of their format."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from fastdoopy.codecs import streams, zstd
+from fastdoopy.codecs.base import Codec
+from fastdoopy.records.block import LARGEST_TEXT
+from fastdoopy.storage import Bytes
+
+
+class LibraryCodec(Codec):
+    is_built_in = True
+    level: int
+    stream_format: streams.StreamFormat
+
+    @property
+    def parameters(self) -> Mapping[str, object]:
+        return {"level": self.level}
+
+    def decompress(self, data: memoryview) -> Bytes:
+        step = streams.CHUNK_SIZE
+        chunks = (data[at : at + step] for at in range(0, len(data), step))
+        return streams.join_at_most(self.stream_format.decode(chunks), LARGEST_TEXT)
+
+
+class ZstdCodec(LibraryCodec):
+    name = "zstd"
+    level = 3
+    stream_format = streams.ZSTD
+
+    def compress(self, text: memoryview) -> bytes:
+        return zstd.compress(text, self.level, checksum=True)
+
+    def decompress(self, data: memoryview) -> Bytes:
+        with suppress(ValueError):  # the zstd program states no size when it reads a pipe
+            return zstd.decompress(data, LARGEST_TEXT)
+        return super().decompress(data)
+
+
+class GzipCodec(LibraryCodec):
+    name = "gzip"
+    level = 2
+    stream_format = streams.GZIP
+
+    def compress(self, text: memoryview) -> bytes:
+        from isal import igzip_lib
+
+        return igzip_lib.compress(text, self.level, flag=igzip_lib.COMP_GZIP)

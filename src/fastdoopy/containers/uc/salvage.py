@@ -1,0 +1,156 @@
+"""Finds the intact blocks of a damaged archive."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from fastdoopy.codecs import ColumnarCodec, find_codec
+from fastdoopy.codecs.library import LibraryCodec
+from fastdoopy.containers.uc import frame
+from fastdoopy.containers.uc.archive import Archive
+from fastdoopy.containers.uc.blocks import read_text
+from fastdoopy.containers.uc.entry import FIXED, LABEL_MAGIC, Entry, entry_size, read_entry
+from fastdoopy.containers.uc.index import has_index
+from fastdoopy.errors import DamageError
+from fastdoopy.parallel import ordered_map
+from fastdoopy.records.block import LARGEST_TEXT, Extent
+from fastdoopy.storage import Bytes, File
+
+_SCAN_SIZE = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Found:
+    """An intact block. Without its entry, all that is known is where it was stored."""
+
+    text: Bytes
+    offset: int
+    end: int
+    extent: Extent | None
+
+
+def salvage(file: File, write: Callable[[Bytes], object], threads: int) -> list[str]:
+    """Write the text of every intact block, and return what is damaged or missing."""
+    problems: list[str] = []
+    try:
+        if not has_index(file):
+            raise DamageError(file.name, "the index", "it is missing")
+        archive = Archive(file)
+        entries = list(archive.index.from_offset(0))
+    except DamageError as error:
+        problems.append(str(error))
+        found, text_size = _scan(file, threads), None
+    else:
+        try:
+            archive.index.check_frame()
+        except DamageError as error:
+            problems.append(str(error))
+        found, text_size = (
+            _indexed(archive, entries, problems, threads),
+            archive.index.summary.text_size,
+        )
+
+    text_end, stored_end, is_complete, ends_line = 0, frame.HEADER_SIZE, False, True
+    for block in found:
+        if block.offset != stored_end:
+            lost = _text_range(text_end, block.extent.start) if block.extent else "a block"
+            problems.append(f"{file.name}: lost {lost}")
+            write(_bridge(block, ends_line))
+        write(block.text)
+        stored_end, ends_line = block.end, block.text[-1:] in (b"\n", b"\r")
+        if block.extent:
+            text_end, is_complete = block.extent.start + block.extent.size, block.extent.is_last
+    if text_size is None and not is_complete:
+        problems.append(f"{file.name}: lost any text after the last block that was recovered")
+    elif text_size and not is_complete:
+        problems.append(f"{file.name}: lost {_text_range(text_end, text_size)}")
+    return problems
+
+
+def _text_range(start: int, end: int) -> str:
+    return f"bytes {start:,} to {end:,} of the text"
+
+
+def _bridge(block: _Found, ends_line: bool) -> bytes:
+    """What keeps the text after a hole from passing for a part of the record before the hole."""
+    header = b""
+    if block.extent and block.extent.resumed_name is not None:
+        place = block.extent.resumed_offset + 1
+        header = b">%s [salvaged from base %d]\n" % (block.extent.resumed_name, place)
+    elif not block.extent and block.text[:1] not in (b">", b"@"):
+        header = b">[salvaged from an unknown record]\n"
+    return header if ends_line else b"\n" + header
+
+
+def _indexed(
+    archive: Archive, entries: list[Entry], problems: list[str], threads: int
+) -> Iterator[_Found]:
+    def attempt(entry: Entry) -> _Found | str:
+        try:
+            # A damaged label costs nothing, since the index says the same.
+            bare = replace(entry, offset=entry.offset + entry.label_size, is_labelled=False)
+            text = archive.block_text(bare)
+        except DamageError as error:
+            return str(error)
+        if archive.file.read(entry.offset, entry.label_size) != entry.label():
+            problems.append(f"{archive.name}: the label of block {entry.number} is damaged")
+        return _Found(text, entry.offset, entry.offset + entry.stored_size, entry.extent)
+
+    for outcome in ordered_map(attempt, entries, threads):
+        if isinstance(outcome, str):
+            problems.append(outcome)
+        else:
+            yield outcome
+
+
+def _scan(file: File, threads: int) -> Iterator[_Found]:
+    header = file.read(0, frame.HEADER_SIZE)
+    for codec in map(find_codec, ("zstd", "gzip")):
+        if isinstance(codec, LibraryCodec) and header == frame.header(codec.name):
+            return _members(file, codec)
+
+    def attempt(entry: Entry) -> _Found | None:
+        with suppress(DamageError):
+            text = read_text(file, entry, ColumnarCodec())
+            return _Found(text, entry.offset, entry.offset + entry.stored_size, entry.extent)
+        return None
+
+    return filter(None, ordered_map(attempt, _labels(file), threads))
+
+
+def _find(file: File, magic: bytes, offset: int) -> int | None:
+    size = 4096
+    while offset < file.size:
+        place = bytes(file.read(offset, size + len(magic))).find(magic)
+        if place >= 0:
+            return offset + place
+        offset, size = offset + size, _SCAN_SIZE
+    return None
+
+
+def _labels(file: File) -> Iterator[Entry]:
+    offset = _find(file, LABEL_MAGIC, 0)
+    while offset is not None:
+        start = offset + len(LABEL_MAGIC)
+        with suppress(ValueError):
+            size = entry_size(file.read(start, FIXED.size))
+            entry = read_entry(file.read(start, size), 0, offset, None)
+            if entry.is_labelled and file.read(offset, entry.label_size) == entry.label():
+                yield entry
+        # Not on from the block's end: if bytes were lost from it, the next one starts sooner.
+        offset = _find(file, LABEL_MAGIC, start)
+
+
+def _members(file: File, codec: LibraryCodec) -> Iterator[_Found]:
+    """zstd and gzip blocks delimit themselves too, and carry their own checksums."""
+    magic = codec.stream_format.magics[0]
+    offset = _find(file, magic, frame.HEADER_SIZE)
+    while offset is not None:
+        end = offset + 1
+        with suppress(ValueError):
+            chunks = (file.read(at, 1 << 16) for at in range(offset, file.size, 1 << 16))
+            text, size = codec.stream_format.first_member(chunks, LARGEST_TEXT)
+            if text and text[0] != 0:  # a page of the index starts with its first codec, 0
+                end = offset + size
+                yield _Found(text, offset, end, None)
+        offset = _find(file, magic, end)

@@ -1,0 +1,23 @@
+"""Runs jobs."""
+
+from collections.abc import Iterator
+
+from fastdoopy import storage
+from fastdoopy.engines.job import Job, Result, Value
+from fastdoopy.engines.local import run_local
+from fastdoopy.parallel import thread_count
+from fastdoopy.progress import Progress
+from fastdoopy.storage import Paths
+
+__all__ = ["Job", "run"]
+
+
+def run(
+    job: Job[Value, Result],
+    inputs: Paths,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Result]:
+    """The results of a job, in the order of its partitions."""
+    return run_local(job, storage.expand(inputs), thread_count(threads), progress)

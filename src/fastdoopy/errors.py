@@ -1,0 +1,48 @@
+"""The failures that fastdoopy expects. Each message names the file and the cause."""
+
+
+class FastdoopyError(Exception):
+    """The base of all of them."""
+
+
+class UsageError(FastdoopyError, ValueError):
+    """An argument or a setting is wrong, whatever the data."""
+
+
+class FormatError(FastdoopyError):
+    """The input is not valid FASTA or FASTQ. `line` counts from 1, and is None when unknown."""
+
+    def __init__(self, path: str, line: int | None, cause: str) -> None:
+        super().__init__(path, line, cause)
+        self.path, self.line, self.cause = path, line, cause
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}, line {self.line}"
+        return f"{place}: {self.cause}"
+
+
+class DamageError(FastdoopyError):
+    """A part of an archive or of a compressed stream is damaged or missing."""
+
+    def __init__(self, path: str, part: str, cause: str) -> None:
+        super().__init__(path, part, cause)
+        self.path, self.part, self.cause = path, part, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.part} is damaged: {self.cause}"
+
+
+class VersionError(FastdoopyError):
+    """An archive was written by a later release."""
+
+
+class CodecError(FastdoopyError):
+    """A codec is missing, or failed on a block."""
+
+
+class SplitError(FastdoopyError):
+    """Two splits disagree about where a record starts; the file must be read as one split."""
+
+
+class StorageError(FastdoopyError):
+    """A file cannot be read or written as asked."""

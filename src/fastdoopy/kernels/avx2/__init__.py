@@ -1,0 +1,1 @@
+"""The kernels compiled for AVX2. They are imported under the names of their sources."""

@@ -1,0 +1,7 @@
+"""Which build of the kernels this processor can run."""
+
+from cython.cimports.fastdoopy.kernels.native import CPU_AVX2, CPU_BMI2
+
+
+def has_avx2() -> bool:
+    return bool(CPU_AVX2 and CPU_BMI2)

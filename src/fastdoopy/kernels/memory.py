@@ -1,0 +1,89 @@
+"""Uninitialised buffers that are recycled when their last view goes.
+
+A fresh mapping costs more in page faults than most kernels spend on filling it.
+"""
+
+import mmap
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import PyBuffer_FillInfo, address, free, i64, malloc
+
+SMALLEST_RECYCLED = 256 << 10
+HUGE_PAGE = 2 << 20
+IDLE_ALLOWANCE = 64 << 20
+
+_idle: list[memoryview] = []  # oldest first
+_idle_bytes = cython.declare(i64, 0)
+_lent_bytes = cython.declare(i64, 0)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Lease:
+    """Owns the memory behind the views of one buffer."""
+
+    start: cython.p_void
+    size: i64
+    mapping: memoryview | None
+
+    def __getbuffer__(self, view: cython.pointer[cython.Py_buffer], flags: cython.int) -> None:
+        PyBuffer_FillInfo(view, self, self.start, self.size, False, flags)
+
+    def __dealloc__(self) -> None:
+        if self.mapping is None:
+            free(self.start)
+        else:
+            _give_back(self.mapping)
+
+
+def allocate(size: i64) -> memoryview:
+    """A writable buffer of `size` bytes, with arbitrary content."""
+    if size < 0:
+        raise ValueError("a size is negative")
+    lease: Lease = Lease.__new__(Lease)
+    lease.size = size
+    if size < SMALLEST_RECYCLED:
+        lease.start = malloc(size or 1)
+        if not lease.start:
+            raise MemoryError
+    else:
+        lease.mapping = _borrow(size)
+        lease.start = address(lease.mapping)
+    return memoryview(lease)  # type: ignore[arg-type]
+
+
+@cython.cfunc
+def _borrow(size: i64) -> memoryview:
+    global _idle_bytes, _lent_bytes
+    for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
+        if size <= len(_idle[place]) <= size + size // 2:
+            mapping = _idle.pop(place)
+            _idle_bytes -= len(mapping)
+            break
+    else:
+        mapping = _map(size + size // 8)  # the next block's may be a little larger
+    _lent_bytes += len(mapping)
+    return mapping
+
+
+@cython.cfunc
+def _map(size: i64) -> memoryview:
+    mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    if size >= HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+        try:  # noqa: SIM105
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+        except OSError:
+            pass  # the system has no huge pages
+    return memoryview(mapping)
+
+
+@cython.cfunc
+def _give_back(mapping: memoryview) -> None:
+    global _idle_bytes, _lent_bytes
+    _idle.append(mapping)
+    _idle_bytes += len(mapping)
+    _lent_bytes -= len(mapping)
+    while _idle and _idle_bytes > IDLE_ALLOWANCE + _lent_bytes:
+        oldest = _idle.pop(0)
+        _idle_bytes -= len(oldest)

@@ -1,0 +1,109 @@
+"""A stretch of text that is parsed, compressed and stored as one."""
+
+from dataclasses import dataclass
+
+from fastdoopy.kernels.grammar import Parser
+from fastdoopy.records.batch import COLUMNS, Batch, Column, Format
+
+LARGEST_BLOCK_SIZE = 512 << 20
+LONGEST_RECORD = 256 << 20  # of FASTQ; in FASTA, only the text between two bases is limited
+LARGEST_TEXT = 2 * LARGEST_BLOCK_SIZE + LONGEST_RECORD
+
+MARKERS: dict[Format, int] = {"fasta": ord(">"), "fastq": ord("@")}
+WITH_LAYOUT = frozenset((*COLUMNS, "layout"))
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """Where a block lies in its file's text, and how it joins its neighbours."""
+
+    format: Format
+    start: int
+    size: int
+    rows: int
+    first_record: int | None = None
+    resumed_name: bytes | None = None  # of the FASTA record that it begins inside
+    resumed_offset: int = 0
+    is_cut: bool = False
+    is_last: bool = False
+
+    @property
+    def resumes(self) -> bool:
+        return self.resumed_name is not None
+
+    @property
+    def records(self) -> int:
+        return self.rows - self.resumes
+
+    def batch(self, names: Column | None, bases: Column | None, qualities: Column | None) -> Batch:
+        return Batch(
+            self.format,
+            self.rows,
+            names,
+            bases,
+            qualities,
+            self.first_record,
+            self.resumes,
+            self.resumed_offset,
+            self.is_cut,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """All that the text holds besides its columns: markers, line ends, blanks and comments."""
+
+    steps: memoryview
+    literals: memoryview
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    extent: Extent
+    text: memoryview
+    batch: Batch
+    layout: Layout | None
+
+    @classmethod
+    def parsed(
+        cls, extent: Extent, text: memoryview, parser: Parser, columns: frozenset[str]
+    ) -> "Block":
+        buffers = parser.result()
+        name_offsets, offsets = buffers["name_offsets"].cast("q"), buffers["base_offsets"].cast("q")
+        names = Column(name_offsets, buffers["names"]) if "names" in columns else None
+        bases = Column(offsets, buffers["bases"]) if "bases" in buffers else None
+        qualities = Column(offsets, buffers["qualities"]) if "qualities" in buffers else None
+        layout = None
+        if "steps" in buffers:
+            layout = Layout(buffers["steps"].cast("I"), buffers["literals"])
+        return cls(extent, text, extent.batch(names, bases, qualities), layout)
+
+
+def run_parser(
+    text: memoryview,
+    format: Format,
+    columns: frozenset[str],
+    *,
+    final: bool = True,
+    resumed_name: bytes | None = None,
+    stop: int = LARGEST_TEXT,
+    cut: int = LARGEST_TEXT,
+    longest: int = LARGEST_TEXT,
+) -> Parser:
+    """Parse the records that start before `stop`. See `Parser` for the rest."""
+    if format == "fastq":
+        parser = Parser(text, final, columns, None)
+        parser.fastq(stop)
+    else:
+        # The last name is needed whenever a record is cut.
+        parser = Parser(text, final, columns - {"qualities"} | {"names"}, resumed_name)
+        parser.fasta(stop, cut, longest)
+    return parser
+
+
+def parse_block(text: memoryview, extent: Extent, columns: frozenset[str]) -> Block:
+    """Parse a block whose extent is known. Raises ValueError if the text does not match it."""
+    parser = run_parser(text, extent.format, columns, resumed_name=extent.resumed_name)
+    if parser.fault or parser.rows != extent.rows:
+        raise ValueError(parser.fault or f"it holds {parser.rows} records, not {extent.rows}")
+    return Block.parsed(extent, text, parser, columns)

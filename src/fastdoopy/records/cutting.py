@@ -1,0 +1,154 @@
+"""Cuts a text, or a split of it, into parsed blocks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fastdoopy.errors import SplitError
+from fastdoopy.kernels.grammar import Parser, find_line
+from fastdoopy.records.batch import Column, Format
+from fastdoopy.records.block import LARGEST_TEXT, LONGEST_RECORD, MARKERS, Block, Extent, run_parser
+from fastdoopy.records.detection import detect_format
+from fastdoopy.records.window import TextStream, Window
+
+LEAST_LOOKAHEAD = 16 << 10
+GUESS_EVIDENCE = 1 << 10  # the records in this much text must parse for a guess to be taken
+SKIP_SIZE = 1 << 20
+
+
+class Cutter:
+    """Iterates over the blocks of a stream, with `columns` parsed.
+
+    A block ends at the first record start from a multiple of `block_size` on. A FASTA record
+    longer than that is cut there instead. Only a stream that starts a file can do without `format`.
+    """
+
+    def __init__(
+        self,
+        stream: TextStream,
+        columns: frozenset[str],
+        block_size: int,
+        format: Format | None = None,
+    ) -> None:
+        self._stream, self._window = stream, Window(stream)
+        self._columns, self._block_size = columns, block_size
+        self.format = format or detect_format(self._window)
+        self._lookahead = LEAST_LOOKAHEAD
+
+    def __iter__(self) -> Iterator[Block]:
+        if not self._stream.is_first:
+            self._skip_to_first_record()
+        extent = Extent(self.format, self._window.start, 0, 0, 0 if self._stream.is_first else None)
+        while self._window.peek(0) != (b"", True) and (extent.resumes or self._owns_next()):
+            block, extent = self._next_block(extent)
+            yield block
+            del block  # so that its buffers can serve the next one
+
+    def _to_boundary(self) -> int:
+        """How far into the window the next split's records may start."""
+        boundary = self._stream.boundary
+        return LARGEST_TEXT if boundary is None else boundary + 1 - self._window.start
+
+    def _owns_next(self) -> bool:
+        return self._to_boundary() > 0
+
+    def _next_block(self, extent: Extent) -> tuple[Block, Extent]:
+        """The block that starts at `extent`, and where the one after it starts."""
+        text, is_all, parser = self._parse(extent.resumed_name)
+        if self.format == "fastq" and parser.at >= self._to_boundary():
+            self._check_next_split(parser.at)
+        extent = replace(
+            extent,
+            size=parser.at,
+            rows=parser.rows,
+            is_cut=parser.is_cut,
+            is_last=is_all and parser.at == len(text),
+        )
+        block = Block.parsed(extent, text[: parser.at], parser, self._columns)
+        self._window.advance(parser.at, parser.lines)
+        return block, _following(extent, parser)
+
+    def _parse(self, resumed_name: bytes | None) -> tuple[memoryview, bool, Parser]:
+        cut = self._block_size - self._window.start % self._block_size
+        reach = cut if resumed_name is not None else min(cut, self._to_boundary())
+        most = LONGEST_RECORD + (self._block_size if self.format == "fasta" else 0)
+        while True:
+            text, is_all = self._window.peek(reach + self._lookahead)
+            stop = min(cut, self._to_boundary())  # reading on may have found the boundary
+            parser = run_parser(
+                text,
+                self.format,
+                self._columns,
+                final=is_all,
+                resumed_name=resumed_name,
+                stop=stop,
+                cut=cut,
+                longest=self._block_size,
+            )
+            if not parser.starved:
+                break
+            if self._lookahead >= most:
+                raise self._window.error(
+                    parser.lines, f"a record or line is over {LONGEST_RECORD >> 20} MiB long"
+                )
+            self._lookahead = min(most, 8 * self._lookahead)
+        if parser.fault:
+            raise self._window.error(parser.lines, parser.fault)
+        self._lookahead = max(LEAST_LOOKAHEAD, self._lookahead * 7 // 8)
+        return text, is_all, parser
+
+    def _skip_to_first_record(self) -> None:
+        size = LEAST_LOOKAHEAD
+        while True:
+            text, is_all = self._window.peek(size)
+            found = find_line(text, 1, MARKERS[self.format])
+            if found < len(text) or is_all:
+                break
+            self._window.advance(size - 1)
+            if self.format == "fasta" and not self._owns_next():
+                return
+            size = min(8 * size, SKIP_SIZE)
+        if self.format == "fastq":
+            found = self._guess(found)
+            if found >= self._to_boundary():
+                self._check_next_split(found)
+        self._window.advance(found)
+
+    def _guess(self, start: int) -> int:
+        """The first place in the window from `start` at which FASTQ records seem to begin.
+
+        It depends on the text from `start - 1` alone, so the split before can repeat it.
+        """
+        lookahead = LEAST_LOOKAHEAD
+        while True:
+            text, is_all = self._window.peek(start + lookahead)
+            candidate = find_line(text, start, MARKERS["fastq"])
+            trial = run_parser(
+                text[candidate:], "fastq", frozenset(), final=is_all, stop=GUESS_EVIDENCE
+            )
+            if trial.starved and lookahead < LONGEST_RECORD:
+                lookahead *= 8
+            elif trial.fault:
+                start = candidate + 1
+            else:
+                return candidate
+
+    def _check_next_split(self, record_start: int) -> None:
+        if self._guess(self._to_boundary()) != record_start:
+            raise SplitError(
+                f"{self._stream.name}: a quality line looks like a header where two splits meet; "
+                "read the file as one split, or compress it first"
+            )
+
+
+def _following(extent: Extent, parser: Parser) -> Extent:
+    number = extent.first_record
+    if number is not None:
+        number += extent.rows - extent.is_cut
+    following = Extent(extent.format, extent.start + extent.size, 0, 0, number)
+    if not extent.is_cut:
+        return following
+    buffers = parser.result()
+    name = Column(buffers["name_offsets"].cast("q"), buffers["names"])[-1]
+    last_start, last_end = buffers["base_offsets"].cast("q")[-2:]
+    offset = last_end - last_start + (extent.resumed_offset if extent.rows == 1 else 0)
+    return replace(following, resumed_name=name, resumed_offset=offset)

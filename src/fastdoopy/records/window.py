@@ -1,0 +1,74 @@
+"""A moving view of a text that is read once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from fastdoopy.errors import FormatError
+from fastdoopy.kernels.memory import allocate
+from fastdoopy.storage import Bytes
+
+
+class TextStream(ABC):
+    """A file's text from where a split starts, and on past its end for as long as it is read.
+
+    The split owns the records that start after `origin`, up to and including `boundary`. The first
+    split of a file also owns the one at its origin.
+    """
+
+    name: str
+    is_first = True
+    origin = 0
+    boundary: int | None = None  # None for the last split, and until the stream has got that far
+
+    @abstractmethod
+    def read_some(self, buffer: memoryview) -> int:
+        """Fill the start of `buffer` and return the count, which is 0 only at the end."""
+
+
+class ChunkStream(TextStream):
+    def __init__(self, name: str, chunks: Iterable[Bytes]) -> None:
+        self.name, self._chunks = name, filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def read_some(self, buffer: memoryview) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(rest), len(buffer))
+        buffer[:count], self._rest = rest[:count], rest[count:]
+        return count
+
+
+class Window:
+    """The text from offset `start` that has been read so far."""
+
+    def __init__(self, stream: TextStream) -> None:
+        self.stream, self.start = stream, stream.origin
+        self._text = memoryview(b"")
+        self._has_all = False
+        self._line = 1
+
+    def peek(self, size: int) -> tuple[memoryview, bool]:
+        """Up to `size` bytes, which stay valid, and whether the text ends with them."""
+        if len(self._text) <= size and not self._has_all:
+            self._fill(allocate(size + 1))
+        return self._text[:size], len(self._text) <= size
+
+    def advance(self, size: int, lines: int = 0) -> None:
+        self._text = self._text[size:]
+        self.start += size
+        self._line += lines
+
+    def error(self, lines: int, cause: str) -> FormatError:
+        """An error that lies some lines into the window."""
+        if self.stream.is_first:
+            return FormatError(self.stream.name, self._line + lines, cause)
+        return FormatError(self.stream.name, None, cause)
+
+    def _fill(self, buffer: memoryview) -> None:
+        filled = len(self._text)
+        buffer[:filled] = self._text
+        try:
+            while filled < len(buffer) and (count := self.stream.read_some(buffer[filled:])):
+                filled += count
+        except FormatError as error:  # a broken stream does not know how many lines it gave
+            raise self.error(bytes(buffer[:filled]).count(b"\n"), error.cause) from None
+        self._text, self._has_all = buffer[:filled], filled < len(buffer)

@@ -1,0 +1,95 @@
+"""What the layers above need from a file system."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from fastdoopy.errors import StorageError
+from fastdoopy.kernels.memory import allocate
+
+Bytes = bytes | memoryview
+
+
+class File(ABC):
+    """An open file that any number of threads can read ranges of."""
+
+    name: str
+    size: int
+
+    @abstractmethod
+    def read_some(self, offset: int, buffer: memoryview) -> int:
+        """Fill the start of `buffer`, and return how many bytes that took."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def read_into(self, offset: int, buffer: memoryview) -> None:
+        while buffer:
+            count = self.read_some(offset, buffer)
+            if count == 0:
+                raise StorageError(f"{self.name}: the file shrank while it was being read")
+            offset, buffer = offset + count, buffer[count:]
+
+    def read(self, offset: int, size: int) -> memoryview:
+        """`size` bytes, or fewer at the end of the file."""
+        buffer = allocate(max(0, min(size, self.size - offset)))
+        self.read_into(offset, buffer)
+        return buffer
+
+    def chunks(self, size: int) -> Iterator[memoryview]:
+        for offset in range(0, self.size, size):
+            yield self.read(offset, size)
+
+
+class Pipe(ABC):
+    """An input that can be read only once, from its start."""
+
+    name: str
+
+    @abstractmethod
+    def chunks(self, size: int) -> Iterator[Bytes]:
+        """Pieces of `size` bytes, but for the last."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Sink(Protocol):
+    def write(self, data: Bytes, /) -> object: ...
+
+
+class FileSystem(ABC):
+    """Paths are as the user gave them, with their scheme if they had one."""
+
+    @abstractmethod
+    def open(self, path: str) -> File | Pipe: ...
+
+    @abstractmethod
+    def create(
+        self, path: str, *, replace: bool, durable: bool, mode: int
+    ) -> AbstractContextManager[Sink]:
+        """A file that appears under `path` only when the `with` block succeeds.
+
+        A `durable` file is on disk by then. No permission outside `mode` is given.
+        """
+
+    @abstractmethod
+    def expand(self, pattern: str) -> list[str]:
+        """The files that a path or a glob names, sorted."""
+
+    @abstractmethod
+    def size(self, path: str) -> int | None:
+        """None for a pipe."""
+
+    @abstractmethod
+    def identity(self, path: str) -> object:
+        """A value that is equal for all names of one file, or None if there is no such file."""
+
+    @abstractmethod
+    def mode(self, path: str) -> int:
+        """The permission bits that a copy of the file's content may have."""
+
+
+def exists_error(path: str) -> StorageError:
+    return StorageError(f"{path}: already exists; use --force to replace it")

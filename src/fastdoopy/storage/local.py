@@ -1,0 +1,181 @@
+"""The machine's own files, and "-" for standard input and output."""
+
+import glob
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import IO
+
+from fastdoopy.errors import StorageError
+from fastdoopy.storage.base import Bytes, File, FileSystem, Pipe, Sink, exists_error
+
+STANDARD_STREAM = "-"
+READ_WRITE = 0o666
+WRITE_BEHIND = 4 << 20
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    """Put the user's name for the file into an error, in place of none or a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        error.filename, error.filename2 = path, None
+        raise
+
+
+class LocalFile(File):
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self.name, self._stream = name, stream
+        self.size = os.fstat(stream.fileno()).st_size
+
+    def read_some(self, offset: int, buffer: memoryview) -> int:
+        with _blaming(self.name):
+            count = os.preadv(self._stream.fileno(), [buffer], offset)
+        if offset + count >= self.size and os.fstat(self._stream.fileno()).st_size != self.size:
+            raise StorageError(f"{self.name}: the file changed while it was being read")
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class LocalPipe(Pipe):
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self.name, self._stream = name, stream
+
+    def chunks(self, size: int) -> Iterator[Bytes]:
+        while chunk := self._stream.read(size):
+            yield chunk
+
+    def close(self) -> None:
+        if self._stream is not sys.stdin.buffer:
+            self._stream.close()
+
+
+def spool(pipe: Pipe, chunks: Iterable[Bytes]) -> File:
+    """Copy a pipe's chunks to a nameless temporary file, for a format that is read from its end."""
+    import tempfile
+
+    with closing(pipe), ExitStack() as on_failure:
+        stream = on_failure.enter_context(tempfile.TemporaryFile())
+        with _blaming(tempfile.gettempdir()):
+            stream.writelines(chunks)
+            stream.flush()
+        on_failure.pop_all()
+        return LocalFile(pipe.name, stream)
+
+
+class _Writer:
+    def __init__(self, name: str, stream: IO[bytes], write_behind: bool = False) -> None:
+        self._name, self._stream = name, stream
+        self._write_behind = write_behind and hasattr(os, "posix_fadvise")
+        self._size = self._handed_over = 0
+
+    def write(self, data: Bytes) -> None:
+        with _blaming(self._name):
+            self._size += self._stream.write(data)
+        waiting = self._size - self._handed_over
+        if self._write_behind and waiting >= WRITE_BEHIND:
+            # This starts the disk without waiting for it, which leaves little for the final fsync.
+            fileno = self._stream.fileno()
+            os.posix_fadvise(fileno, self._handed_over, waiting, os.POSIX_FADV_DONTNEED)
+            self._handed_over = self._size
+
+
+class LocalFileSystem(FileSystem):
+    def open(self, path: str) -> File | Pipe:
+        if path == STANDARD_STREAM:
+            return LocalPipe("standard input", sys.stdin.buffer)
+        stream = open(path, "rb")  # noqa: SIM115
+        is_regular = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+        return LocalFile(path, stream) if is_regular else LocalPipe(path, stream)
+
+    @contextmanager
+    def create(self, path: str, *, replace: bool, durable: bool, mode: int) -> Iterator[Sink]:
+        if path in (STANDARD_STREAM, "/dev/stdout"):
+            yield _Writer("standard output", sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        elif os.path.exists(path) and not os.path.isfile(path):  # a device or a named pipe
+            with _closing(path, open(path, "wb")) as stream:  # noqa: SIM115
+                yield _Writer(path, stream)
+        else:
+            with _whole_or_nothing(path, replace, durable, mode & self.mode(path)) as stream:
+                yield _Writer(path, stream, write_behind=durable)
+
+    def expand(self, pattern: str) -> list[str]:
+        if pattern == STANDARD_STREAM or os.path.lexists(pattern):
+            return [pattern]
+        return sorted(glob.glob(pattern, recursive=True))
+
+    def size(self, path: str) -> int | None:
+        status = _status(path)
+        return status.st_size if status else None
+
+    def identity(self, path: str) -> object:
+        status = _status(path)
+        return status and (status.st_dev, status.st_ino)
+
+    def mode(self, path: str) -> int:
+        status = _status(path)
+        return (status.st_mode | stat.S_IWUSR) & READ_WRITE if status else READ_WRITE
+
+
+def _status(path: str) -> os.stat_result | None:
+    """The status of a regular file, which "-" is when the shell redirects from one."""
+    try:
+        status = os.stat(0 if path == STANDARD_STREAM else path)
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Close the stream, without letting a failure to flush it hide an earlier one."""
+    try:
+        yield stream
+        with _blaming(path):
+            stream.close()
+    finally:
+        with suppress(OSError):
+            stream.close()
+
+
+@contextmanager
+def _whole_or_nothing(path: str, replace: bool, durable: bool, mode: int) -> Iterator[IO[bytes]]:
+    if not replace and os.path.exists(path):
+        raise exists_error(path)
+    target = os.path.realpath(path)
+    folder = os.path.dirname(target)
+    temporary = os.path.join(folder, f".fastdoopy-{os.urandom(6).hex()}.partial")
+    try:
+        with _blaming(path):
+            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with _closing(path, open(descriptor, "wb")) as stream:  # noqa: SIM115
+            yield stream
+            if durable:
+                with _blaming(path):
+                    stream.flush()
+                    os.fsync(descriptor)
+        if not replace and os.path.exists(path):
+            raise exists_error(path)
+        with _blaming(path):
+            os.replace(temporary, target)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+    if durable:
+        _sync_folder(folder)
+
+
+def _sync_folder(folder: str) -> None:
+    with suppress(OSError):  # some file systems cannot, and some folders cannot be read
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,28 @@
+"""Sizes as people write them."""
+
+import re
+
+from fastdoopy.errors import UsageError
+
+_PREFIXES = "KMGT"
+
+
+def parse_size(size: int | str) -> int:
+    """The bytes in a size such as 4096, "64K", "16M" or "1.5 GiB". A K is 1024."""
+    if isinstance(size, int):
+        return size
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
+    if not match:
+        raise UsageError(f"{size!r} is not a size; write it like 4096, 64K, 16M or 2G")
+    number, prefix = match.groups()
+    return int(float(number) * (1 << 10 * (_PREFIXES.index(prefix) + 1) if prefix else 1))
+
+
+def format_size(size: float) -> str:
+    if size < 1024:
+        return f"{size:.0f} B"
+    for prefix in _PREFIXES:
+        size /= 1024
+        if size < 1024 or prefix == _PREFIXES[-1]:
+            break
+    return f"{size:.1f} {prefix}iB"

@@ -1,10 +1,11 @@
 """Ordered work on a pool of threads."""
 
+import itertools
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Generic, TypeVar
 
 from fastdoopy.errors import UsageError
 
@@ -29,27 +30,98 @@ def ordered_map(
     threads: int,
     abandoned: threading.Event | None = None,
 ) -> Generator[Result, None, None]:
-    """Like `map`, on `threads` threads, with a bounded number of items under way.
+    """Like `map`, on `threads` threads, with a bounded number of results waiting.
 
-    `items` is drawn on the caller's thread, where Ctrl-C can interrupt a blocked read. Long
-    calls can watch `abandoned`, which is set when their results are no longer wanted.
+    Long calls can watch `abandoned`, which is set when their results are no longer wanted.
     """
     if threads == 1:
         yield from map(function, items)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    else:
+        yield from _Pool(function, items, threads, abandoned or threading.Event()).results()
 
-    under_way: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="fastdoopy")
-    try:
-        for item in items:
-            under_way.append(pool.submit(function, item))
-            del item  # its buffers can be recycled as soon as the worker is done with them
-            while under_way and (len(under_way) > threads + threads // 2 or under_way[0].done()):
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
-    finally:
-        if abandoned:
-            abandoned.set()
-        pool.shutdown(cancel_futures=True)
+
+class _Call(Generic[Result]):
+    """Holds a result or an error once it is `done`."""
+
+    def __init__(self) -> None:
+        self.done = threading.Event()
+        self.result: list[Result] = []
+        self.error: BaseException | None = None
+
+
+class _Pool(Generic[Item, Result]):
+    """Workers take turns to draw an item, so that it is in the cache of the core that uses it."""
+
+    def __init__(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        threads: int,
+        abandoned: threading.Event,
+    ) -> None:
+        self._function, self._items, self._abandoned = function, iter(items), abandoned
+        self._idle_threads = threads
+        self._turn = threading.Lock()
+        self._room = threading.Semaphore(2 * threads)
+        self._calls: SimpleQueue[_Call[Result] | None] = SimpleQueue()
+        self._is_exhausted = False
+
+    def results(self) -> Generator[Result, None, None]:
+        call = None
+        try:
+            self._add_worker()
+            while call := self._calls.get():
+                call.done.wait()
+                if call.error:
+                    raise call.error
+                yield call.result.pop()
+                self._room.release()
+        finally:
+            # Wait for the calls under way, but not for a draw, which may be blocked on a pipe.
+            self._abandoned.set()
+            self._room.release()
+            while call:
+                call.done.wait()
+                call = None if self._calls.empty() else self._calls.get()
+
+    def _add_worker(self) -> None:
+        if self._idle_threads:
+            self._idle_threads -= 1
+            threading.Thread(target=self._work, name="fastdoopy", daemon=True).start()
+
+    def _work(self) -> None:
+        while self._run_one():
+            pass
+
+    def _run_one(self) -> bool:
+        call: _Call[Result] = _Call()
+        try:
+            with self._turn:
+                item = self._draw(call)
+            if item:
+                call.result.append(self._function(item.pop()))
+                return True
+        except BaseException as error:
+            call.error = error
+        finally:
+            call.done.set()
+        return False
+
+    def _draw(self, call: _Call[Result]) -> list[Item]:
+        """The next item, if there is one, with `call` queued for it."""
+        if self._is_exhausted:
+            return []
+        self._room.acquire()
+        self._is_exhausted = True
+        try:
+            item = [] if self._abandoned.is_set() else list(itertools.islice(self._items, 1))
+        except BaseException:
+            self._calls.put(call)
+            raise
+        if not item or self._abandoned.is_set():
+            self._calls.put(None)
+            return []
+        self._is_exhausted = False
+        self._calls.put(call)
+        self._add_worker()
+        return item

@@ -26,11 +26,11 @@ class LibraryCodec(Codec):
 
 class ZstdCodec(LibraryCodec):
     name = "zstd"
-    level = 3
+    level = zstd.USUAL_LEVEL
     stream_format = streams.ZSTD
 
     def compress(self, text: memoryview) -> bytes:
-        return zstd.compress(text, self.level, checksum=True)
+        return zstd.compress(text, zstd.WHOLE_FILE)
 
     def decompress(self, data: memoryview) -> Bytes:
         with suppress(ValueError):  # the zstd program states no size when it reads a pipe

@@ -21,7 +21,7 @@ def _by_module(name: str) -> OutputFormat:
 
 
 def _zstd(text: Bytes) -> bytes:
-    return zstd.compress(text, 3, checksum=True)
+    return zstd.compress(text, zstd.WHOLE_FILE)
 
 
 _BGZF = OutputFormat(bgzf.compress, lambda: bgzf.END_MARKER)

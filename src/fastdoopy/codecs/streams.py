@@ -12,7 +12,7 @@ from typing import Protocol, cast
 from fastdoopy.codecs import bgzf
 from fastdoopy.storage import Bytes
 
-CHUNK_SIZE = 512 << 10
+CHUNK_SIZE = 120 << 10  # from 128 KiB, malloc would map fresh pages for each chunk
 HEAD_SIZE = 32  # enough of a member to recognise it
 
 

@@ -1,5 +1,6 @@
 """Single zstd frames, with a context kept for each thread."""
 
+import functools
 import threading
 from collections.abc import Sequence
 
@@ -7,30 +8,32 @@ import zstandard
 
 from fastdoopy.storage import Bytes
 
+Settings = zstandard.ZstdCompressionParameters
+USUAL_LEVEL = 3
+USUAL = Settings(compression_level=USUAL_LEVEL)
+WHOLE_FILE = Settings(compression_level=USUAL_LEVEL, write_checksum=True)
+SPARSE_REPEATS = Settings(compression_level=1, window_log=23, hash_log=17, min_match=5)
+_QUICK = Settings(compression_level=1)
+
 
 class _Contexts(threading.local):
     def __init__(self) -> None:
-        self.compressors: dict[tuple[int, bool], zstandard.ZstdCompressor] = {}
+        self.compressor = functools.cache(
+            lambda settings: zstandard.ZstdCompressor(compression_params=settings)
+        )
         self.decompressor = zstandard.ZstdDecompressor()
 
 
 _contexts = _Contexts()
 
 
-def _compressor(level: int, checksum: bool) -> zstandard.ZstdCompressor:
-    if (level, checksum) not in _contexts.compressors:
-        compressor = zstandard.ZstdCompressor(level=level, write_checksum=checksum)
-        _contexts.compressors[level, checksum] = compressor
-    return _contexts.compressors[level, checksum]
+def compress(data: Bytes, settings: Settings = USUAL) -> bytes:
+    return _contexts.compressor(settings).compress(data)
 
 
-def compress(data: Bytes, level: int, *, checksum: bool = False) -> bytes:
-    return _compressor(level, checksum).compress(data)
-
-
-def compress_sections(sections: Sequence[Bytes], level: int) -> bytes:
+def compress_sections(sections: Sequence[Bytes]) -> bytes:
     """One frame, in which no section of some size shares its statistics with another."""
-    stream = _compressor(level, False).compressobj(size=sum(map(len, sections)))
+    stream = _contexts.compressor(_QUICK).compressobj(size=sum(map(len, sections)))
     parts = []
     for section in sections:
         is_large = len(section) >= 512

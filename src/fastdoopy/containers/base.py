@@ -18,7 +18,7 @@ from fastdoopy.records.pieces import with_overlap
 from fastdoopy.records.window import ChunkStream, TextStream, Window
 from fastdoopy.storage import Bytes, File, Pipe
 
-BATCH_SIZE = 2 << 20  # of text, where the file has no blocks of its own
+BATCH_SIZE = 4 << 20  # of text, where the file has no blocks of its own
 Result = TypeVar("Result")
 
 

@@ -18,7 +18,7 @@ class CountJob(Job[Counter[str], Counter[str]]):
     def map(self, batch: Batch) -> Iterator[tuple[int, Counter[str]]]:
         bases = batch.column("bases").data
         letters = dict(zip(LETTERS, count_bases(bases), strict=True))
-        yield 0, Counter(letters, bases=len(bases), records=batch.records)
+        yield 0, Counter(letters | {"bases": len(bases), "records": batch.records})
 
     def combine(self, partition: int, values: list[Counter[str]]) -> list[Counter[str]]:
         return self.reduce(partition, values)

@@ -21,7 +21,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     store16,
     store32,
     store64,
-    u8,
     u16,
     u32,
     u64,
@@ -34,23 +33,6 @@ GROUP = cython.declare(cython.const[cython.int], 4)  # lanes whose bits fit in o
 MOST_BITS = cython.declare(cython.const[cython.int], 12)
 MOST_CELLS = cython.declare(cython.const[cython.int], 65536)
 PADDING = cython.declare(cython.const[cython.int], 16)  # lets the decoder load whole words
-
-
-def alphabet(symbols: memoryview) -> bytes:
-    """The distinct bytes, in order."""
-    source: p_u8 = cython.cast(p_u8, address(symbols))
-    size: i64 = len(symbols)
-    seen = cython.declare(cython.uchar[256])
-    at: i64
-    part: cython.int
-    with cython.nogil:
-        memset(seen, 0, 256)
-        for at in range(0, size - 7, 8):
-            for part in range(8):
-                seen[source[at + part]] = 1
-        for at in range(size - size % 8, size):
-            seen[source[at]] = 1
-    return bytes([part for part in range(256) if seen[part]])
 
 
 @cython.cfunc
@@ -199,8 +181,8 @@ class Model:
         table_at: p_u32 = cython.cast(p_u32, address(table))
         source: p_u8 = cython.cast(p_u8, address(code))
         out: p_u8 = cython.cast(p_u8, address(symbols))
-        letters: p_u8 = self.letters
-        classes: p_u8 = self.classes
+        letters: p_u8 = cython.cast(p_u8, self.letters)
+        classes: p_u8 = cython.cast(p_u8, self.classes)
         radix: cython.int = len(self.letters)
         spellings = cython.declare(cython.uint[256])
         which: cython.int
@@ -230,7 +212,7 @@ class Model:
         out: p_u8 = cython.cast(p_u8, address(zone_map))
         offset_at: p_i64 = cython.cast(p_i64, address(offsets))
         rows: i64 = len(offsets) - 1
-        zones: p_u8 = self.zones
+        zones: p_u8 = cython.cast(p_u8, self.zones)
         known: i64 = len(self.zones)
         row: i64
         with cython.nogil:
@@ -248,8 +230,8 @@ class Model:
         cells, counts = allocate(2 * LANES * steps), allocate(4 * self.cell_count)
         ranks = allocate(65536)  # of one letter or of two; only those in the alphabet are read
         rank_at: p_u8 = cython.cast(p_u8, address(ranks))
-        letters: p_u8 = self.letters
-        classes: p_u8 = self.classes
+        letters: p_u8 = cython.cast(p_u8, self.letters)
+        classes: p_u8 = cython.cast(p_u8, self.classes)
         radix: cython.int = len(self.letters)
         first: cython.int
         second: cython.int
@@ -374,25 +356,28 @@ def _tally(
     cells: p_u16,
     counts: p_u32,
 ) -> cython.void:
-    before = cython.declare(cython.uint[8])
+    before = cython.declare(cython.uint[4])
+    group: cython.int
     lane: cython.int
     step: i64
     which: u32
-    for lane in range(LANES):
-        before[lane] = 0
-    for step in range(steps):
-        for lane in range(LANES):
-            at: i64 = (lane * steps + step) * width
-            if width == 1:
-                which = ranks[source[at]]
-            elif width == 2:
-                which = ranks[load16(source + at)]
-            else:
-                which = ranks[load16(source + at)] * pairs + ranks[load16(source + at + 2)]
-            cell: u32 = zones[at] * zone_cells + before[lane] + which
-            cells[step * LANES + lane] = cell
-            counts[cell] += 1
-            before[lane] = rows[which]
+    # With one lane at a time, each count would wait for the last; with all, registers run out.
+    for group in range(LANES // GROUP):
+        for lane in range(GROUP):
+            before[lane] = 0
+        for step in range(steps):
+            for lane in range(GROUP):
+                at: i64 = ((group * GROUP + lane) * steps + step) * width
+                if width == 1:
+                    which = ranks[source[at]]
+                elif width == 2:
+                    which = ranks[load16(source + at)]
+                else:
+                    which = ranks[load16(source + at)] * pairs + ranks[load16(source + at + 2)]
+                cell: u32 = zones[at] * zone_cells + before[lane] + which
+                cells[step * LANES + group * GROUP + lane] = cell
+                counts[cell] += 1
+                before[lane] = rows[which]
 
 
 @cython.cfunc

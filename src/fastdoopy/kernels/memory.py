@@ -1,18 +1,20 @@
 """Uninitialised buffers that are recycled when their last view goes.
 
-A fresh mapping costs more in page faults than most kernels spend on filling it.
+A fresh mapping costs more in page faults than most kernels spend on filling it. Each thread gets
+back its own buffers, because writing to memory that another core has cached is slow too.
 """
 
 import mmap
+from threading import get_ident
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import PyBuffer_FillInfo, address, free, i64, malloc
 
 SMALLEST_RECYCLED = 256 << 10
 HUGE_PAGE = 2 << 20
-IDLE_ALLOWANCE = 64 << 20
+IDLE_ALLOWANCE = 128 << 20
 
-_idle: list[memoryview] = []  # oldest first
+_idle: list[tuple[int, memoryview]] = []  # each with its thread, oldest first
 _idle_bytes = cython.declare(i64, 0)
 _lent_bytes = cython.declare(i64, 0)
 
@@ -26,6 +28,7 @@ class Lease:
     start: cython.p_void
     size: i64
     mapping: memoryview | None
+    thread: int
 
     def __getbuffer__(self, view: cython.pointer[cython.Py_buffer], flags: cython.int) -> None:
         PyBuffer_FillInfo(view, self, self.start, self.size, False, flags)
@@ -34,7 +37,7 @@ class Lease:
         if self.mapping is None:
             free(self.start)
         else:
-            _give_back(self.mapping)
+            _give_back(self.thread, self.mapping)
 
 
 def allocate(size: i64) -> memoryview:
@@ -48,23 +51,30 @@ def allocate(size: i64) -> memoryview:
         if not lease.start:
             raise MemoryError
     else:
-        lease.mapping = _borrow(size)
+        lease.thread = get_ident()
+        lease.mapping = _borrow(lease.thread, size)
         lease.start = address(lease.mapping)
     return memoryview(lease)  # type: ignore[arg-type]
 
 
 @cython.cfunc
-def _borrow(size: i64) -> memoryview:
+def _borrow(thread: int, size: i64) -> memoryview:
     global _idle_bytes, _lent_bytes
     for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
-        if size <= len(_idle[place]) <= size + size // 2:
-            mapping = _idle.pop(place)
+        owner, mapping = _idle[place]
+        if owner == thread and size <= len(mapping) <= _rounded(size + size // 2):
+            del _idle[place]
             _idle_bytes -= len(mapping)
             break
     else:
-        mapping = _map(size + size // 8)  # the next block's may be a little larger
+        mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)
     return mapping
+
+
+@cython.cfunc
+def _rounded(size: i64) -> i64:
+    return size if size < HUGE_PAGE // 2 else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
 
 
 @cython.cfunc
@@ -79,11 +89,11 @@ def _map(size: i64) -> memoryview:
 
 
 @cython.cfunc
-def _give_back(mapping: memoryview) -> None:
+def _give_back(thread: int, mapping: memoryview) -> None:
     global _idle_bytes, _lent_bytes
-    _idle.append(mapping)
+    _idle.append((thread, mapping))
     _idle_bytes += len(mapping)
     _lent_bytes -= len(mapping)
     while _idle and _idle_bytes > IDLE_ALLOWANCE + _lent_bytes:
-        oldest = _idle.pop(0)
+        _, oldest = _idle.pop(0)
         _idle_bytes -= len(oldest)

@@ -1,5 +1,7 @@
 """Bases as two bits each, with runs for what two bits cannot say."""
 
+from math import log2
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     VECTOR_SIZE,
@@ -8,6 +10,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     equal,
     i64,
     load32,
+    load64,
     load_vector,
     memset,
     p_u8,
@@ -19,10 +22,13 @@ from cython.cimports.fastdoopy.kernels.native import (
     trailing_zeros,
     u8,
     u32,
+    u64,
 )
 
 from fastdoopy.kernels.memory import allocate
 
+SCRAMBLE = cython.declare(cython.const[u64], 0x1E3779B97F4A7C15)
+ANCHOR = cython.declare(cython.const[cython.int], 0x6C)  # AGTC, which no simple repeat holds
 LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 
 
@@ -78,9 +84,10 @@ def _unpack(source: p_u8, count: i64, out: p_u8, thymine: u8) -> cython.void:
             piece: Vector = load_vector(out + at)
             store_vector(out + at, piece + (equal(piece, repeated(ord("E"))) & correction))
             at += VECTOR_SIZE
-        for at in range(at, 4 * end):
+        while at < 4 * end:
             if out[at] == ord("E"):
                 out[at] = thymine
+            at += 1
         start = end
 
 
@@ -178,3 +185,35 @@ def apply_runs(
         else:
             for at in range(start, end):
                 out[at] |= LOWER_CASE
+
+
+def redundancy(packed: memoryview) -> tuple[float, float]:
+    """Quick guesses at the share that repeats itself, and at the share that bias wastes."""
+    source: p_u8 = cython.cast(p_u8, address(packed))
+    size: i64 = len(packed)
+    table = allocate(4 << 16)
+    marks: p_u32 = cython.cast(p_u32, address(table))
+    counts = cython.declare(cython.uint[256])
+    anchors: cython.double = 0
+    repeats: i64 = 0
+    samples: cython.double = 0
+    at: i64 = 0
+    with cython.nogil:
+        # The words that follow one rare byte are a sample that holds both copies of a repeat.
+        memset(marks, 0, 4 << 16)
+        while at < (size - 8) // 64 * 64:  # the same end for any size of vector
+            found: u32 = top_bits(equal(load_vector(source + at), repeated(ANCHOR)))
+            while found:
+                word: u64 = (load64(source + at + trailing_zeros(found)) << 16) * SCRAMBLE
+                mark: u32 = word >> 16 | 1
+                anchors += 1
+                repeats += marks[word >> 48] == mark
+                marks[word >> 48] = mark
+                found &= found - 1
+            at += VECTOR_SIZE
+        memset(counts, 0, 4 * 256)
+        for at in range(0, size, 61):
+            counts[source[at]] += 1
+            samples += 1
+    bits = sum([counts[at] * log2(samples / counts[at]) for at in range(256) if counts[at]])
+    return repeats / max(anchors, 1), 1 - bits / max(8 * samples, 1)

@@ -38,7 +38,7 @@ class Cutter:
         if not self._stream.is_first:
             self._skip_to_first_record()
         extent = Extent(self.format, self._window.start, 0, 0, 0 if self._stream.is_first else None)
-        while self._window.peek(0) != (b"", True) and (extent.resumes or self._owns_next()):
+        while self._window.peek(1)[0] and (extent.resumes or self._owns_next()):
             block, extent = self._next_block(extent)
             yield block
             del block  # so that its buffers can serve the next one
@@ -118,7 +118,7 @@ class Cutter:
 
         It depends on the text from `start - 1` alone, so the split before can repeat it.
         """
-        lookahead = LEAST_LOOKAHEAD
+        lookahead = 4 * GUESS_EVIDENCE
         while True:
             text, is_all = self._window.peek(start + lookahead)
             candidate = find_line(text, start, MARKERS["fastq"])

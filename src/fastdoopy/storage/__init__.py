@@ -53,7 +53,7 @@ def expand(paths: Paths) -> list[str]:
     if not patterns:
         raise UsageError("no input was given")
     files = []
-    for pattern in map(os.fspath, patterns):
+    for pattern in [os.fspath(each) for each in patterns]:
         matches = file_system(pattern).expand(pattern)
         if not matches:
             raise StorageError(f"{pattern}: no such file")

@@ -1,6 +1,8 @@
 """The machine's own files, and "-" for standard input and output."""
 
+import fcntl
 import glob
+import io
 import os
 import stat
 import sys
@@ -9,11 +11,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import IO
 
 from fastdoopy.errors import StorageError
+from fastdoopy.kernels.memory import allocate
 from fastdoopy.storage.base import Bytes, File, FileSystem, Pipe, Sink, exists_error
 
 STANDARD_STREAM = "-"
 READ_WRITE = 0o666
 WRITE_BEHIND = 4 << 20
+PIPE_CAPACITY = 1 << 20
 
 
 @contextmanager
@@ -43,16 +47,28 @@ class LocalFile(File):
 
 
 class LocalPipe(Pipe):
-    def __init__(self, name: str, stream: IO[bytes]) -> None:
+    """Reads without a buffer, whose lock a blocked reader would hold against a closing thread."""
+
+    def __init__(self, name: str, stream: io.FileIO) -> None:
         self.name, self._stream = name, stream
+        if hasattr(fcntl, "F_SETPIPE_SZ"):
+            with suppress(OSError):  # it may be no pipe, or the system may allow less
+                fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, PIPE_CAPACITY)
 
     def chunks(self, size: int) -> Iterator[Bytes]:
-        while chunk := self._stream.read(size):
-            yield chunk
+        filled = size
+        while filled == size:
+            chunk, filled = allocate(size), 0
+            with _blaming(self.name):
+                while filled < size and (
+                    count := os.readv(self._stream.fileno(), [chunk[filled:]])
+                ):
+                    filled += count
+            if filled:
+                yield chunk[:filled]
 
     def close(self) -> None:
-        if self._stream is not sys.stdin.buffer:
-            self._stream.close()
+        self._stream.close()
 
 
 def spool(pipe: Pipe, chunks: Iterable[Bytes]) -> File:
@@ -88,8 +104,8 @@ class _Writer:
 class LocalFileSystem(FileSystem):
     def open(self, path: str) -> File | Pipe:
         if path == STANDARD_STREAM:
-            return LocalPipe("standard input", sys.stdin.buffer)
-        stream = open(path, "rb")  # noqa: SIM115
+            return LocalPipe("standard input", io.FileIO(sys.stdin.fileno(), closefd=False))
+        stream = io.FileIO(path)
         is_regular = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
         return LocalFile(path, stream) if is_regular else LocalPipe(path, stream)
 
@@ -99,7 +115,7 @@ class LocalFileSystem(FileSystem):
             yield _Writer("standard output", sys.stdout.buffer)
             sys.stdout.buffer.flush()
         elif os.path.exists(path) and not os.path.isfile(path):  # a device or a named pipe
-            with _closing(path, open(path, "wb")) as stream:  # noqa: SIM115
+            with _closing(path, open(path, "wb")) as stream:
                 yield _Writer(path, stream)
         else:
             with _whole_or_nothing(path, replace, durable, mode & self.mode(path)) as stream:
@@ -154,7 +170,7 @@ def _whole_or_nothing(path: str, replace: bool, durable: bool, mode: int) -> Ite
     try:
         with _blaming(path):
             descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-        with _closing(path, open(descriptor, "wb")) as stream:  # noqa: SIM115
+        with _closing(path, open(descriptor, "wb")) as stream:
             yield stream
             if durable:
                 with _blaming(path):

@@ -1,5 +1,6 @@
 """The bases' stream."""
 
+from fastdoopy.codecs import zstd
 from fastdoopy.codecs.columnar import models, strings
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.codecs.columnar.strings import GENERAL_METHODS, Coded, Shape
@@ -7,7 +8,7 @@ from fastdoopy.kernels import packing
 from fastdoopy.records.batch import Column
 
 BASES_PER_RUN = 24  # with runs any closer, a general method does better
-LEAST_SAVING = 0.03  # packed bases read several times faster than those compressed further
+LEAST_SAVING = 0.025  # packed bases read several times faster than those compressed further
 SMALLEST_MODELLED = 256 << 10
 
 # A byte of four bases, after the two bases before it.
@@ -34,13 +35,16 @@ def write_bases(bundle: BundleWriter, column: Column, is_fastq: bool) -> None:
 
 
 def _code_packed(packed: memoryview, any_saving_counts: bool) -> Coded:
-    with_repeats = strings.with_zstd(packed)
-    if with_repeats.size < len(packed) * (1 - LEAST_SAVING):
-        return with_repeats
+    candidates = [strings.stored(packed)]
+    repeats, bias = packing.redundancy(packed)
+    if max(repeats / 3, bias) >= LEAST_SAVING:  # zstd turns about a third of the repeats to account
+        with_repeats = strings.with_zstd(packed, zstd.SPARSE_REPEATS)
+        if with_repeats.size < len(packed) * (1 - LEAST_SAVING):
+            return with_repeats
+        candidates.append(with_repeats)
     if any_saving_counts and len(packed) >= SMALLEST_MODELLED:
-        modelled = strings.with_model(packed, _BASE_MODEL)
-        return strings.smallest(strings.stored(packed), with_repeats, modelled)
-    return strings.stored(packed)
+        candidates.append(strings.with_model(packed, _BASE_MODEL))
+    return strings.smallest(*candidates) if any_saving_counts else candidates[0]
 
 
 def read_bases(bundle: BundleReader, offsets: memoryview) -> memoryview:

@@ -12,7 +12,6 @@ from fastdoopy.errors import VersionError
 from fastdoopy.kernels import integers
 from fastdoopy.storage import Bytes
 
-_LEVEL = 1
 _SIZE = struct.Struct("<I")
 
 
@@ -57,7 +56,7 @@ class BundleWriter:
 
     def finish(self) -> bytes:
         numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
-        frame = zstd.compress_sections([numbers, *self._sections], _LEVEL)
+        frame = zstd.compress_sections([numbers, *self._sections])
         return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
 
 

@@ -5,13 +5,13 @@ import itertools
 
 from fastdoopy.codecs.columnar import strings
 from fastdoopy.codecs.columnar.strings import Coded, Shape
-from fastdoopy.kernels import ans
+from fastdoopy.kernels.letters import alphabet
 from fastdoopy.records.batch import Column
 
 SMALLEST_MODELLED = 2 << 10
 LONGEST_SHORT_READ = 1000
 MOST_ZONES = 16
-TUPLES_PER_SLOT = 8  # building the tables then takes a small part of the time
+TUPLES_PER_SLOT = 16  # building the tables then takes a small part of the time
 REPEAT_SAMPLE = 32 << 10
 
 
@@ -32,7 +32,7 @@ def code_letters(column: Column) -> Coded:
 
 
 def _shape(column: Column) -> Shape:
-    letters = ans.alphabet(column.data)
+    letters = alphabet(column.data)
     radix, size = len(letters), len(column.data)
     # A wider tuple is faster, but its larger table needs more data to pay for it.
     width = max(w for w in (1, 2, 4) if w == 1 or radix**w <= min(256, size // 2048))

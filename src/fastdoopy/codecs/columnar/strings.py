@@ -10,7 +10,6 @@ from fastdoopy.storage import Bytes
 
 GENERAL_METHODS = (Method.STORED, Method.ZSTD, Method.MODEL)
 NO_READS = memoryview(array("q", [0]))
-_ZSTD_LEVEL = 3
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,8 @@ def stored(data: memoryview) -> Coded:
     return Coded(Method.STORED, data)
 
 
-def with_zstd(data: memoryview) -> Coded:
-    return Coded(Method.ZSTD, zstd.compress(data, _ZSTD_LEVEL))
+def with_zstd(data: memoryview, settings: zstd.Settings = zstd.USUAL) -> Coded:
+    return Coded(Method.ZSTD, zstd.compress(data, settings))
 
 
 def with_model(data: memoryview, shape: Shape, offsets: memoryview = NO_READS) -> Coded:

@@ -115,7 +115,7 @@ class IndexBuilder:
         return b"".join([footer, *self._pages, root, trailer, tail])
 
     def _close_page(self) -> None:
-        page = zstd.compress(bytes(self._open_page), 3)
+        page = zstd.compress(bytes(self._open_page))
         self._pages.append(page)
         self._rows.append(self._page_start._replace(checksum=checksum(page)))
         self._page_start = self._end = self._end._replace(offset=self._end.offset + len(page))

@@ -1,0 +1,31 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<configuration>
+  <property><name>dfs.replication</name><value>2</value></property>
+  <property><name>dfs.namenode.name.dir</name><value>file://@RUN@/hdfs/namenode</value></property>
+  <property><name>dfs.namenode.http-address</name><value>localhost:@PORT@</value></property>
+  <property><name>dfs.datanode.address</name><value>localhost:0</value></property>
+  <property><name>dfs.datanode.ipc.address</name><value>localhost:0</value></property>
+  <property><name>dfs.datanode.http.address</name><value>localhost:0</value></property>
+
+  <!-- Tasks count as data-local only if this is also the NodeManager's name. -->
+  <property><name>dfs.datanode.hostname</name><value>localhost</value></property>
+
+  <!-- Small files can span many blocks. -->
+  <property><name>dfs.namenode.fs-limits.min-block-size</name><value>512</value></property>
+
+  <!-- New blocks avoid a stopped DataNode after three seconds, and never avoid a busy one. -->
+  <property><name>dfs.heartbeat.interval</name><value>1</value></property>
+  <property><name>dfs.namenode.stale.datanode.interval</name><value>3000</value></property>
+  <property><name>dfs.namenode.avoid.write.stale.datanode</name><value>true</value></property>
+  <property><name>dfs.namenode.redundancy.considerLoad</name><value>false</value></property>
+
+  <!-- Closing a file otherwise often sleeps for 400 ms. -->
+  <property>
+    <name>dfs.client.block.write.locateFollowingBlock.initial.delay.ms</name>
+    <value>20</value>
+  </property>
+  <property>
+    <name>dfs.client.block.write.locateFollowingBlock.retries</name>
+    <value>10</value>
+  </property>
+</configuration>

@@ -1,0 +1,66 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<configuration>
+  <property><name>yarn.resourcemanager.hostname</name><value>localhost</value></property>
+  <property><name>yarn.resourcemanager.address</name><value>localhost:@PORT@</value></property>
+  <property>
+    <name>yarn.resourcemanager.scheduler.address</name>
+    <value>localhost:@PORT@</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.resource-tracker.address</name>
+    <value>localhost:@PORT@</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.admin.address</name>
+    <value>localhost:@PORT@</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.webapp.address</name>
+    <value>localhost:@PORT@</value>
+  </property>
+  <property><name>yarn.nodemanager.hostname</name><value>localhost</value></property>
+  <property>
+    <name>yarn.nodemanager.localizer.address</name>
+    <value>localhost:@PORT@</value>
+  </property>
+  <property><name>yarn.nodemanager.webapp.address</name><value>localhost:@PORT@</value></property>
+  <property><name>yarn.nodemanager.local-dirs</name><value>@RUN@/yarn/local</value></property>
+  <property><name>yarn.nodemanager.log-dirs</name><value>@RUN@/yarn/logs</value></property>
+  <property><name>yarn.nodemanager.aux-services</name><value>mapreduce_shuffle</value></property>
+  <property>
+    <name>yarn.application.classpath</name>
+    <value>$HADOOP_CONF_DIR,$HADOOP_HOME/share/hadoop/common/*</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.env-whitelist</name>
+    <value>JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG</value>
+  </property>
+  <property><name>yarn.log-aggregation-enable</name><value>true</value></property>
+  <property><name>yarn.cluster.max-application-priority</name><value>10</value></property>
+
+  <!-- Memory only counts slots: six containers of 1 GiB. Nothing is killed for using more. -->
+  <property><name>yarn.nodemanager.resource.memory-mb</name><value>6144</value></property>
+  <property><name>yarn.scheduler.maximum-allocation-mb</name><value>6144</value></property>
+  <property><name>yarn.nodemanager.pmem-check-enabled</name><value>false</value></property>
+  <property><name>yarn.nodemanager.vmem-check-enabled</name><value>false</value></property>
+  <property><name>yarn.nodemanager.disk-health-checker.enable</name><value>false</value></property>
+  <property>
+    <name>yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage</name>
+    <value>100</value>
+  </property>
+
+  <!-- Short waits, for short jobs. -->
+  <property>
+    <name>yarn.resourcemanager.nodemanagers.heartbeat-interval-ms</name>
+    <value>100</value>
+  </property>
+  <property>
+    <name>yarn.client.application-client-protocol.poll-interval-ms</name>
+    <value>50</value>
+  </property>
+  <property><name>yarn.resourcemanager.connect.max-wait.ms</name><value>10000</value></property>
+  <property>
+    <name>yarn.resourcemanager.connect.retry-interval.ms</name>
+    <value>1000</value>
+  </property>
+</configuration>

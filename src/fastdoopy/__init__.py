@@ -4,10 +4,15 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fastdoopy.adapters.biopython import from_seqrecords, to_seqrecords
+    from fastdoopy.codecs import Codec
+    from fastdoopy.codecs.command import CommandCodec
+    from fastdoopy.config import Settings, load_settings
     from fastdoopy.containers.uc.writer import Compression
     from fastdoopy.engines import Job, run
     from fastdoopy.errors import (
         CodecError,
+        CodecMissingError,
         DamageError,
         FastdoopyError,
         FormatError,
@@ -17,19 +22,31 @@ if TYPE_CHECKING:
         VersionError,
     )
     from fastdoopy.inspection import Info, find_damage, info, verify
+    from fastdoopy.jobs.benchmark import benchmark
     from fastdoopy.jobs.count import count
+    from fastdoopy.kernels.records import Record
+    from fastdoopy.reading.reader import PairedReader, Piece, Reader, open
+    from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, splits
     from fastdoopy.records.batch import Batch, Column
-    from fastdoopy.restoring import decompress
-    from fastdoopy.writing import compress
+    from fastdoopy.trials import CodecStatus, Trial, list_codecs, try_codecs
+    from fastdoopy.writing.cat import cat
+    from fastdoopy.writing.compression import compress
+    from fastdoopy.writing.decompression import decompress
+    from fastdoopy.writing.sequences import Writer
 
 __version__ = "0.1.0"
 
 # Each module is imported on first use, so that a command pays only for what it needs.
 _MODULES = {
+    "adapters.biopython": ["from_seqrecords", "to_seqrecords"],
+    "codecs": ["Codec"],
+    "codecs.command": ["CommandCodec"],
+    "config": ["Settings", "load_settings"],
     "containers.uc.writer": ["Compression"],
     "engines": ["Job", "run"],
     "errors": [
         "CodecError",
+        "CodecMissingError",
         "DamageError",
         "FastdoopyError",
         "FormatError",
@@ -39,32 +56,62 @@ _MODULES = {
         "VersionError",
     ],
     "inspection": ["Info", "find_damage", "info", "verify"],
+    "jobs.benchmark": ["benchmark"],
     "jobs.count": ["count"],
+    "kernels.records": ["Record"],
+    "reading.reader": ["PairedReader", "Piece", "Reader", "open"],
+    "reading.splits": ["PairedSplit", "Split", "paired_splits", "splits"],
     "records.batch": ["Batch", "Column"],
-    "restoring": ["decompress"],
-    "writing": ["compress"],
+    "trials": ["CodecStatus", "Trial", "list_codecs", "try_codecs"],
+    "writing.cat": ["cat"],
+    "writing.compression": ["compress"],
+    "writing.decompression": ["decompress"],
+    "writing.sequences": ["Writer"],
 }
 
 __all__ = [
     "Batch",
+    "Codec",
     "CodecError",
+    "CodecMissingError",
+    "CodecStatus",
     "Column",
+    "CommandCodec",
     "Compression",
     "DamageError",
     "FastdoopyError",
     "FormatError",
     "Info",
     "Job",
+    "PairedReader",
+    "PairedSplit",
+    "Piece",
+    "Reader",
+    "Record",
+    "Settings",
+    "Split",
     "SplitError",
     "StorageError",
+    "Trial",
     "UsageError",
     "VersionError",
+    "Writer",
+    "benchmark",
+    "cat",
     "compress",
     "count",
     "decompress",
     "find_damage",
+    "from_seqrecords",
     "info",
+    "list_codecs",
+    "load_settings",
+    "open",
+    "paired_splits",
     "run",
+    "splits",
+    "to_seqrecords",
+    "try_codecs",
     "verify",
 ]
 

@@ -1,5 +1,9 @@
 """The failures that fastdoopy expects. Each message names the file and the cause."""
 
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FastdoopyError(Exception):
     """The base of all of them."""
@@ -37,7 +41,11 @@ class VersionError(FastdoopyError):
 
 
 class CodecError(FastdoopyError):
-    """A codec is missing, or failed on a block."""
+    """A codec failed on a block."""
+
+
+class CodecMissingError(CodecError):
+    """A codec is not defined, or its program cannot be started."""
 
 
 class SplitError(FastdoopyError):
@@ -46,3 +54,16 @@ class SplitError(FastdoopyError):
 
 class StorageError(FastdoopyError):
     """A file cannot be read or written as asked."""
+
+
+@contextmanager
+def blaming(path: str, part: str) -> Iterator[None]:
+    """Say where an error arose. Decoders raise ValueError or struct.error for damaged data."""
+    try:
+        yield
+    except (CodecError, VersionError) as error:
+        raise type(error)(f"{path}: {part}: {error}") from error.__cause__
+    except FastdoopyError:
+        raise
+    except (ValueError, struct.error) as error:
+        raise DamageError(path, part, str(error)) from None

@@ -4,6 +4,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
+from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
@@ -11,6 +12,9 @@ from fastdoopy.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# One event for the pool that this thread works for, and one for each pool around that.
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
 
 def thread_count(threads: int | None) -> int:
@@ -25,19 +29,19 @@ def thread_count(threads: int | None) -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result],
-    items: Iterable[Item],
-    threads: int,
-    abandoned: threading.Event | None = None,
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
-    """Like `map`, on `threads` threads, with a bounded number of results waiting.
-
-    Long calls can watch `abandoned`, which is set when their results are no longer wanted.
-    """
+    """Like `map`, on `threads` threads, with a bounded number of results waiting."""
     if threads == 1:
         yield from map(function, items)
     else:
-        yield from _Pool(function, items, threads, abandoned or threading.Event()).results()
+        yield from _Pool(function, items, threads).results()
+
+
+def abandonment() -> Callable[[], bool]:
+    """For long work in an `ordered_map`: a test for whether its result is no longer wanted."""
+    events = _abandoned.get()
+    return lambda: any(event.is_set() for event in events)
 
 
 class _Call(Generic[Result]):
@@ -53,13 +57,11 @@ class _Pool(Generic[Item, Result]):
     """Workers take turns to draw an item, so that it is in the cache of the core that uses it."""
 
     def __init__(
-        self,
-        function: Callable[[Item], Result],
-        items: Iterable[Item],
-        threads: int,
-        abandoned: threading.Event,
+        self, function: Callable[[Item], Result], items: Iterable[Item], threads: int
     ) -> None:
-        self._function, self._items, self._abandoned = function, iter(items), abandoned
+        self._function, self._items = function, iter(items)
+        self._abandoned = threading.Event()
+        self._all_abandoned = (*_abandoned.get(), self._abandoned)
         self._idle_threads = threads
         self._turn = threading.Lock()
         self._room = threading.Semaphore(2 * threads)
@@ -90,6 +92,7 @@ class _Pool(Generic[Item, Result]):
             threading.Thread(target=self._work, name="fastdoopy", daemon=True).start()
 
     def _work(self) -> None:
+        _abandoned.set(self._all_abandoned)
         while self._run_one():
             pass
 

@@ -9,8 +9,8 @@ _PREFIXES = "KMGT"
 
 def parse_size(size: int | str) -> int:
     """The bytes in a size such as 4096, "64K", "16M" or "1.5 GiB". A K is 1024."""
-    if isinstance(size, int):
-        return size
+    if not isinstance(size, str):
+        return int(size)
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
     if not match:
         raise UsageError(f"{size!r} is not a size; write it like 4096, 64K, 16M or 2G")
@@ -26,3 +26,7 @@ def format_size(size: float) -> str:
         if size < 1024 or prefix == _PREFIXES[-1]:
             break
     return f"{size:.1f} {prefix}iB"
+
+
+def format_count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

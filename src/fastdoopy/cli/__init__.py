@@ -4,36 +4,57 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 import fastdoopy
-from fastdoopy.cli import compress, count, decompress, info, verify
+from fastdoopy.cli import cat, codecs, compress, count, decompress, info, job_file, verify
 from fastdoopy.cli.output import complain
 from fastdoopy.errors import FastdoopyError, UsageError
 
 FAILED, MISUSED, KILLED_BY = 1, 2, 128
+_CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 @click.group(
-    commands=[module.command for module in (compress, decompress, verify, info, count)],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        compress.compress,
+        decompress.decompress,
+        cat.cat,
+        verify.verify,
+        info.info,
+        codecs.codecs,
+        count.count,
+    ],
+    subcommand_metavar="[CONF | COMMAND [ARGS]...]",
 )
 @click.version_option(fastdoopy.__version__, prog_name="fastdoopy", message="%(prog)s %(version)s")
 def group() -> None:
     """Store FASTA and FASTQ in splittable compressed blocks, and run jobs on them.
 
-    An input is a path, a glob, or - for standard input.
+    Without a command, run the job file CONF, by default ./uc.conf. An input is a path, a folder, a
+    glob, or - for standard input.
     """
+
+
+def _choose(arguments: Sequence[str]) -> click.Command:
+    """The commands, unless the arguments are for a job file."""
+    if arguments and arguments[0] in (*group.commands, *_CONTEXT["help_option_names"], "--version"):
+        return group
+    words = [word for word in arguments if not word.startswith("-") and not word.isdecimal()]
+    conf = words[0] if words else job_file.DEFAULT
+    is_path = bool(words) and ("." in conf or "/" in conf)
+    return job_file.job_file if is_path or os.path.isfile(conf) else group
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
     try:
-        # Not `group.main`, which has its own ideas about Ctrl-C and closed pipes.
-        with group.make_context("fastdoopy", list(arguments)) as context:
-            group.invoke(context)
+        # Not `command.main`, which has its own ideas about Ctrl-C and closed pipes.
+        command = _choose(arguments)
+        with command.make_context("fastdoopy", list(arguments), **_CONTEXT) as context:
+            command.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as finished:
         return finished.exit_code

@@ -1,24 +1,24 @@
-import click
-
 import fastdoopy
 from fastdoopy.cli import options
 from fastdoopy.cli.output import progress_bar
+from fastdoopy.cli.tasks import command
+from fastdoopy.config import Settings
 
 
-@click.command("count")
-@options.inputs
-@options.table_output
-@options.force
-@options.threads
-@options.quiet
-def command(
-    inputs: tuple[str, ...], output: str, force: bool, threads: int | None, quiet: bool
-) -> None:
+@command(
+    "count", options.inputs, options.table_output, options.force, options.threads, options.quiet
+)
+def count(settings: Settings) -> None:
     """Count A, C, G, T, N and other letters, in either case."""
-    from fastdoopy import storage, tables
+    from fastdoopy import storage
+    from fastdoopy.writing.tables import table_output
 
-    paths = storage.expand(inputs)
-    with tables.table_output(output, header=False, force=force, inputs=paths) as write:
-        with progress_bar("Counting", quiet) as progress:
-            counts = fastdoopy.count(paths, threads=threads, progress=progress)
+    paths = storage.expand(settings.input)
+    with table_output(
+        settings.output or "-", header=False, force=settings.force, inputs=paths
+    ) as write:
+        with progress_bar("Counting", settings.quiet) as progress:
+            counts = fastdoopy.count(
+                paths, threads=settings.threads, codecs=settings.codecs, progress=progress
+            )
         write({"letter": list(counts), "count": list(counts.values())})

@@ -3,27 +3,32 @@ import click
 import fastdoopy
 from fastdoopy.cli import options
 from fastdoopy.cli.output import complain, progress_bar
+from fastdoopy.cli.tasks import command, only_input
+from fastdoopy.config import Settings
 
 
-@click.command("decompress")
-@options.single_input
-@click.option(
-    "-o",
-    "--output",
-    metavar="OUT",
-    help="A file, compressed if it ends in .gz, .zst, .bz2 or .xz, or -.  [default: IN less .uc]",
+@command(
+    "decompress",
+    options.single_input,
+    options.output(
+        "A file, compressed if it ends in .gz, .zst, .bz2 or .xz, or -.  [default: IN less .uc]"
+    ),
+    options.flag("--salvage", help="Recover the intact blocks of a damaged archive."),
+    options.force,
+    options.threads,
+    options.quiet,
 )
-@click.option("--salvage", is_flag=True, help="Recover the intact blocks of a damaged archive.")
-@options.force
-@options.threads
-@options.quiet
-def command(
-    input: str, output: str | None, salvage: bool, force: bool, threads: int | None, quiet: bool
-) -> None:
+def decompress(settings: Settings) -> None:
     """Restore the text of an archive, byte for byte."""
-    with progress_bar("Decompressing", quiet) as progress:
+    with progress_bar("Decompressing", settings.quiet) as progress:
         problems = fastdoopy.decompress(
-            input, output, salvage=salvage, force=force, threads=threads, progress=progress
+            only_input(settings),
+            settings.output,
+            salvage=settings.salvage,
+            force=settings.force,
+            threads=settings.threads,
+            codecs=settings.codecs,
+            progress=progress,
         )
     for problem in problems:
         complain(problem)

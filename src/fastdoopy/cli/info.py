@@ -1,35 +1,50 @@
+import dataclasses
+
 import click
 
 import fastdoopy
 from fastdoopy.cli import options
 from fastdoopy.cli.output import printable
+from fastdoopy.cli.tasks import command, only_input
+from fastdoopy.config import Settings
 from fastdoopy.units import format_size
 
 
-@click.command("info")
-@options.single_input
-@click.option("--json", "as_json", is_flag=True, help="Write JSON, with sizes in bytes.")
-def command(input: str, as_json: bool) -> None:
-    """Describe an archive, with the size of each column."""
-    import dataclasses
+@command(
+    "info", options.single_input, options.flag("--json", help="Write JSON, with sizes in bytes.")
+)
+def info(settings: Settings) -> None:
+    """Describe a file; for an archive, with the size of each column."""
     import json
 
-    found = fastdoopy.info(input)
-    if as_json:
+    found = fastdoopy.info(only_input(settings), codecs=settings.codecs)
+    if settings.json:
         click.echo(json.dumps(dataclasses.asdict(found), indent=2))
         return
-    rows = {
-        "archive": f"{found.path} (version {found.version})",
-        "format": found.format.upper(),
-        "codec": " ".join(
-            [found.codec, *(f"{key}={value}" for key, value in found.parameters.items())]
-        ),
-        "records": f"{found.records:,}",
-        "blocks": f"{found.blocks:,} of {format_size(found.block_size)}",
-        "text": format_size(found.text_size),
-        "stored": f"{format_size(found.stored_size)} (ratio {found.text_size / found.stored_size:.2f})",
+    for name, value in _rows(found).items():
+        if value is not None:
+            click.echo(printable(f"{name:<13}{value}"))
+
+
+def _rows(found: "fastdoopy.Info") -> dict[str, object]:
+    parameters = [f"{key}={value}" for key, value in found.parameters.items()]
+    rows: dict[str, object] = {
+        "file": found.path,
+        "container": found.container + (f", version {found.version}" if found.version else ""),
+        "format": found.format and found.format.upper(),
+        "codec": found.codec and " ".join([found.codec, *parameters]),
+        "fallbacks": f"{found.fallback_blocks:,} stored with columnar"
+        if found.fallback_blocks
+        else None,
+        "lossy": "yes: the codec altered the text" if found.is_lossy else None,
+        "records": found.records and f"{found.records:,}",
+        "blocks": found.blocks and f"{found.blocks:,}",
+        "block size": found.block_size and format_size(found.block_size),
+        "text": found.text_size and format_size(found.text_size),
     }
-    for column, size in found.column_sizes.items():
-        rows[f"  {column}"] = f"{format_size(size)} ({size / found.stored_size:.1%})"
-    for name, value in rows.items():
-        click.echo(printable(f"{name:<13}{value}"))
+    if stored := found.stored_size:
+        ratio = f" (ratio {found.text_size / stored:.2f})" if found.text_size else ""
+        rows["stored"] = format_size(stored) + ratio
+        for column, size in found.column_sizes.items():
+            rows[f"  {column}"] = f"{format_size(size)} ({size / stored:.1%})"
+    return rows

@@ -1,16 +1,7 @@
-"""Codecs by name."""
+"""The codec contract, and the codecs."""
 
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.columnar import ColumnarCodec
-from fastdoopy.codecs.library import GzipCodec, ZstdCodec
-from fastdoopy.errors import UsageError
+from fastdoopy.codecs.registry import BUILT_IN, Codecs
 
-__all__ = ["BlockCodec", "Codec", "ColumnarCodec", "find_codec"]
-
-_BUILT_IN = {codec.name: codec for codec in (ColumnarCodec(), ZstdCodec(), GzipCodec())}
-
-
-def find_codec(name: str) -> BlockCodec:
-    if name.lower() not in _BUILT_IN:
-        raise UsageError(f"no codec is called {name!r}; there are {', '.join(_BUILT_IN)}")
-    return _BUILT_IN[name.lower()]
+__all__ = ["BUILT_IN", "BlockCodec", "Codec", "Codecs", "ColumnarCodec"]

@@ -10,13 +10,16 @@ _SIZE = struct.Struct("<H")  # of the member, less one
 _FOOT = struct.Struct("<II")  # the text's CRC-32 and size
 _LEVEL = 2
 
+MAGIC = _HEAD[:4]
+HEAD_SIZE = len(_HEAD) + _SIZE.size
+
 
 def is_member(head: Bytes) -> bool:
-    return head[:4] == _HEAD[:4] and head[10:16] == _HEAD[10:]
+    return head[:4] == MAGIC and head[10:16] == _HEAD[10:]
 
 
 def _member(deflated: bytes, crc: int, text_size: int) -> bytes:
-    size = len(_HEAD) + _SIZE.size + len(deflated) + _FOOT.size
+    size = HEAD_SIZE + len(deflated) + _FOOT.size
     return b"".join([_HEAD, _SIZE.pack(size - 1), deflated, _FOOT.pack(crc, text_size)])
 
 
@@ -33,3 +36,23 @@ def compress(text: Bytes) -> bytes:
         _member(igzip_lib.compress(part, _LEVEL), isal_zlib.crc32(part), len(part))
         for part in parts
     )
+
+
+def member_size(head: Bytes) -> int:
+    return int.from_bytes(head[len(_HEAD) : HEAD_SIZE], "little") + 1
+
+
+def decompress(member: memoryview) -> bytes:
+    """One member's text. Raises ValueError if it is damaged."""
+    from isal import igzip_lib, isal_zlib
+
+    if len(member) < HEAD_SIZE + _FOOT.size:
+        raise ValueError("a member is cut short")
+    crc, size = _FOOT.unpack(member[-_FOOT.size :])
+    try:
+        text = igzip_lib.decompress(member[HEAD_SIZE : -_FOOT.size], bufsize=min(size, 1 << 16) + 1)
+    except isal_zlib.error as error:
+        raise ValueError(str(error)) from None
+    if len(text) != size or isal_zlib.crc32(text) != crc:
+        raise ValueError("a member's checksum does not match")
+    return text

@@ -1,25 +1,26 @@
 """What every kind of file offers to readers."""
 
 import functools
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import replace
 from operator import attrgetter
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
-from fastdoopy.errors import FormatError, SplitError
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch, Format
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.detection import detect_format
-from fastdoopy.records.pieces import with_overlap
 from fastdoopy.records.window import ChunkStream, TextStream, Window
 from fastdoopy.storage import Bytes, File, Pipe
 
 BATCH_SIZE = 4 << 20  # of text, where the file has no blocks of its own
 Result = TypeVar("Result")
+
+
+class SplitBatches(NamedTuple):
+    own: Iterator[Batch]
+    following: Iterator[Batch]
+    """The next split's, for when `own` has ended inside a record."""
 
 
 class Container(ABC):
@@ -59,61 +60,27 @@ class Container(ABC):
     def stream(self, threads: int = 1) -> TextStream:
         return ChunkStream(self.name, self.text(threads))
 
-    def split_stream(self, start: int, end: int) -> TextStream:
-        """The text for a split. A container that is not splittable has only one."""
-        return self.stream()
+    def split_stream(self, start: int, end: int) -> TextStream | None:
+        """The text for a split, or None if it surely owns nothing."""
+        return None if start else self.stream()
 
-    def split(self, start: int, end: int, columns: frozenset[str], overlap: int) -> Iterator[Batch]:
-        """The batches that a split owns."""
-        format = self.format if start else None
-        blocks = Cutter(self.split_stream(start, end), columns, BATCH_SIZE, format)
-        return with_overlap(map(attrgetter("batch"), blocks), overlap)
-
-    def map(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
-    ) -> Iterator[Result]:
-        """`function` of every batch, in order."""
-        blocks = Cutter(self.stream(threads), columns, BATCH_SIZE)
-        return ordered_map(function, map(attrgetter("batch"), blocks), threads)
-
-
-class GuessingContainer(Container):
-    """A container whose splits are cheap to enter, but must guess where their records start."""
-
-    is_splittable = True
-    size: int
-    stored_per_batch = BATCH_SIZE
-
-    def map(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
-    ) -> Iterator[Result]:
-        # A split of FASTA may own a whole chromosome, which threads could not share.
-        if threads == 1 or self.size <= self.stored_per_batch or self.format == "fasta":
-            yield from super().map(function, columns, threads)
-            return
-
-        def run(start: int) -> tuple[int, list[Result]] | None:
-            try:
-                batches = list(self.split(start, start + self.stored_per_batch, columns, 0))
-            except (SplitError, FormatError):
-                return None
-            numberless = (replace(batch, first_record=None) for batch in batches)
-            return sum(batch.records for batch in batches), list(map(function, numberless))
-
-        # Each split has checked the next one's guess by the time that its results are passed on.
-        done = 0
-        starts = range(0, self.size, self.stored_per_batch)
-        with closing(ordered_map(run, starts, threads)) as outcomes:
-            for outcome in outcomes:
-                if outcome is None:
-                    break
-                done += outcome[0]
-                yield from outcome[1]
-            else:
-                return
-        # As one split there is no guess, and a real fault is found with its line.
-        batches = super().map(lambda batch: batch, columns, 1)
-        rest = (batch.select(done, None) for batch in batches)
-        yield from ordered_map(
-            function, itertools.dropwhile(lambda batch: not batch, rest), threads
+    def split(self, start: int, end: int, columns: frozenset[str], format: Format) -> SplitBatches:
+        if (stream := self.split_stream(start, end)) is None:
+            return SplitBatches(iter(()), iter(()))
+        cutter = Cutter(stream, columns, BATCH_SIZE, format)
+        return SplitBatches(
+            *(map(attrgetter("batch"), part) for part in (cutter, cutter.following()))
         )
+
+    def map(
+        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
+    ) -> Iterator[Result]:
+        """`function` of every batch, in order. The batches need not know their record numbers."""
+        return ordered_map(function, self.batches(columns, threads), threads)
+
+    def batches(self, columns: frozenset[str], threads: int = 1) -> Iterator[Batch]:
+        """Every batch, with its record number."""
+        return map(attrgetter("batch"), Cutter(self.stream(threads), columns, BATCH_SIZE))
+
+    def count_records(self, threads: int) -> int:
+        return sum(self.map(attrgetter("records"), frozenset(), threads))

@@ -22,7 +22,7 @@ class SequentialStream(Container):
         super().__init__(source)
         self.kind = compression.name if compression else "plain text"
         stored = self._counted(chunks)
-        self._text = self._decoded(stored, compression) if compression else stored
+        self._text = decoded(self.name, stored, compression) if compression else stored
         self._looked_at: list[Bytes] = []
 
     @functools.cached_property
@@ -42,9 +42,11 @@ class SequentialStream(Container):
             self.position += len(chunk)
             yield chunk
 
-    def _decoded(self, chunks: Iterable[Bytes], compression: StreamFormat) -> Iterator[Bytes]:
-        try:
-            yield from compression.decode(chunks)
-        except ValueError as error:
-            cause = f"the {compression.name} stream is damaged: {error}"
-            raise FormatError(self.name, None, cause) from None
+
+def decoded(name: str, chunks: Iterable[Bytes], compression: StreamFormat) -> Iterator[Bytes]:
+    try:
+        yield from compression.decode(chunks)
+    except ValueError as error:
+        raise FormatError(
+            name, None, f"the {compression.name} stream is damaged: {error}"
+        ) from None

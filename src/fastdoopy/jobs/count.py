@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from fastdoopy.codecs import BlockCodec
 from fastdoopy.engines import Job, run
 from fastdoopy.kernels.letters import count_bases
 from fastdoopy.progress import Progress
@@ -31,9 +32,13 @@ class CountJob(Job[Counter[str], Counter[str]]):
 
 
 def count(
-    inputs: Paths, *, threads: int | None = None, progress: Progress | None = None
+    inputs: Paths,
+    *,
+    threads: int | None = None,
+    codecs: Iterable[BlockCodec] = (),
+    progress: Progress | None = None,
 ) -> dict[str, int]:
     """How many bases are "A", "C", "G", "T" and "N", in either case, and how many are "other"."""
-    (total,) = run(CountJob(), inputs, threads=threads, progress=progress)
+    (total,) = run(CountJob(), inputs, threads=threads, codecs=codecs, progress=progress)
     counts = {letter: total[letter] for letter in LETTERS}
     return counts | {"other": total["bases"] - sum(counts.values())}

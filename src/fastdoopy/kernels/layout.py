@@ -26,6 +26,10 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
+CLEAN_FASTA = (HEADER | LF, BASES | LF)
+CLEAN_FASTQ = (HEADER | LF, BASES | LF, PLUS | LF, QUALITIES | LF)
+UNENDED_BASES = BASES
+
 
 def render(
     size: i64,

@@ -1,11 +1,17 @@
 """Records by column."""
 
-from collections.abc import Iterable
+import itertools
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fastdoopy.errors import UsageError
 from fastdoopy.kernels import integers
+from fastdoopy.kernels.records import Record, Records
+
+if TYPE_CHECKING:
+    import pyarrow
 
 Format = Literal["fasta", "fastq"]
 COLUMNS = ("names", "bases", "qualities")
@@ -29,8 +35,32 @@ class Column:
     offsets: memoryview
     data: memoryview
 
+    @classmethod
+    def of(cls, rows: Sequence[bytes]) -> "Column":
+        return cls.with_lengths(map(len, rows), b"".join(rows))
+
+    @classmethod
+    def with_lengths(cls, lengths: Iterable[int], data: bytes) -> "Column":
+        return cls(
+            memoryview(array("q", itertools.accumulate(lengths, initial=0))), memoryview(data)
+        )
+
+    def __post_init__(self) -> None:
+        if self.offsets.itemsize != 8 or (self.offsets[0], self.offsets[-1]) != (
+            0,
+            self.data.nbytes,
+        ):
+            raise UsageError("a column's offsets must be 64-bit, and run from 0 to its size")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_column, (self.offsets.tobytes(), self.data.tobytes())
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[bytes]:
+        data = self.data.tobytes()
+        return (data[start:end] for start, end in itertools.pairwise(self.offsets))
 
     def __getitem__(self, row: int) -> bytes:
         row = range(len(self))[row]
@@ -39,6 +69,10 @@ class Column:
     def slice(self, start: int, stop: int) -> "Column":
         offsets = integers.offsets(integers.lengths(self.offsets[start : stop + 1]))
         return Column(offsets, self.data[self.offsets[start] : self.offsets[stop]])
+
+
+def _unpickle_column(offsets: bytes, data: bytes) -> Column:
+    return Column(memoryview(offsets).cast("q"), memoryview(data))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +104,28 @@ class Batch:
     def __len__(self) -> int:
         return self.rows
 
+    def __iter__(self) -> Iterator[Record]:
+        """Its rows as records. It needs all of its format's columns."""
+        names, bases = self.column("names"), self.column("bases")
+        qualities = self.column("qualities").data if self.format == "fastq" else None
+        return Records(names.offsets, names.data, bases.offsets, bases.data, qualities)
+
+    def to_arrow(self) -> "pyarrow.RecordBatch":
+        """Its columns as Arrow strings, which share their memory."""
+        from fastdoopy.records.arrow import record_batch
+
+        return record_batch(self.columns(), self.rows)
+
+    def columns(self) -> dict[str, Column]:
+        """The columns that it has, by name."""
+        return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
+
+    def map_columns(self, function: Callable[[str, Column], Column], rows: int) -> "Batch":
+        changed: dict[str, Any] = {
+            name: function(name, each) for name, each in self.columns().items()
+        }
+        return replace(self, rows=rows, **changed)
+
     @property
     def records(self) -> int:
         """How many records start in it."""
@@ -88,17 +144,9 @@ class Batch:
         stop = min(max(stop, start), self.rows)
         if stop - start == self.rows:
             return self
-        names, bases, qualities = (
-            None if column is None else column.slice(start, stop)
-            for column in (self.names, self.bases, self.qualities)
-        )
         has_first, has_last = start == 0 < stop, start < stop == self.rows
         return replace(
-            self,
-            rows=stop - start,
-            names=names,
-            bases=bases,
-            qualities=qualities,
+            self.map_columns(lambda _, column: column.slice(start, stop), stop - start),
             first_record=None if self.first_record is None else self.first_record + start,
             resumes=self.resumes and has_first,
             offset=self.offset if has_first else 0,

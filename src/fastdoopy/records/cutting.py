@@ -33,15 +33,26 @@ class Cutter:
         self._columns, self._block_size = columns, block_size
         self.format = format or detect_format(self._window)
         self._lookahead = LEAST_LOOKAHEAD
+        self._next = stream.resumption or Extent(self.format, 0, 0, 0, 0)
 
     def __iter__(self) -> Iterator[Block]:
-        if not self._stream.is_first:
+        handover = self._stream.handover
+        if not self._stream.is_first and not self._stream.resumption:
             self._skip_to_first_record()
-        extent = Extent(self.format, self._window.start, 0, 0, 0 if self._stream.is_first else None)
-        while self._window.peek(1)[0] and (extent.resumes or self._owns_next()):
-            block, extent = self._next_block(extent)
-            yield block
-            del block  # so that its buffers can serve the next one
+            self._next = Extent(self.format, self._window.start, 0, 0)
+        while self._window.peek(1)[0] and (self._next.resumes or self._owns_next()):
+            if handover and self._window.start >= handover.start:
+                break
+            yield self._next_block()
+        if handover and handover != replace(self._next, first_record=None):
+            raise SplitError(
+                f"{self._stream.name}: its .fai index does not fit it, and may be stale"
+            )
+
+    def following(self) -> Iterator[Block]:
+        """After the split's own blocks, the rest of a record that it handed over."""
+        while self._next.resumes:
+            yield self._next_block()
 
     def _to_boundary(self) -> int:
         """How far into the window the next split's records may start."""
@@ -51,13 +62,12 @@ class Cutter:
     def _owns_next(self) -> bool:
         return self._to_boundary() > 0
 
-    def _next_block(self, extent: Extent) -> tuple[Block, Extent]:
-        """The block that starts at `extent`, and where the one after it starts."""
-        text, is_all, parser = self._parse(extent.resumed_name)
+    def _next_block(self) -> Block:
+        text, is_all, parser = self._parse(self._next.resumed_name)
         if self.format == "fastq" and parser.at >= self._to_boundary():
             self._check_next_split(parser.at)
         extent = replace(
-            extent,
+            self._next,
             size=parser.at,
             rows=parser.rows,
             is_cut=parser.is_cut,
@@ -65,10 +75,13 @@ class Cutter:
         )
         block = Block.parsed(extent, text[: parser.at], parser, self._columns)
         self._window.advance(parser.at, parser.lines)
-        return block, _following(extent, parser)
+        self._next = _following(extent, parser)
+        return block
 
     def _parse(self, resumed_name: bytes | None) -> tuple[memoryview, bool, Parser]:
         cut = self._block_size - self._window.start % self._block_size
+        if (handover := self._stream.handover) and handover.start > self._window.start:
+            cut = min(cut, handover.start - self._window.start)
         reach = cut if resumed_name is not None else min(cut, self._to_boundary())
         most = LONGEST_RECORD + (self._block_size if self.format == "fasta" else 0)
         while True:

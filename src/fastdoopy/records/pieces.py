@@ -1,10 +1,11 @@
-"""The overlap between the pieces of a long FASTA record."""
+"""The pieces of a long FASTA record: gives them their overlap, or joins them."""
 
+from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
+from fastdoopy.errors import UsageError
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.records.batch import Batch, Column
 
@@ -16,6 +17,8 @@ def with_overlap(
 
     `following` is drawn on, and not passed on, when the last batch is cut.
     """
+    if overlap < 0:
+        raise UsageError("an overlap cannot be negative")
     source, following = iter(batches), iter(following)
     ahead: deque[Batch] = deque()
     beyond: list[Batch] = []
@@ -32,8 +35,37 @@ def with_overlap(
 
     while (batch := ahead.popleft() if ahead else next(source, None)) is not None:
         if overlap and batch.is_cut and batch.bases is not None:
-            batch = _extended(batch, _leading_bases(later(), overlap))
+            parts = _leading_bases(later(), overlap)
+            batch = replace(
+                batch, bases=_extended(batch.bases, parts), overlap=sum(map(len, parts))
+            )
         yield batch
+
+
+def whole_records(batches: Iterable[Batch], following: Iterable[Batch] = ()) -> Iterator[Batch]:
+    """The records that start in `batches`, each in one row. `following` finishes the last."""
+    head: Batch | None = None  # the first piece of the record being joined
+    parts: list[memoryview] = []
+
+    def needed() -> Iterator[Batch]:
+        yield from batches
+        later = iter(following)
+        while head and (batch := next(later, None)):
+            yield batch.slice(0, 1)
+
+    for batch in needed():
+        if batch.resumes:
+            piece, batch = batch.slice(0, 1), batch.slice(1, batch.rows)
+            if head and piece.bases is not None:
+                parts.append(piece.bases.data)
+            if head and not piece.is_cut:
+                bases = None if head.bases is None else _extended(head.bases, parts)
+                joined, head, parts = replace(head, bases=bases, is_cut=False), None, []
+                yield joined
+        if batch.is_cut:
+            batch, head = batch.slice(0, batch.rows - 1), batch.slice(batch.rows - 1, batch.rows)
+        if batch:
+            yield batch
 
 
 def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:
@@ -47,14 +79,13 @@ def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:
     return parts
 
 
-def _extended(batch: Batch, parts: list[memoryview]) -> Batch:
-    own = batch.column("bases")
-    overlap = sum(map(len, parts))
-    data = allocate(len(own.data) + overlap)
+def _extended(column: Column, parts: Sequence[memoryview]) -> Column:
+    """The column with more in its last row."""
+    data = allocate(len(column.data) + sum(map(len, parts)))
     filled = 0
-    for part in chain([own.data], parts):
+    for part in (column.data, *parts):
         data[filled : filled + len(part)] = part
         filled += len(part)
-    offsets = memoryview(bytearray(own.offsets)).cast("q")
+    offsets = array("q", column.offsets.tobytes())
     offsets[-1] = filled
-    return replace(batch, bases=Column(offsets, data), overlap=overlap)
+    return Column(memoryview(offsets), data)

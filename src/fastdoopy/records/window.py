@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from fastdoopy.errors import FormatError
 from fastdoopy.kernels.memory import allocate
+from fastdoopy.records.block import Extent
 from fastdoopy.storage import Bytes
 
 
@@ -19,6 +20,9 @@ class TextStream(ABC):
     is_first = True
     origin = 0
     boundary: int | None = None  # None for the last split, and until the stream has got that far
+    # With a .fai, a split may begin inside a record, or leave the rest of one to the next split.
+    resumption: Extent | None = None
+    handover: Extent | None = None
 
     @abstractmethod
     def read_some(self, buffer: memoryview) -> int:

@@ -1,5 +1,6 @@
 """What the layers above need from a file system."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -75,8 +76,30 @@ class FileSystem(ABC):
         """
 
     @abstractmethod
-    def expand(self, pattern: str) -> list[str]:
-        """The files that a path or a glob names, sorted."""
+    def glob(self, pattern: str) -> list[str]:
+        """The paths that a glob matches, in any order."""
+
+    def absolute(self, path: str) -> str:
+        """A name that does not depend on the working folder."""
+        return path
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def children(self, path: str) -> list[str] | None:
+        """The names in a folder, or None if `path` is not one."""
+
+    @abstractmethod
+    def make_folder(self, path: str) -> None:
+        """Make a folder and its parents, if need be."""
+
+    @abstractmethod
+    def rename(self, path: str, target: str) -> None: ...
+
+    @abstractmethod
+    def remove_folder(self, path: str) -> None:
+        """Remove a folder and all in it."""
 
     @abstractmethod
     def size(self, path: str) -> int | None:
@@ -93,3 +116,8 @@ class FileSystem(ABC):
 
 def exists_error(path: str) -> StorageError:
     return StorageError(f"{path}: already exists; use --force to replace it")
+
+
+def temporary_name() -> str:
+    """Hadoop and `expand` both pass over names that start with a dot."""
+    return f".fastdoopy-{os.urandom(6).hex()}.partial"

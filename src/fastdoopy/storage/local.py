@@ -12,7 +12,7 @@ from typing import IO
 
 from fastdoopy.errors import StorageError
 from fastdoopy.kernels.memory import allocate
-from fastdoopy.storage.base import Bytes, File, FileSystem, Pipe, Sink, exists_error
+from fastdoopy.storage.base import Bytes, File, FileSystem, Pipe, Sink, exists_error, temporary_name
 
 STANDARD_STREAM = "-"
 READ_WRITE = 0o666
@@ -21,7 +21,7 @@ PIPE_CAPACITY = 1 << 20
 
 
 @contextmanager
-def _blaming(path: str) -> Iterator[None]:
+def _naming(path: str) -> Iterator[None]:
     """Put the user's name for the file into an error, in place of none or a temporary one."""
     try:
         yield
@@ -36,7 +36,7 @@ class LocalFile(File):
         self.size = os.fstat(stream.fileno()).st_size
 
     def read_some(self, offset: int, buffer: memoryview) -> int:
-        with _blaming(self.name):
+        with _naming(self.name):
             count = os.preadv(self._stream.fileno(), [buffer], offset)
         if offset + count >= self.size and os.fstat(self._stream.fileno()).st_size != self.size:
             raise StorageError(f"{self.name}: the file changed while it was being read")
@@ -59,7 +59,7 @@ class LocalPipe(Pipe):
         filled = size
         while filled == size:
             chunk, filled = allocate(size), 0
-            with _blaming(self.name):
+            with _naming(self.name):
                 while filled < size and (
                     count := os.readv(self._stream.fileno(), [chunk[filled:]])
                 ):
@@ -77,7 +77,7 @@ def spool(pipe: Pipe, chunks: Iterable[Bytes]) -> File:
 
     with closing(pipe), ExitStack() as on_failure:
         stream = on_failure.enter_context(tempfile.TemporaryFile())
-        with _blaming(tempfile.gettempdir()):
+        with _naming(tempfile.gettempdir()):
             stream.writelines(chunks)
             stream.flush()
         on_failure.pop_all()
@@ -91,7 +91,7 @@ class _Writer:
         self._size = self._handed_over = 0
 
     def write(self, data: Bytes) -> None:
-        with _blaming(self._name):
+        with _naming(self._name):
             self._size += self._stream.write(data)
         waiting = self._size - self._handed_over
         if self._write_behind and waiting >= WRITE_BEHIND:
@@ -121,10 +121,28 @@ class LocalFileSystem(FileSystem):
             with _whole_or_nothing(path, replace, durable, mode & self.mode(path)) as stream:
                 yield _Writer(path, stream, write_behind=durable)
 
-    def expand(self, pattern: str) -> list[str]:
-        if pattern == STANDARD_STREAM or os.path.lexists(pattern):
-            return [pattern]
-        return sorted(glob.glob(pattern, recursive=True))
+    def glob(self, pattern: str) -> list[str]:
+        return glob.glob(pattern, recursive=True)
+
+    def absolute(self, path: str) -> str:
+        return path if path == STANDARD_STREAM else os.path.join(os.getcwd(), path)
+
+    def exists(self, path: str) -> bool:
+        return path == STANDARD_STREAM or os.path.lexists(path)
+
+    def children(self, path: str) -> list[str] | None:
+        return os.listdir(path) if os.path.isdir(path) else None
+
+    def make_folder(self, path: str) -> None:
+        os.makedirs(path or os.curdir, exist_ok=True)
+
+    def rename(self, path: str, target: str) -> None:
+        os.rename(path, target)
+
+    def remove_folder(self, path: str) -> None:
+        import shutil
+
+        shutil.rmtree(path)
 
     def size(self, path: str) -> int | None:
         status = _status(path)
@@ -153,7 +171,7 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """Close the stream, without letting a failure to flush it hide an earlier one."""
     try:
         yield stream
-        with _blaming(path):
+        with _naming(path):
             stream.close()
     finally:
         with suppress(OSError):
@@ -166,19 +184,19 @@ def _whole_or_nothing(path: str, replace: bool, durable: bool, mode: int) -> Ite
         raise exists_error(path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
-    temporary = os.path.join(folder, f".fastdoopy-{os.urandom(6).hex()}.partial")
+    temporary = os.path.join(folder, temporary_name())
     try:
-        with _blaming(path):
+        with _naming(path):
             descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with _closing(path, open(descriptor, "wb")) as stream:
             yield stream
             if durable:
-                with _blaming(path):
+                with _naming(path):
                     stream.flush()
                     os.fsync(descriptor)
         if not replace and os.path.exists(path):
             raise exists_error(path)
-        with _blaming(path):
+        with _naming(path):
             os.replace(temporary, target)
     except BaseException:
         with suppress(OSError):

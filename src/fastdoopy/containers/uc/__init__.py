@@ -1,17 +1,29 @@
 """The `.uc` archive."""
 
+from typing import TYPE_CHECKING
+
+from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc.archive import Archive
 from fastdoopy.containers.uc.frame import HEADER_MARKER
 from fastdoopy.containers.uc.index import has_index
-from fastdoopy.errors import DamageError, FastdoopyError
+from fastdoopy.errors import DamageError
 from fastdoopy.storage import File
+
+if TYPE_CHECKING:
+    from fastdoopy.containers.uc.original import OriginalArchive
 
 __all__ = ["Archive", "open_archive"]
 
 
-def open_archive(file: File) -> Archive:
+def open_archive(file: File, codecs: Codecs) -> "Archive | OriginalArchive":
     if has_index(file):
-        return Archive(file)
+        return Archive(file, codecs)
+    from fastdoopy.containers.uc.original import OriginalArchive, block_sizes
+
+    if (sizes := block_sizes(file)) is not None:
+        return OriginalArchive(file, sizes, codecs)
     if file.size and file.read(0, 1) != HEADER_MARKER:
-        raise FastdoopyError(f"{file.name}: not an archive: it has neither a header nor an index")
+        raise DamageError(
+            file.name, "the header", "this is not an archive, or both its ends are lost"
+        )
     raise DamageError(file.name, "the index", "it is missing, as when a file is truncated")

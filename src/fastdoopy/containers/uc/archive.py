@@ -4,14 +4,14 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from fastdoopy.codecs import BlockCodec, find_codec
-from fastdoopy.containers.base import Container, Result
+from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.containers.base import Container, Result, SplitBatches
 from fastdoopy.containers.uc.blocks import read_batch, read_text
 from fastdoopy.containers.uc.entry import Entry
 from fastdoopy.containers.uc.index import Index
+from fastdoopy.errors import blaming
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch, Format
-from fastdoopy.records.pieces import with_overlap
 from fastdoopy.storage import Bytes, File
 
 
@@ -21,10 +21,11 @@ class Archive(Container):
     kind = "archive"
     is_splittable = True
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, codecs: Codecs) -> None:
         super().__init__(file)
-        self.file = file
+        self.file, self._codecs = file, codecs
         self.index = Index(file)
+        self.blocks_end = self.index.blocks_end
 
     @functools.cached_property
     def format(self) -> Format:
@@ -38,19 +39,43 @@ class Archive(Container):
         entries = self._tracked(self.index.from_offset(0))
         return ordered_map(lambda entry: function(self.block_text(entry)), entries, threads)
 
-    def split(self, start: int, end: int, columns: frozenset[str], overlap: int) -> Iterator[Batch]:
+    def split(self, start: int, end: int, columns: frozenset[str], format: Format) -> SplitBatches:
         own = itertools.takewhile(lambda entry: entry.offset < end, self.index.from_offset(start))
-        return with_overlap(
+        return SplitBatches(
             (self.batch(entry, columns) for entry in own),
-            overlap,
-            (self.batch(entry, frozenset({"bases"})) for entry in self.index.from_offset(end)),
+            (self.batch(entry, columns) for entry in self.index.from_offset(end)),
         )
 
     def map(
         self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
     ) -> Iterator[Result]:
         entries = self._tracked(self.index.from_offset(0))
+        threads = min(threads, max(1, self.index.summary.blocks))
         return ordered_map(lambda entry: function(self.batch(entry, columns)), entries, threads)
+
+    def batches(self, columns: frozenset[str], threads: int = 1) -> Iterator[Batch]:
+        return self.map(lambda batch: batch, columns, threads)
+
+    def count_records(self, threads: int) -> int:
+        return self.index.summary.records
+
+    def select(
+        self, first: int, stop: int | None, columns: frozenset[str], threads: int
+    ) -> Iterator[Batch]:
+        entries = itertools.takewhile(
+            lambda entry: stop is None or (entry.extent.first_record or 0) < stop,
+            self._tracked(self.index.from_record(first)),
+        )
+        batches = ordered_map(
+            lambda entry: self.batch(entry, columns).select(first, stop), entries, threads
+        )
+        return (batch for batch in batches if batch)
+
+    def first_record_from(self, offset: int) -> int:
+        """The number of the first record that starts in a block from `offset` on."""
+        for entry in self.index.from_offset(offset):
+            return (entry.extent.first_record or 0) + entry.extent.resumes
+        return self.index.summary.records
 
     def batch(self, entry: Entry, columns: frozenset[str]) -> Batch:
         return read_batch(self.file, entry, self.codec(entry), columns)
@@ -59,7 +84,8 @@ class Archive(Container):
         return read_text(self.file, entry, self.codec(entry))
 
     def codec(self, entry: Entry) -> BlockCodec:
-        return find_codec(self.index.summary.codecs[entry.codec].name)
+        with blaming(self.name, f"block {entry.number}"):
+            return self._codecs.for_reading(self.index.summary.codecs[entry.codec].name)
 
     def _tracked(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:

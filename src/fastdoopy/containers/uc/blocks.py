@@ -1,20 +1,18 @@
 """Fetches, checks and decodes one block."""
 
 import itertools
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from fastdoopy.codecs import BlockCodec, ColumnarCodec
 from fastdoopy.codecs.columnar import STREAMS
 from fastdoopy.containers.uc.entry import Entry, checksum
-from fastdoopy.errors import CodecError, DamageError, VersionError
+from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
 from fastdoopy.storage import File
 
 
 def read_text(file: File, entry: Entry, codec: BlockCodec) -> memoryview:
-    with blaming_block(file.name, entry.number):
+    with blaming(file.name, f"block {entry.number}"):
         if entry.is_labelled and file.read(entry.offset, entry.label_size) != entry.label():
             raise ValueError("its label does not agree with the index")
         streams = _fetch(file, entry, 0, len(entry.streams))
@@ -27,9 +25,9 @@ def read_text(file: File, entry: Entry, codec: BlockCodec) -> memoryview:
 def read_batch(file: File, entry: Entry, codec: BlockCodec, columns: frozenset[str]) -> Batch:
     if not isinstance(codec, ColumnarCodec):
         text = read_text(file, entry, codec)
-        with blaming_block(file.name, entry.number):
+        with blaming(file.name, f"block {entry.number}"):
             return parse_block(text, entry.extent, columns).batch
-    with blaming_block(file.name, entry.number):
+    with blaming(file.name, f"block {entry.number}"):
         if len(entry.streams) != len(STREAMS):
             raise ValueError("it has the wrong number of streams")
         wanted = codec.streams_for(columns)
@@ -42,16 +40,6 @@ def read_batch(file: File, entry: Entry, codec: BlockCodec, columns: frozenset[s
                 fetched = _fetch(file, entry, first, first + len(names))
                 streams.update(zip(names, fetched, strict=True))
         return codec.read(streams, entry.extent, columns)
-
-
-@contextmanager
-def blaming_block(path: str, number: int) -> Iterator[None]:
-    try:
-        yield
-    except (CodecError, VersionError) as error:
-        raise type(error)(f"{path}: block {number}: {error}") from None
-    except ValueError as error:
-        raise DamageError(path, f"block {number}", str(error)) from None
 
 
 def _fetch(file: File, entry: Entry, first: int, stop: int) -> list[memoryview]:

@@ -127,8 +127,9 @@ def _root_checksum(root: bytes | memoryview, version: int) -> int:
 
 
 def has_index(file: File) -> bool:
-    magic_offset = file.size - frame.TAIL.size - len(MAGIC)
-    return file.size >= _END_SIZE and file.read(magic_offset, len(MAGIC)) == MAGIC
+    signature = b"\0" + MAGIC  # with the version's high byte, it cannot be a part of a text
+    offset = file.size - frame.TAIL.size - len(signature)
+    return file.size >= _END_SIZE and file.read(offset, len(signature)) == signature
 
 
 class Index:
@@ -167,6 +168,7 @@ class Index:
         if not self._rows or not codecs or not all(isinstance(use.name, str) for use in codecs):
             raise ValueError("a table is empty")
         totals = self._rows[-1]
+        self.blocks_end = totals.block_offset
         self._pages_offset = totals.block_offset + frame.footer_size(totals.first_block)
         if self._rows[0][:4] != (0, frame.HEADER_SIZE, 0, 0):
             raise ValueError("its first page is not at the start")

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fastdoopy.codecs import ColumnarCodec, find_codec
+from fastdoopy.codecs import BUILT_IN, Codecs, ColumnarCodec
 from fastdoopy.codecs.library import LibraryCodec
-from fastdoopy.containers.uc import frame
+from fastdoopy.containers.framed import Frame
+from fastdoopy.containers.uc import frame, open_archive
 from fastdoopy.containers.uc.archive import Archive
 from fastdoopy.containers.uc.blocks import read_text
 from fastdoopy.containers.uc.entry import FIXED, LABEL_MAGIC, Entry, entry_size, read_entry
-from fastdoopy.containers.uc.index import has_index
-from fastdoopy.errors import DamageError
+from fastdoopy.containers.uc.original import OriginalArchive
+from fastdoopy.errors import CodecError, CodecMissingError, DamageError
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.block import LARGEST_TEXT, Extent
 from fastdoopy.storage import Bytes, File
@@ -29,30 +30,33 @@ class _Found:
     extent: Extent | None
 
 
-def salvage(file: File, write: Callable[[Bytes], object], threads: int) -> list[str]:
+def salvage(
+    file: File, codecs: Codecs, write: Callable[[Bytes], object], threads: int
+) -> list[str]:
     """Write the text of every intact block, and return what is damaged or missing."""
     problems: list[str] = []
+    text_size: int | None = None
+    blocks_end: int | None = None
     try:
-        if not has_index(file):
-            raise DamageError(file.name, "the index", "it is missing")
-        archive = Archive(file)
-        entries = list(archive.index.from_offset(0))
+        archive = open_archive(file, codecs)
+        entries = list(archive.index.from_offset(0)) if isinstance(archive, Archive) else []
     except DamageError as error:
         problems.append(str(error))
-        found, text_size = _scan(file, threads), None
+        found = _scan(file, threads)
     else:
-        try:
-            archive.index.check_frame()
-        except DamageError as error:
-            problems.append(str(error))
-        found, text_size = (
-            _indexed(archive, entries, problems, threads),
-            archive.index.summary.text_size,
-        )
+        blocks_end = archive.blocks_end
+        if isinstance(archive, Archive):
+            found, text_size = (
+                _indexed(archive, entries, problems, threads),
+                archive.index.summary.text_size,
+            )
+        else:
+            found = _listed(archive, problems, threads)
 
     text_end, stored_end, is_complete, ends_line = 0, frame.HEADER_SIZE, False, True
     for block in found:
-        if block.offset != stored_end:
+        skips_text = blocks_end is None and block.extent and block.extent.start != text_end
+        if block.offset != stored_end or skips_text:
             lost = _text_range(text_end, block.extent.start) if block.extent else "a block"
             problems.append(f"{file.name}: lost {lost}")
             write(_bridge(block, ends_line))
@@ -60,10 +64,11 @@ def salvage(file: File, write: Callable[[Bytes], object], threads: int) -> list[
         stored_end, ends_line = block.end, block.text[-1:] in (b"\n", b"\r")
         if block.extent:
             text_end, is_complete = block.extent.start + block.extent.size, block.extent.is_last
-    if text_size is None and not is_complete:
+    if blocks_end is None and not is_complete:
         problems.append(f"{file.name}: lost any text after the last block that was recovered")
-    elif text_size and not is_complete:
-        problems.append(f"{file.name}: lost {_text_range(text_end, text_size)}")
+    elif blocks_end is not None and stored_end != blocks_end:
+        lost = "the end of the text" if text_size is None else _text_range(text_end, text_size)
+        problems.append(f"{file.name}: lost {lost}")
     return problems
 
 
@@ -96,7 +101,28 @@ def _indexed(
             problems.append(f"{archive.name}: the label of block {entry.number} is damaged")
         return _Found(text, entry.offset, entry.offset + entry.stored_size, entry.extent)
 
-    for outcome in ordered_map(attempt, entries, threads):
+    try:
+        archive.index.check_frame()
+    except DamageError as error:
+        problems.append(str(error))
+    return _intact(ordered_map(attempt, entries, threads), problems)
+
+
+def _listed(archive: OriginalArchive, problems: list[str], threads: int) -> Iterator[_Found]:
+    def attempt(block: Frame) -> _Found | str:
+        try:
+            (text,) = archive.decode(block)
+        except CodecMissingError:
+            raise
+        except (DamageError, CodecError) as error:
+            return str(error)
+        return _Found(text, block.offset, block.offset + block.size, None)
+
+    return _intact(ordered_map(attempt, archive.frames(0, archive.file.size), threads), problems)
+
+
+def _intact(outcomes: Iterator[_Found | str], problems: list[str]) -> Iterator[_Found]:
+    for outcome in outcomes:
         if isinstance(outcome, str):
             problems.append(outcome)
         else:
@@ -105,7 +131,7 @@ def _indexed(
 
 def _scan(file: File, threads: int) -> Iterator[_Found]:
     header = file.read(0, frame.HEADER_SIZE)
-    for codec in map(find_codec, ("zstd", "gzip")):
+    for codec in BUILT_IN.values():
         if isinstance(codec, LibraryCodec) and header == frame.header(codec.name):
             return _members(file, codec)
 

@@ -10,6 +10,7 @@ from fastdoopy.codecs.outputs import output_format
 from fastdoopy.storage import Path
 
 Table = Mapping[str, Sequence[object]]
+_ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
 @contextmanager
@@ -29,7 +30,9 @@ def table_output(
 
 def _tsv(table: Table, header: bool) -> bytes:
     rows = [tuple(table)] * header + list(zip(*table.values(), strict=True))
-    return "".join("\t".join(map(str, row)) + "\n" for row in rows).encode()
+    return "".join(
+        "\t".join(str(cell).translate(_ESCAPES) for cell in row) + "\n" for row in rows
+    ).encode(errors="surrogateescape")
 
 
 def _parquet(table: Table) -> bytes:

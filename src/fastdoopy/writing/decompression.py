@@ -1,11 +1,15 @@
 """Gives back the text that was stored."""
 
 import os
+from collections.abc import Iterable
 from contextlib import closing
 
 from fastdoopy import storage
+from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.outputs import output_format
 from fastdoopy.containers import open_container
+from fastdoopy.containers.plain import PlainFile
+from fastdoopy.containers.sequential import SequentialStream
 from fastdoopy.errors import UsageError
 from fastdoopy.parallel import thread_count
 from fastdoopy.progress import Progress, reporting
@@ -19,6 +23,7 @@ def decompress(
     salvage: bool = False,
     force: bool = False,
     threads: int | None = None,
+    codecs: Iterable[BlockCodec] = (),
     progress: Progress | None = None,
 ) -> list[str]:
     """Write the text of `input`, by default under its name less ".uc".
@@ -35,10 +40,13 @@ def decompress(
             from fastdoopy.containers.uc import salvage as salvaging
 
             with closing(storage.open_file(source)) as file:
-                problems = salvaging.salvage(file, lambda text: sink.write(compress(text)), threads)
+                problems = salvaging.salvage(
+                    file, Codecs(codecs), lambda text: sink.write(compress(text)), threads
+                )
         else:
-            with open_container(source) as container:
-                _ = container.format  # refuses a file that is neither an archive nor sequences
+            with open_container(source, Codecs(codecs)) as container:
+                if isinstance(container, PlainFile | SequentialStream):
+                    _ = container.format  # refuses what is neither an archive nor sequences
                 for data in reporting(container.map_text(compress, threads), container, progress):
                     sink.write(data)
                     del data

@@ -1,0 +1,3 @@
+task: cat
+input: build/sample.uc
+records: "10:12"

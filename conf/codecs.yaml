@@ -1,0 +1,3 @@
+# Without an input, this lists the codecs instead.
+task: codecs
+input: examples/sample.fastq.gz

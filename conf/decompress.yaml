@@ -1,0 +1,3 @@
+task: decompress
+input: build/sample.uc
+output: build/sample.fastq.zst

@@ -1,0 +1,3 @@
+task: info
+input: build/sample.uc
+json: true

@@ -1,0 +1,2 @@
+task: verify
+input: build/sample.uc

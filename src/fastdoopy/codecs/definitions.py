@@ -1,0 +1,95 @@
+"""Turns the keys of a job file or of a YAML definition into an external codec."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from fastdoopy import keyfiles
+from fastdoopy.codecs.base import BlockCodec, Codec
+from fastdoopy.codecs.command import CommandCodec
+from fastdoopy.codecs.registry import SHIPPED
+from fastdoopy.errors import UsageError
+from fastdoopy.keyfiles import Value
+from fastdoopy.units import parse_size
+
+
+def _words(value: Value) -> tuple[str, ...]:
+    return tuple(shlex.split(value) if isinstance(value, str) else value)
+
+
+def _command(value: Value) -> tuple[str, ...]:
+    words = _words(value)
+    if shell_words := {"|", "<", ">", ">>", "&&", "2>", "2>&1"}.intersection(words):
+        raise ValueError(
+            f"commands run without a shell, so {min(shell_words)} means nothing; "
+            "use io.stdin and io.stdout, or a script"
+        )
+    return words
+
+
+def _extension(value: Value) -> str:
+    extension = keyfiles.as_text(value).lstrip(".")
+    if not re.fullmatch(r"[\w.+-]+", extension):
+        raise ValueError(f"{value!r} is not a file extension")
+    return extension
+
+
+def _formats(value: Value) -> tuple[str, ...]:
+    words = value.replace(",", " ").split() if isinstance(value, str) else value
+    return tuple(keyfiles.as_choice(word, Codec.formats) for word in words)
+
+
+KEYS: dict[str, Callable[[Value], Any]] = {
+    "compress.cmd": _command,
+    "decompress.cmd": _command,
+    "compress.ext": _extension,
+    "decompress.ext": _extension,
+    "io.input.flag": _words,
+    "io.output.flag": _words,
+    "io.reverse": keyfiles.as_truth,
+    "io.output.explicit": keyfiles.as_truth,
+    "io.stdin": keyfiles.as_truth,
+    "io.stdout": keyfiles.as_truth,
+    "timeout": keyfiles.as_seconds,
+    "block.size": lambda value: parse_size(keyfiles.as_text(value)),
+    "formats": _formats,
+}
+
+
+def define(
+    name: str,
+    keys: Mapping[str, Value],
+    origin: str,
+    shadowed: BlockCodec | None = None,
+    prefix: str = "",
+) -> CommandCodec:
+    """`prefix` is what the file has before each key. `shadowed` is the codec that had the name."""
+    if not isinstance(shadowed, Codec | None):
+        raise UsageError(f"{origin}: {name} cannot be redefined; give your codec another name")
+    fields: dict[str, Any] = {}
+    for typed, value in keys.items():
+        key = keyfiles.canonical(typed)
+        if key not in KEYS:
+            hint = keyfiles.suggestion(prefix + key, [prefix + known for known in KEYS])
+            raise UsageError(f"{origin}: unknown key {prefix}{typed}{hint}")
+        try:
+            fields[key.replace(".", "_")] = KEYS[key](value)
+        except ValueError as error:
+            raise UsageError(f"{origin}: {prefix}{typed}: {error}") from None
+
+    says_how_to_call = any(field.startswith("io_") or field.endswith("_ext") for field in fields)
+    if isinstance(shadowed, CommandCodec) and not says_how_to_call:
+        return replace(shadowed, origin=origin, **fields)
+    if shadowed:
+        fields = {"block_size": shadowed.block_size, "formats": shadowed.formats} | fields
+    return CommandCodec(name.lower(), origin=origin, inherited=shadowed, **fields)
+
+
+def read_definition(path: str, shadowed: BlockCodec | None) -> CommandCodec:
+    """A YAML file defines the codec that it is named after."""
+    name = os.path.splitext(os.path.basename(path))[0]
+    origin = "shipped" if os.path.dirname(path) == SHIPPED else path
+    return define(name, keyfiles.read_keys(path), origin, shadowed)

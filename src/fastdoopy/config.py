@@ -1,0 +1,127 @@
+"""The settings of one run, whether they come from a job file or from options."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from fastdoopy import keyfiles
+from fastdoopy.errors import UsageError
+from fastdoopy.keyfiles import Value, as_choice, as_count, as_text, as_truth, canonical
+from fastdoopy.units import parse_size
+
+if TYPE_CHECKING:
+    from fastdoopy.codecs import BlockCodec
+
+TASKS = ("compress", "decompress", "cat", "info", "verify", "codecs", "count", "benchmark")
+_ALIASES = {"uc.codec": "codec", "inputs": "input"}
+_CLUSTER_KEY = re.compile(r"(mapred|mapreduce|yarn|dfs|fs|io|ipc|hadoop|spark|stream|net|ha)\.")
+
+
+def _key(read: Callable[[Value], object], default: Any = None) -> Any:
+    return field(default=default, metadata={"read": read})
+
+
+def _as_task(value: Value) -> str:
+    task = as_choice(value, (*TASKS, "compression"))
+    return "compress" if task == "compression" else task
+
+
+def _as_paths(value: Value) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _as_size(value: Value) -> int:
+    return parse_size(as_text(value))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A field's name is its key in a job file and, where there is one, its option."""
+
+    task: str = _key(_as_task, "compress")
+    input: tuple[str, ...] = _key(_as_paths, ())
+    mates: tuple[str, ...] = _key(_as_paths, ())
+    output: str | None = _key(as_text)
+    force: bool = _key(as_truth, False)
+    quiet: bool = _key(as_truth, False)
+    threads: int | None = _key(as_count)
+
+    codec: str = _key(as_text, "columnar")
+    block_size: int | None = _key(_as_size)
+    verify: bool = _key(as_truth, True)
+    allow_lossy: bool = _key(as_truth, False)
+    salvage: bool = _key(as_truth, False)
+    interleaved: bool = _key(as_truth, False)
+    records: str | None = _key(as_text)
+    shard: str | None = _key(as_text)
+    json: bool = _key(as_truth, False)
+    sample_size: int = _key(_as_size, 8 << 20)
+    bench: str | None = _key(as_text)
+    sequence_type: str | None = _key(lambda value: as_choice(value, ("fasta", "fastq")))
+
+    codecs: tuple["BlockCodec", ...] = ()
+    """Those that the job file defines, or that a codecs folder beside it does."""
+    cluster: Mapping[str, str] = field(default_factory=dict)
+    """The keys that are not ours, for Hadoop and Spark."""
+
+
+_READERS = {
+    canonical(each.name): each.metadata["read"] for each in fields(Settings) if each.metadata
+}
+
+
+def load_settings(path: str | os.PathLike[str]) -> Settings:
+    """Read a job file: Java properties, as FASTdoopC's, or YAML if it ends in .yaml or .yml."""
+    path = os.fspath(path)
+    ours: dict[str, Any] = {}
+    definitions: dict[str, dict[str, Value]] = {}
+    cluster = {}
+    for typed, value in keyfiles.read_keys(path).items():
+        key = _ALIASES.get(canonical(typed), canonical(typed))
+        if key in _READERS:
+            try:
+                setting = _READERS[key](value)
+                if ours.setdefault(key.replace(".", "_"), setting) != setting:
+                    raise ValueError("it is set twice, under two spellings")
+            except ValueError as error:
+                raise UsageError(f"{path}: {typed}: {error}") from None
+        elif typed.lower().startswith("uc.") and typed.count(".") > 1:
+            _, name, rest = typed.split(".", 2)
+            definitions.setdefault(name.lower(), {})[rest] = value
+        else:
+            _refuse_misspelt(path, typed)
+            cluster[typed] = value if isinstance(value, str) else ",".join(value)
+    return Settings(**ours, codecs=_define_codecs(path, definitions), cluster=cluster)
+
+
+def _refuse_misspelt(path: str, typed: str) -> None:
+    if _CLUSTER_KEY.match(typed):
+        return
+    key = canonical(typed)
+    hint = keyfiles.suggestion(key, [*_READERS, "uc.codec"], cutoff=0.75)
+    if command := re.search(r"([^.]+)\.((?:de)?compress\.cmd)$", typed):
+        hint = f"; did you mean uc.{command[1].upper()}.{command[2]}?"
+    if hint or key.startswith("uc."):
+        raise UsageError(f"{path}: unknown key {typed}{hint}")
+
+
+def _define_codecs(
+    path: str, definitions: Mapping[str, Mapping[str, Value]]
+) -> tuple["BlockCodec", ...]:
+    from fastdoopy.codecs import Codecs
+    from fastdoopy.codecs.definitions import define, read_definition
+    from fastdoopy.codecs.registry import definitions_in
+
+    known = Codecs()
+    folder = os.path.join(os.path.dirname(path), "codecs")
+    codecs = {
+        name: read_definition(file, known.get(name))
+        for name, file in definitions_in(folder).items()
+    }
+    for name, keys in definitions.items():
+        codecs[name] = define(
+            name, keys, path, codecs.get(name) or known.get(name), f"uc.{name.upper()}."
+        )
+    return tuple(codecs.values())

@@ -1,0 +1,72 @@
+"""Files from bgzip."""
+
+from collections.abc import Iterable, Iterator
+
+from fastdoopy.codecs import bgzf
+from fastdoopy.codecs.streams import CHUNK_SIZE, GZIP
+from fastdoopy.containers.framed import Frame, FramedContainer
+from fastdoopy.containers.sequential import decoded
+from fastdoopy.errors import FormatError, SplitError
+from fastdoopy.storage import Bytes, File
+
+FRAME_SIZE = 512 << 10
+LARGEST_MEMBER = 64 << 10
+_FOREIGN = -1  # the number of a frame of ordinary gzip, which runs to the end of the file
+
+
+def is_whole_bgzf(file: File, head: bytes) -> bool:
+    marker_offset = max(0, file.size - len(bgzf.END_MARKER))
+    return bgzf.is_member(head) and file.read(marker_offset, file.size) == bgzf.END_MARKER
+
+
+class BgzfFile(FramedContainer):
+    """A frame is a run of members. A split finds its first one by its look."""
+
+    kind = "BGZF"
+
+    def frames(self, start: int, end: int) -> Iterator[Frame]:
+        offset = self._guess(start) if start else 0
+        while offset < self.file.size:
+            # Past its end, a split needs only enough to finish a record.
+            reach = min(FRAME_SIZE, end - offset) if offset < end else 1
+            size = sum(map(len, _members(self.file.read(offset, reach + LARGEST_MEMBER), reach)))
+            if size == 0:
+                if start or end < self.file.size:
+                    raise self._unsplittable()
+                yield Frame(offset, self.file.size - offset, _FOREIGN)
+                return
+            yield Frame(offset, size)
+            offset += size
+            if offset - size < end <= offset and self._guess(end) != offset:
+                raise self._unsplittable()
+
+    def decode(self, frame: Frame) -> Iterable[Bytes]:
+        if frame.number == _FOREIGN:
+            offsets = range(frame.offset, self.file.size, CHUNK_SIZE)
+            return decoded(self.name, (self.file.read(at, CHUNK_SIZE) for at in offsets), GZIP)
+        try:
+            data = self.file.read(frame.offset, frame.size)
+            return [b"".join(map(bgzf.decompress, _members(data, frame.size)))]
+        except ValueError as error:
+            raise FormatError(self.name, None, f"the BGZF stream is damaged: {error}") from None
+
+    def _guess(self, start: int) -> int:
+        data = bytes(self.file.read(start, LARGEST_MEMBER + bgzf.HEAD_SIZE))
+        place = data.find(bgzf.MAGIC)
+        while place >= 0 and not bgzf.is_member(data[place : place + bgzf.HEAD_SIZE]):
+            place = data.find(bgzf.MAGIC, place + 1)
+        return start + place if place >= 0 else min(self.file.size, start + len(data))
+
+    def _unsplittable(self) -> SplitError:
+        return SplitError(f"{self.name}: not all of it is plain BGZF; read it as one split")
+
+
+def _members(data: memoryview, reach: int) -> Iterator[memoryview]:
+    """The whole members at the start of `data`, that start before `reach`."""
+    at = 0
+    while at < reach and bgzf.is_member(head := bytes(data[at : at + bgzf.HEAD_SIZE])):
+        size = bgzf.member_size(head)
+        if at + size > len(data):
+            return
+        yield data[at : at + size]
+        at += size

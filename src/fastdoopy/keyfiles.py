@@ -1,0 +1,141 @@
+"""Reads job files and codec definitions, in Java's properties syntax or YAML, as flat keys."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+
+from fastdoopy.errors import UsageError
+
+LARGEST_FILE = 1 << 20
+MOST_KEYS = 10_000
+DEEPEST = 16
+
+Value = str | list[str]
+_REFERENCE = re.compile(r"\$\{([^${}]+)\}")
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def read_keys(path: str) -> dict[str, Value]:
+    """Nested YAML keys are joined with dots. A key without a value is left out."""
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        text = file.read(LARGEST_FILE + 1)
+    if len(text) > LARGEST_FILE or "\0" in text:
+        raise UsageError(f"{path}: not a job file: it must be UTF-8 text of at most 1 MiB")
+    keys: dict[str, Value] = {}
+    try:
+        pairs = _yaml(text) if path.lower().endswith((".yaml", ".yml")) else _properties(text)
+        for count, (key, value) in enumerate(pairs):
+            if count == MOST_KEYS:
+                raise UsageError(f"it has more than {MOST_KEYS:,} keys")
+            # FASTdoopC would take the first, and Java's own reader the last.
+            if value and keys.setdefault(key, value) != value:
+                raise UsageError(f"{key} is set twice, to {keys[key]!r} and to {value!r}")
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return keys
+
+
+def _properties(text: str) -> Iterator[tuple[str, Value]]:
+    import javaproperties
+
+    pairs = [(key, value.strip()) for key, value in javaproperties.loads(text, list)]
+    values = dict(pairs)
+    size = 0
+
+    def look_up(match: re.Match[str]) -> str:
+        nonlocal size
+        value: str = values.get(match[1], match[0])
+        size += len(value)
+        if size > LARGEST_FILE:
+            raise UsageError("its ${...} references expand to more than 1 MiB")
+        return value
+
+    for key, value in pairs:
+        if key.startswith((">", "@")):
+            raise UsageError("this is sequence data, not a job file; name a command before it")
+        values[key] = _REFERENCE.sub(look_up, value)
+        yield key, values[key]
+
+
+def _yaml(text: str) -> Iterator[tuple[str, Value]]:
+    import yaml
+
+    visits = 0
+
+    # Nodes keep every scalar as it was typed, and keep repeated keys.
+    def flatten(node: yaml.Node, path: tuple[str, ...]) -> Iterator[tuple[str, Value]]:
+        nonlocal visits
+        visits += 1
+        if len(path) > DEEPEST or visits > 2 * MOST_KEYS:
+            raise UsageError(f"it has over {MOST_KEYS:,} keys, or over {DEEPEST} levels")
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                yield from flatten(value, path if key.value == "<<" else (*path, scalar(key)))
+        elif not path:
+            raise UsageError("it must hold lines of the form 'key: value'")
+        elif isinstance(node, yaml.SequenceNode):
+            yield ".".join(path), [scalar(item) for item in node.value]
+        else:
+            yield ".".join(path), scalar(node)
+
+    def scalar(node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise UsageError(f"line {node.start_mark.line + 1}: expected a single value")
+        return "" if node.tag.endswith(":null") else str(node.value).strip()
+
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(f"line {line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"it is not UTF-8 YAML: {str(error).splitlines()[0]}") from None
+    if root is not None:
+        yield from flatten(root, ())
+
+
+def canonical(key: str) -> str:
+    """Our keys mean the same in any case, and with dots, hyphens or underscores."""
+    return re.sub("[-_]", ".", key.lower())
+
+
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A hint to end a message with, or nothing."""
+    import difflib
+
+    close = difflib.get_close_matches(word, list(known), 1, cutoff)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def as_text(value: Value) -> str:
+    if not isinstance(value, str):
+        raise ValueError("it must be a single value, not a list")
+    return value
+
+
+def as_truth(value: Value) -> bool:
+    if as_text(value).lower() not in _TRUTHS:
+        raise ValueError(f"it must be true or false, not {value!r}")
+    return _TRUTHS[as_text(value).lower()]
+
+
+def as_count(value: Value) -> int:
+    if not as_text(value).isdecimal() or int(as_text(value)) < 1:
+        raise ValueError(f"it must be a whole number from 1, not {value!r}")
+    return int(as_text(value))
+
+
+def as_seconds(value: Value) -> float:
+    is_number = re.fullmatch(r"\d+(\.\d+)?", as_text(value))
+    if not is_number or not 0 < float(as_text(value)) < math.inf:
+        raise ValueError(f"it must be a number of seconds, not {value!r}")
+    return float(as_text(value))
+
+
+def as_choice(value: Value, choices: Iterable[str]) -> str:
+    choice, choices = as_text(value).lower(), list(choices)
+    if choice not in choices:
+        hint = suggestion(choice, choices)
+        raise ValueError(f"it must be one of {', '.join(choices)}, not {value!r}{hint}")
+    return choice

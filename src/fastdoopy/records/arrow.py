@@ -1,0 +1,35 @@
+"""Columns as Arrow arrays."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+import pyarrow
+
+
+class Strings(Protocol):
+    @property
+    def offsets(self) -> memoryview: ...
+    @property
+    def data(self) -> memoryview: ...
+
+
+def schema(names: Iterable[str]) -> pyarrow.Schema:
+    return pyarrow.schema([(name, pyarrow.large_string()) for name in names])
+
+
+def record_batch(columns: Mapping[str, Strings], rows: int) -> pyarrow.RecordBatch:
+    arrays = [_strings(column, rows, name.endswith("names")) for name, column in columns.items()]
+    return pyarrow.RecordBatch.from_arrays(arrays, schema=schema(columns))
+
+
+def _strings(column: Strings, rows: int, may_be_any_bytes: bool) -> pyarrow.Array:
+    buffers = [None, pyarrow.py_buffer(column.offsets), pyarrow.py_buffer(column.data)]
+    strings = pyarrow.Array.from_buffers(pyarrow.large_string(), rows, buffers)
+    if may_be_any_bytes:
+        try:
+            strings.validate(full=True)
+        except pyarrow.ArrowInvalid:  # Arrow's strings must be UTF-8
+            values = strings.view(pyarrow.large_binary()).to_pylist()
+            escaped = [value.decode(errors="backslashreplace") for value in values]
+            return pyarrow.array(escaped, pyarrow.large_string())
+    return strings

@@ -1,0 +1,83 @@
+"""Finds and opens inputs."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from fastdoopy.errors import StorageError, UsageError
+from fastdoopy.storage.base import File, Pipe
+from fastdoopy.storage.local import spool
+from fastdoopy.storage.systems import file_system
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_SIDE_FILES = (".fai", ".gzi", ".md5")
+
+
+def open_input(path: str) -> File | Pipe:
+    return file_system(path).open(path)
+
+
+def open_file(path: str) -> File:
+    """Open an input for ranged reads, even if that takes a temporary copy."""
+    source = open_input(path)
+    return source if isinstance(source, File) else spool(source, source.chunks(1 << 20))
+
+
+def absolute(path: str) -> str:
+    return file_system(path).absolute(path)
+
+
+def exists(path: str) -> bool:
+    return file_system(path).exists(path)
+
+
+def matches(pattern: str) -> bool:
+    """Whether a path exists, or a glob matches anything."""
+    return exists(pattern) or bool(file_system(pattern).glob(pattern))
+
+
+def size(path: str) -> int | None:
+    """None for a pipe."""
+    return file_system(path).size(path)
+
+
+def expand(paths: Paths) -> list[str]:
+    """The files that some paths, folders and globs name. Each must name at least one."""
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not patterns:
+        raise UsageError("no input was given")
+    return [file for pattern in patterns for file in _files(os.fspath(pattern))]
+
+
+def expand_one(path: Paths) -> str:
+    files = expand(path)
+    if len(files) > 1:
+        raise UsageError(f"one input is needed, but there are {len(files)}: {files[0]}, {files[1]}")
+    return files[0]
+
+
+def _files(pattern: str) -> list[str]:
+    system = file_system(pattern)
+    if system.exists(pattern):
+        matches = [pattern]
+    elif choice := _CHOICE.search(pattern):
+        before, after = pattern[: choice.start()], pattern[choice.end() :]
+        return [file for each in choice[1].split(",") for file in _files(before + each + after)]
+    else:
+        matches = sorted(system.glob(pattern))
+    files = []
+    for match in matches:
+        if (names := system.children(match)) is None:
+            files.append(match)
+        else:
+            files += [os.path.join(match, name) for name in sorted(names) if _is_data(name)]
+    if not files:
+        raise StorageError(f"{pattern}: {'holds no input' if matches else 'no such file'}")
+    return list(dict.fromkeys(files))
+
+
+def _is_data(name: str) -> bool:
+    return not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)

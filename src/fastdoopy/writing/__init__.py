@@ -1,0 +1,1 @@
+"""From records and texts to archives, sequence files and tables."""

@@ -1,0 +1,80 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from fastdoopy.cli import execute
+from fastdoopy.containers import base
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests/data"
+COMMAND = [sys.executable, "-m", "fastdoopy"]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: bytes
+    err: str
+
+
+def require(*programs):
+    """CI installs every Debian program that the tests use, so there a missing one is a failure."""
+    for program in programs:
+        if not shutil.which(program):
+            missing(f"{program} is not installed")
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def through(command, data):
+    require(command[0])
+    return subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test starts in an empty folder, and sees none of the user's configuration."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "no-config"))
+    for name in ("FASTDOOPY_CODECS", "HADOOP_CONF_DIR", "HADOOP_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def cli(capfdbinary):
+    def call(*arguments):
+        status = execute([str(argument) for argument in arguments])
+        out, err = capfdbinary.readouterr()
+        return Outcome(status, out, err.decode())
+
+    return call
+
+
+@pytest.fixture
+def batch_size(monkeypatch):
+    """Sets the size at which text without blocks of its own is cut."""
+    return lambda size: monkeypatch.setattr(base, "BATCH_SIZE", size)
+
+
+def save(name, data):
+    path = Path(name)
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return path
+
+
+def rows(records):
+    """Our records in the oracle's form."""
+    return [
+        (
+            record.name.encode(errors="surrogateescape"),
+            record.sequence.encode(),
+            None if record.qualities is None else record.qualities.encode(),
+        )
+        for record in records
+    ]

@@ -1,0 +1,159 @@
+"""Damage is always found, never gives wrong data, and costs only the blocks that it touches."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import oracle
+import pytest
+import texts
+from conftest import rows, save
+
+import fastdoopy
+from fastdoopy.codecs import Codecs
+from fastdoopy.containers import open_container
+from fastdoopy.containers.uc import index
+
+CASES = {
+    "columnar": ("columnar", texts.fastq(9, length=40)),
+    "cut FASTA": ("columnar", texts.genome([1000, 50])),
+    "zstd": ("zstd", texts.fastq(9, length=40)),
+    "gzip": ("gzip", texts.fastq(9, length=40)),
+}
+
+
+def archive_of(codec, text, block_size=450):
+    fastdoopy.compress(save("in", text), codec=codec, block_size=block_size)
+    with open_container("in.uc", Codecs()) as container:
+        return Path("in.uc").read_bytes(), list(container.index.from_offset(0))
+
+
+def assert_no_wrong_data(text):
+    with suppress(fastdoopy.FastdoopyError):
+        assert rows(fastdoopy.open("bad.uc", threads=1)) == oracle.parse(text)
+    with suppress(fastdoopy.FastdoopyError):
+        assert fastdoopy.count("bad.uc", threads=1) == oracle.count(oracle.parse(text))
+    with pytest.raises(fastdoopy.FastdoopyError):
+        fastdoopy.decompress("bad.uc", "out", threads=1)
+    assert not Path("out").exists()
+
+
+def salvaged():
+    problems = fastdoopy.decompress("bad.uc", "saved", salvage=True, force=True, threads=1)
+    assert problems
+    return re.sub(rb"\n?>[^\n]*\[salvaged[^\n]*\n", b"", Path("saved").read_bytes())
+
+
+def text_of(entries, text):
+    return b"".join(text[e.extent.start : e.extent.start + e.extent.size] for e in entries)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_flipped_byte(case):
+    codec, text = CASES[case]
+    archive, entries = archive_of(codec, text)
+    footer = entries[-1].offset + entries[-1].stored_size
+    for at in range(len(archive)):
+        save("bad.uc", archive[:at] + bytes([archive[at] ^ 1 << at % 8]) + archive[at + 1 :])
+        hit = [e for e in entries if e.offset <= at < e.offset + e.stored_size]
+        if hit:
+            part = f"block {hit[0].number}"
+        elif at < 17:
+            part = "the header"
+        elif at < footer + 4 * len(entries) + 2:
+            part = "the footer"
+        else:
+            part = "the tail" if at >= len(archive) - 12 else "the index"
+        (damage,) = fastdoopy.find_damage("bad.uc", threads=1)
+        assert damage.part.endswith(part), at
+        assert_no_wrong_data(text)
+        lost = [e for e in hit if at >= e.offset + e.label_size]
+        expected = text_of([e for e in entries if e not in lost], text)
+        assert salvaged().split() == expected.split(), at
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_truncation(case):
+    codec, text = CASES[case]
+    archive, entries = archive_of(codec, text)
+    for size in range(len(archive)):
+        save("bad.uc", archive[:size])
+        with pytest.raises(fastdoopy.DamageError, match="the index"):
+            fastdoopy.verify("bad.uc")
+        assert_no_wrong_data(text)
+        assert salvaged() == text_of([e for e in entries if e.offset + e.stored_size <= size], text)
+
+
+def test_bytes_lost_from_the_middle_cost_one_block(cli):
+    text = texts.fastq(100)
+    archive, entries = archive_of("columnar", text, 5000)
+    hole = entries[2].offset + 300
+    save("bad.uc", archive[:hole] + archive[hole + 200 :])
+    status, _, err = cli("decompress", "bad.uc", "--salvage", "-o", "saved")
+    assert status == 1
+    assert f"lost bytes {entries[2].extent.start:,} to {entries[3].extent.start:,}" in err
+    assert Path("saved").read_bytes() == text_of(entries[:2] + entries[3:], text)
+
+
+def test_salvage_does_not_join_bases_across_a_hole():
+    text = texts.genome([3000])
+    archive, entries = archive_of("columnar", text, 1000)
+    save("bad.uc", archive[: entries[1].offset] + archive[entries[2].offset :])
+    salvaged()
+    (sequence,) = (sequence for _, sequence, _ in oracle.parse(text))
+    resumed = entries[2].extent.resumed_offset
+    assert rows(fastdoopy.open("saved")) == [
+        (b"chr1 assembled", sequence[: entries[1].extent.resumed_offset], None),
+        (b"chr1 assembled [salvaged from base %d]" % (resumed + 1), sequence[resumed:], None),
+    ]
+
+
+def test_salvaging_an_intact_archive_succeeds(cli):
+    archive_of("columnar", texts.fastq(20))
+    assert cli("decompress", "in.uc", "--salvage", "-o", "-") == (0, texts.fastq(20), "")
+
+
+def test_verify_names_every_damaged_block_of_every_archive(cli):
+    archive, entries = archive_of("columnar", texts.fastq(20))
+    damaged = bytearray(archive)
+    for entry in entries[1:5:3]:
+        damaged[entry.offset + entry.stored_size - 1] ^= 1
+    status, out, err = cli("verify", save("bad.uc", bytes(damaged)), "in.uc")
+    assert (status, out) == (1, b"in.uc: OK\n")
+    assert re.findall(r"bad.uc: block (\d+) is damaged: the checksum of its layout", err) == [
+        "1",
+        "4",
+    ]
+
+
+@pytest.mark.parametrize("extra", [b"\n", None])
+def test_appended_bytes_are_damage(extra):
+    archive, _ = archive_of("zstd", texts.fastq(20))
+    with pytest.raises(fastdoopy.DamageError):
+        fastdoopy.count(save("bad.uc", archive + (extra or archive)))
+
+
+def test_a_later_version_is_not_called_damaged(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(index, "VERSION", 2)
+        fastdoopy.compress(save("in", texts.fastq(2)))
+    with pytest.raises(fastdoopy.VersionError, match="version 2; upgrade"):
+        fastdoopy.count("in.uc")
+
+
+def test_a_reader_needs_only_its_own_page_of_the_index(monkeypatch):
+    monkeypatch.setattr(index, "BLOCKS_PER_PAGE", 4)
+    archive, entries = archive_of("columnar", texts.fastq(40))
+    first_page = entries[-1].offset + entries[-1].stored_size + 4 * len(entries) + 2
+    save("bad.uc", archive[:first_page] + b"\0" + archive[first_page + 1 :])
+    assert rows(fastdoopy.open("bad.uc")[30:]) == texts.reads(40)[30:]
+    assert [damage.part for damage in fastdoopy.find_damage("bad.uc")] == ["page 0 of the index"]
+
+
+def test_compress_catches_a_codec_that_is_wrong(monkeypatch):
+    monkeypatch.setattr(
+        "fastdoopy.kernels.packing.pack", lambda b: memoryview(bytes(-(-len(b) // 4)))
+    )
+    with pytest.raises(fastdoopy.CodecError, match="altered"):
+        fastdoopy.compress(save("in", texts.fastq(5)))
+    assert not Path("in.uc").exists()

@@ -1,0 +1,80 @@
+import gzip
+import os
+from pathlib import Path
+
+import oracle
+import pytest
+import texts
+from conftest import rows, save
+
+import fastdoopy
+from fastdoopy import Record, Writer
+
+TEXT = texts.fastq(12_000)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_archive_is_the_same_as_from_compress(threads):
+    fastdoopy.compress(save("in", TEXT), block_size="300K")
+    with Writer("out.uc", block_size="300K", threads=threads) as writer:
+        writer.write_all(fastdoopy.open("in")[:7000])
+        for batch in fastdoopy.open("in.uc")[7000:].batches():
+            writer.write_batch(batch)
+    assert Path("out.uc").read_bytes() == Path("in.uc").read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_was_read_can_be_written(seed):
+    text, records = texts.messy(seed)
+    with Writer("out.gz") as writer:
+        writer.write_all(fastdoopy.open(save("in", text)))
+    assert gzip.decompress(Path("out.gz").read_bytes()) == oracle.clean_text(records)
+
+
+def test_no_records():
+    Writer("out.uc").close()
+    assert rows(fastdoopy.open("out.uc")) == []
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        Record("a\n>b", "ACGT"),
+        Record("a\rb", "ACGT"),
+        Record("a", "AC\n>b\nGT"),
+        Record("a", "AC GT"),
+        Record("a", ";ACGT"),
+        Record("a", "ACGé"),
+        Record("a", "ACGT", "III"),
+        Record("a", "ACGT", "II\nI"),
+        Record("a", "+CGT", "IIII"),
+    ],
+)
+def test_a_record_that_would_not_read_back_is_refused(record):
+    good = Record("good", "A", record.qualities and "I")
+    with pytest.raises(fastdoopy.FormatError, match="record 2 "), Writer("out.uc") as writer:
+        writer.write_all([good, record, good])
+    assert os.listdir() == []
+
+
+def test_formats_cannot_be_mixed():
+    with pytest.raises(fastdoopy.UsageError, match="mixed"), Writer("out") as writer:
+        writer.write_all([Record("a", "A"), Record("b", "A", "I")])
+
+
+def test_a_failure_in_the_caller_leaves_the_old_file():
+    def fail():
+        with Writer(save("out.uc", b"old"), force=True, block_size="100K") as writer:
+            writer.write_all(fastdoopy.open(save("in", TEXT)))
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        fail()
+    assert (sorted(os.listdir()), Path("out.uc").read_bytes()) == (["in", "out.uc"], b"old")
+
+
+def test_a_closed_writer_refuses_more():
+    with Writer("out") as writer:
+        writer.write(Record("a", "A"))
+    with pytest.raises(fastdoopy.UsageError, match="closed"):
+        writer.write(Record("b", "C"))

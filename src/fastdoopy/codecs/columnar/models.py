@@ -38,13 +38,12 @@ def _shape(column: Column) -> Shape:
     width = max(w for w in (1, 2, 4) if w == 1 or radix**w <= min(256, size // 2048))
     tuples = radix**width
     bits = 10 if tuples <= 64 else 11 if tuples <= 128 else 12
-    contexts = size // width // (TUPLES_PER_SLOT << bits)
-    contexts = min(contexts, 65536 // tuples)
+    contexts = min(size // min(width, 2) // (TUPLES_PER_SLOT << bits), 65536 // tuples)
 
     zones, grades = b"\0", 1
     if has_short_reads(column):
-        length = -(-size // len(column))
-        zones = _zones(length, width, min(MOST_ZONES, contexts // radix))
+        length, least_classes = -(-size // len(column)), radix * (2 if width == 4 else 1)
+        zones = _zones(length, width, min(MOST_ZONES, contexts // least_classes))
     if width > 1:
         grades = max(1, min(4, contexts // (radix * (max(zones) + 1))))
     return Shape(letters, width, bits, _classes(radix, width, grades), zones)

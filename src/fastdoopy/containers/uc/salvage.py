@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from fastdoopy.codecs import BUILT_IN, Codecs, ColumnarCodec
 from fastdoopy.codecs.library import LibraryCodec
+from fastdoopy.codecs.streams import HEAD_SIZE
 from fastdoopy.containers.framed import Frame
 from fastdoopy.containers.uc import frame, open_archive
 from fastdoopy.containers.uc.archive import Archive
@@ -176,7 +177,7 @@ def _members(file: File, codec: LibraryCodec) -> Iterator[_Found]:
         with suppress(ValueError):
             chunks = (file.read(at, 1 << 16) for at in range(offset, file.size, 1 << 16))
             text, size = codec.stream_format.first_member(chunks, LARGEST_TEXT)
-            if text and text[0] != 0:  # a page of the index starts with its first codec, 0
+            if codec.has_checksum(file.read(offset, HEAD_SIZE)):  # pages of the index have none
                 end = offset + size
                 yield _Found(text, offset, end, None)
         offset = _find(file, magic, end)

@@ -1,0 +1,45 @@
+# Each target sets up what it needs in .venv. Only Python 3.11+, make and a C compiler are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(wildcard src/fastdoopy/kernels/*.py src/fastdoopy/kernels/*.pxd)
+FUZZ_ROUNDS ?= 3000
+
+.PHONY: demo test lint fuzz bench clean
+
+demo: .venv/built
+	mkdir -p build
+	$(BIN)/fastdoopy compress examples/sample.fastq.gz --output build/demo.uc --force
+	$(BIN)/fastdoopy count build/demo.uc
+
+test: .venv/dev
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Python's own allocator would hide overruns from AddressSanitizer, which needs gcc here.
+fuzz: .venv/dev
+	CFLAGS="-fsanitize=address -fno-omit-frame-pointer" $(BIN)/python setup.py --quiet build --build-base build/asan --build-lib build/asan/lib
+	for baseline in "" 1; do \
+	  FASTDOOPY_BASELINE=$$baseline PYTHONPATH=build/asan/lib PYTHONMALLOC=malloc \
+	  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
+	  $(BIN)/python tests/fuzz.py $(FUZZ_ROUNDS) $${baseline:+$(FUZZ_ROUNDS)} || exit; \
+	done
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks $(SUITES)
+
+clean:
+	rm -rf .venv build src/*.egg-info src/fastdoopy/kernels/*.so src/fastdoopy/kernels/*/*.so
+
+.venv/built: pyproject.toml setup.py $(KERNELS)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/dev: pyproject.toml | .venv/built
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,69 @@
+"""Makes each input on first use, from Debian's packages or by simulation."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.measure import FASTDOOPY, PYTHON
+
+FOLDER = Path(os.environ.get("BENCH_DATA", Path(__file__).with_name("data"))).absolute()
+
+# name: (package, the file in it)
+REAL = {
+    "sra": ("gasic-examples", "SRR059298_subset.fastq.gz"),
+    "hiseq": ("seqprep-data", "multiplex_bad_contam_2.fq.gz"),
+    "nanopore": ("qcat-examples", "nobarcode_1k.fastq.gz"),
+    "pacbio": ("wtdbg2-examples", "selfSampleData.tar.gz"),
+    "chrX": ("smalt-examples", "hs37chrXtrunc.fa.gz"),
+    "ecoli": ("ragout-examples", "MG1655-K12.fasta.gz"),
+}
+SCRATCH = FOLDER / "scratch"
+
+
+def _made(name: str, command: str) -> Path:
+    """The output of a shell command, kept under a name."""
+    path = FOLDER / name
+    if not path.exists():
+        print(f"making {path}", file=sys.stderr)
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with (partial := FOLDER / f"{name}.partial").open("wb") as file:
+            subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", command], stdout=file, cwd=FOLDER, check=True
+            )
+        partial.rename(path)
+    return path
+
+
+def text(name: str) -> Path:
+    if name in REAL:
+        package, file = REAL[name]
+        unpack = "tar xzO --wildcards '*.fastq'" if file.endswith(".tar.gz") else "gzip -d"
+        fetch = f"apt-get -qq download {package} >&2; dpkg --fsys-tarfile {package}_*.deb"
+        return _made(
+            name, f"{fetch} | tar xO --wildcards '*/{file}' | {unpack}; rm {package}_*.deb"
+        )
+    if name.startswith("art"):
+        options = f"-ss HSXt -l 150 -f {name[3:]} -rs 7 -na -i {text('ecoli').name} -o {name}"
+        return _made(name, f"art_illumina {options} >/dev/null; cat {name}.fq; rm {name}.fq")
+    if name == "novaseq":
+        return _made(
+            name, f"{PYTHON} {shlex.quote(str(Path(__file__).with_name('novaseq.py')))} 2800000"
+        )
+    original, _, copies = name.rpartition("x")  # "hiseqx20" is twenty copies of "hiseq"
+    return _made(name, f"for _ in $(seq {int(copies)}); do cat {text(original).name}; done")
+
+
+def gzipped(name: str) -> Path:
+    return _made(f"{name}.gz", f"pigz -c {text(name).name}")
+
+
+def bgzipped(name: str) -> Path:
+    return _made(f"{name}.bgz", f"bgzip -@2 -c {text(name).name}")
+
+
+def archive(name: str) -> Path:
+    """Always made anew, by the code that is being measured."""
+    (FOLDER / f"{name}.uc").unlink(missing_ok=True)
+    return _made(f"{name}.uc", f"{FASTDOOPY} compress -q {text(name).name} -o -")

@@ -6,7 +6,10 @@ from benchmarks import datasets
 from benchmarks.measure import PYTHON, in_turn, race, race_header
 
 DNAIO = "import dnaio\nprint(sum(len(record.sequence) for record in dnaio.open({path!r})))"
-RECORDS = "import fastdoopy\nprint(sum(len(record.sequence) for record in fastdoopy.open({path!r}, threads=2)))"
+RECORDS = (
+    "import fastdoopy\nreader = fastdoopy.open({path!r}, threads=2)\n"
+    "print(sum(len(record.sequence) for record in reader))"
+)
 BATCHES = (
     "import fastdoopy\nreader = fastdoopy.open({path!r}, threads=2)\n"
     "print(sum(len(batch.bases.data) for batch in reader.batches(['bases'])))"

@@ -11,7 +11,6 @@ import struct
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import texts
@@ -104,8 +103,8 @@ def fuzz_decoders(rng, path):
         place = rng.randrange(len(streams))
         streams[place] = rng.choice(sample(rng.randrange(120))[1])
     elif kind < 0.9:
-        extent = replace(
-            extent, size=rng.randint(0, 2 * extent.size), resumed_name=rng.choice([None, b"x"])
+        extent = extent._replace(
+            size=rng.randint(0, 2 * extent.size), resumed_name=rng.choice([None, b"x"])
         )
     data = archive(extent, block.text, streams)
     path.write_bytes(mutate_index(rng, data) if kind >= 0.9 else data)

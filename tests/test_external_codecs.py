@@ -78,7 +78,7 @@ def test_genomic_compressors(codec):
         "compress.cmd=xz -k\ndecompress.cmd=xz -d\ncompress.ext=fastq.xz\nio.output.explicit=false",
         "compress.cmd=xz\ndecompress.cmd=xz -d\ncompress.ext=xz\nio.output.explicit=false",
         "compress.cmd=gzip -c\ndecompress.cmd=gzip -dc\nio.stdout=yes",
-        "compress.cmd=xz --lzma2=preset=1,dict=1MiB\ndecompress.cmd=xz -d\nio.stdin=true\nio.stdout=true",
+        "compress.cmd=xz --lzma2=preset=1,lc=2\ndecompress.cmd=xz -d\nio.stdin=1\nio.stdout=1",
     ],
 )
 def test_ways_to_call_a_program(keys, cli):

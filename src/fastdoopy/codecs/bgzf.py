@@ -51,7 +51,7 @@ def decompress(member: memoryview) -> bytes:
     crc, size = _FOOT.unpack(member[-_FOOT.size :])
     try:
         text = igzip_lib.decompress(member[HEAD_SIZE : -_FOOT.size], bufsize=min(size, 1 << 16) + 1)
-    except isal_zlib.error as error:
+    except igzip_lib.IsalError as error:  # type: ignore[misc]
         raise ValueError(str(error)) from None
     if len(text) != size or isal_zlib.crc32(text) != crc:
         raise ValueError("a member's checksum does not match")

@@ -6,8 +6,7 @@ one, and either would lose records.
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from fastdoopy.codecs import bgzf
 from fastdoopy.storage import Bytes
@@ -73,8 +72,7 @@ def _xz() -> Decompressor:
     return lzma.LZMADecompressor(lzma.FORMAT_XZ)
 
 
-@dataclass(frozen=True)
-class StreamFormat:
+class StreamFormat(NamedTuple):
     name: str
     magics: tuple[bytes, ...]
     decompressor: Callable[[], Decompressor]

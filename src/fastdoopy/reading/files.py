@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import Archive, Container, open_container
+from fastdoopy.containers.plain import PlainFile
 from fastdoopy.errors import UsageError
 from fastdoopy.records.batch import Batch, Format
 
@@ -52,14 +53,23 @@ class Files:
         return total
 
     def batches(
-        self, columns: frozenset[str], first: int = 0, stop: int | None = None
+        self,
+        columns: frozenset[str],
+        first: int = 0,
+        stop: int | None = None,
+        for_python: bool = False,
     ) -> Generator[Batch, None, None]:
-        """The records numbered from `first` up to `stop`. A long one comes in pieces."""
-        threads = 1 if stop == first + 1 else self.threads
+        """The records numbered from `first` up to `stop`. A long one comes in pieces.
+
+        `for_python` says that they will become objects. Local text is then parsed on the caller's
+        thread, which takes less time than fetching the batch from another core's cache.
+        """
         for source in range(len(self.paths)):
             if stop is not None and stop <= max(first, 0):
                 return
             with self._open(source) as container:
+                is_quick = isinstance(container, PlainFile) and not container.file.is_remote
+                threads = 1 if stop == first + 1 or (for_python and is_quick) else self.threads
                 passed = 0
                 if isinstance(container, Archive):
                     passed = container.count_records(threads)

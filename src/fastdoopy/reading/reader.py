@@ -138,10 +138,10 @@ class _Selection(ABC, Generic[Item]):
         return self._files[0].count()
 
     def _pass(
-        self, files: Files, columns: frozenset[str], records_each: int = 1
+        self, files: Files, columns: frozenset[str], for_python: bool = False, records_each: int = 1
     ) -> Iterator[Batch]:
         stop = None if self._stop is None else self._stop * records_each
-        batches = files.batches(columns, self._first * records_each, stop)
+        batches = files.batches(columns, self._first * records_each, stop, for_python)
         self._passes.add(batches)
         return _until_closed(batches, files)
 
@@ -157,7 +157,8 @@ class Reader(_Selection[Record]):
     _prefixes = ("",)
 
     def __iter__(self) -> Iterator[Record]:
-        return itertools.chain.from_iterable(self.batches())
+        batches = self._pass(self._files[0], frozenset(COLUMNS), for_python=True)
+        return itertools.chain.from_iterable(whole_records(batches))
 
     def batches(
         self, columns: Iterable[str] = COLUMNS, *, overlap: int | None = None
@@ -187,17 +188,22 @@ class PairedReader(_Selection[tuple[Record, Record]]):
     _prefixes = ("", "mate_")
 
     def __iter__(self) -> Iterator[tuple[Record, Record]]:
-        return itertools.chain.from_iterable(itertools.starmap(zip, self.batches()))
+        return itertools.chain.from_iterable(itertools.starmap(zip, self._mates(COLUMNS, True)))
 
     def batches(self, columns: Iterable[str] = COLUMNS) -> Iterator[tuple[Batch, Batch]]:
         """Pairs of batches whose rows are mates. They always have names."""
+        return self._mates(columns, False)
+
+    def _mates(self, columns: Iterable[str], for_python: bool) -> Iterator[tuple[Batch, Batch]]:
         chosen = column_set(columns) | {"names"}
         name = " and ".join(files.name for files in self._files)
         if len(self._files) == 1:
             return pairing.separated(
-                whole_records(self._pass(self._files[0], chosen, 2)), name, self._first
+                whole_records(self._pass(self._files[0], chosen, for_python, 2)), name, self._first
             )
-        firsts, seconds = (whole_records(self._pass(files, chosen)) for files in self._files)
+        firsts, seconds = (
+            whole_records(self._pass(files, chosen, for_python)) for files in self._files
+        )
         return pairing.in_step(firsts, seconds, name, self._first)
 
     _groups = batches

@@ -1,6 +1,6 @@
 """A stretch of text that is parsed, compressed and stored as one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fastdoopy.kernels.grammar import Parser
 from fastdoopy.records.batch import COLUMNS, Batch, Column, Format
@@ -13,8 +13,7 @@ MARKERS: dict[Format, int] = {"fasta": ord(">"), "fastq": ord("@")}
 WITH_LAYOUT = frozenset((*COLUMNS, "layout"))
 
 
-@dataclass(frozen=True, slots=True)
-class Extent:
+class Extent(NamedTuple):
     """Where a block lies in its file's text, and how it joins its neighbours."""
 
     format: Format
@@ -49,16 +48,14 @@ class Extent:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(NamedTuple):
     """All that the text holds besides its columns: markers, line ends, blanks and comments."""
 
     steps: memoryview
     literals: memoryview
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(NamedTuple):
     extent: Extent
     text: memoryview
     batch: Batch

@@ -1,7 +1,6 @@
 """Cuts a text, or a split of it, into parsed blocks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fastdoopy.errors import SplitError
 from fastdoopy.kernels.grammar import Parser, find_line
@@ -44,7 +43,7 @@ class Cutter:
             if handover and self._window.start >= handover.start:
                 break
             yield self._next_block()
-        if handover and handover != replace(self._next, first_record=None):
+        if handover and handover != self._next._replace(first_record=None):
             raise SplitError(
                 f"{self._stream.name}: its .fai index does not fit it, and may be stale"
             )
@@ -66,8 +65,7 @@ class Cutter:
         text, is_all, parser = self._parse(self._next.resumed_name)
         if self.format == "fastq" and parser.at >= self._to_boundary():
             self._check_next_split(parser.at)
-        extent = replace(
-            self._next,
+        extent = self._next._replace(
             size=parser.at,
             rows=parser.rows,
             is_cut=parser.is_cut,
@@ -106,7 +104,8 @@ class Cutter:
             self._lookahead = min(most, 8 * self._lookahead)
         if parser.fault:
             raise self._window.error(parser.lines, parser.fault)
-        self._lookahead = max(LEAST_LOOKAHEAD, self._lookahead * 7 // 8)
+        # The next block will probably need about as much, unless it is more of a chromosome.
+        self._lookahead = max(LEAST_LOOKAHEAD, 0 if parser.is_cut else self._lookahead * 7 // 8)
         return text, is_all, parser
 
     def _skip_to_first_record(self) -> None:
@@ -164,4 +163,4 @@ def _following(extent: Extent, parser: Parser) -> Extent:
     name = Column(buffers["name_offsets"].cast("q"), buffers["names"])[-1]
     last_start, last_end = buffers["base_offsets"].cast("q")[-2:]
     offset = last_end - last_start + (extent.resumed_offset if extent.rows == 1 else 0)
-    return replace(following, resumed_name=name, resumed_offset=offset)
+    return following._replace(resumed_name=name, resumed_offset=offset)

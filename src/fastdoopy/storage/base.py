@@ -17,6 +17,7 @@ class File(ABC):
 
     name: str
     size: int
+    is_remote = True
 
     @abstractmethod
     def read_some(self, offset: int, buffer: memoryview) -> int:

@@ -31,6 +31,8 @@ def _naming(path: str) -> Iterator[None]:
 
 
 class LocalFile(File):
+    is_remote = False
+
     def __init__(self, name: str, stream: IO[bytes]) -> None:
         self.name, self._stream = name, stream
         self.size = os.fstat(stream.fileno()).st_size

@@ -1,7 +1,7 @@
 """The general ways to store a string of bytes: as it is, with zstd, or with a context model."""
 
 from array import array
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fastdoopy.codecs import zstd
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
@@ -12,8 +12,7 @@ GENERAL_METHODS = (Method.STORED, Method.ZSTD, Method.MODEL)
 NO_READS = memoryview(array("q", [0]))
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """The arguments of `ans.Model`."""
 
     letters: bytes
@@ -26,8 +25,7 @@ class Shape:
         return ans.Model(self.letters, self.width, self.bits, self.classes, self.zones)
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(NamedTuple):
     """A string in one of the general methods, ready to be compared with another and written."""
 
     method: Method

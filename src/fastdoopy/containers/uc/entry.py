@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest as checksum
@@ -25,8 +24,7 @@ class Stream(NamedTuple):
     checksum: int
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     extent: Extent
     codec: int  # its place in the archive's list
     text_checksum: int

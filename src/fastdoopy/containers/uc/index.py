@@ -6,7 +6,6 @@ import json
 import struct
 from array import array
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastdoopy.codecs import zstd
@@ -46,8 +45,7 @@ class _Page(NamedTuple):
     checksum: int
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     format: Format
     block_size: int
     codecs: tuple[CodecUse, ...]  # the first is the one in the header

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fastdoopy.codecs import BUILT_IN, Codecs, ColumnarCodec
 from fastdoopy.codecs.library import LibraryCodec
@@ -94,7 +94,7 @@ def _indexed(
     def attempt(entry: Entry) -> _Found | str:
         try:
             # A damaged label costs nothing, since the index says the same.
-            bare = replace(entry, offset=entry.offset + entry.label_size, is_labelled=False)
+            bare = entry._replace(offset=entry.offset + entry.label_size, is_labelled=False)
             text = archive.block_text(bare)
         except DamageError as error:
             return str(error)

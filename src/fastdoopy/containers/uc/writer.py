@@ -99,7 +99,7 @@ def _encode(block: Block, recipe: Recipe, place: int) -> StoredBlock:
             )
             if not rows:
                 raise CodecError(f"codec {codec.name} altered the text")
-            text, extent = restored, replace(extent, size=len(restored), rows=rows)
+            text, extent = restored, extent._replace(size=len(restored), rows=rows)
     entry = Entry.describe(extent, place, text, streams, isinstance(codec, ColumnarCodec))
     return StoredBlock(entry, streams, is_altered=text is not block.text)
 

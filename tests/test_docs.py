@@ -1,0 +1,101 @@
+"""The manual's commands and code, the examples, and the architecture that it describes."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import oracle
+import pytest
+import texts
+from conftest import ROOT, rows, save
+
+import fastdoopy
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+LAYERS = [
+    {"errors"},
+    {"kernels", "parallel", "progress", "units", "keyfiles"},
+    {"storage", "processes"},
+    {"records"},
+    {"codecs"},
+    {"containers"},
+    {"reading"},
+    {"writing", "inspection", "trials"},
+    {"adapters"},
+    {"engines"},
+    {"jobs"},
+    {"config"},
+    {"cli"},
+]
+
+
+def run_page(page):
+    for folder in ("examples", "conf", "tests"):
+        os.symlink(ROOT / folder, folder)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    namespace = {"__name__": "page"}
+    for language, code in RUNNABLE.findall(page.read_text()):
+        if language == "python":
+            exec(code, namespace)
+        else:
+            script = "\n".join(line[2:] for line in code.splitlines() if line.startswith("$ "))
+            subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", script],
+                env=os.environ | {"PATH": path},
+                check=True,
+            )
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if RUNNABLE.search(p.read_text())], ids=lambda p: p.name
+)
+def test_a_pages_commands_and_code_run(page, capfd):
+    run_page(page)
+    assert any(capfd.readouterr())
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+            text = (page.parent / target).read_text().lower()
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text
+
+
+def example(name, *arguments):
+    path = ROOT / "examples" / name
+    assert len(path.read_text().splitlines()) < 40
+    return subprocess.run(
+        [sys.executable, path, *arguments], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_the_examples():
+    reads = texts.reads(200)
+    save("in", oracle.clean_text(reads))
+    percents = [bases.count(b"G") + bases.count(b"C") for _, bases, _ in reads]
+    assert example("custom_job.py", "in") == "".join(
+        f"{p}\t{percents.count(p)}\n" for p in sorted(set(percents))
+    )
+    assert str(oracle.count(reads)) in example("custom_codec.py", "in", "deflate.uc")
+    example("embedding.py", "in", "kept.uc")
+    assert rows(fastdoopy.open("kept.uc")) == [read for read in reads if b"N" not in read[1]]
+
+
+def test_imports_point_one_way():
+    level = {package: number for number, layer in enumerate(LAYERS) for package in layer}
+    source = ROOT / "src/fastdoopy"
+    for path in source.rglob("*.py"):
+        package = path.relative_to(source).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if (
+                package in level
+                and isinstance(node, ast.ImportFrom)
+                and node.module.startswith("fastdoopy")
+            ):
+                for imported in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert imported == package or level[imported] < level[package], (path, imported)
+        assert package in level or package.startswith("__")

@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard src/fastdoopy/kernels/*.py src/fastdoopy/kernels/*.pxd)
+LOCALITY := src/fastdoopy/engines/locality
 FUZZ_ROUNDS ?= 3000
 
-.PHONY: demo test lint fuzz bench clean
+.PHONY: demo test lint fuzz bench jar clean
 
 demo: .venv/built
 	mkdir -p build
@@ -30,6 +31,12 @@ fuzz: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m benchmarks $(SUITES)
+
+# Needs the Hadoop jars that cluster/start fetches.
+jar:
+	rm -rf build/jar
+	javac --release 8 -proc:none -d build/jar -cp "$${FASTDOOPY_CLUSTER_DIR:-build/cluster}/hadoop/share/hadoop/common/*" $(LOCALITY)/*.java
+	jar --create --file $(LOCALITY)/locality.jar --no-manifest -C build/jar .
 
 clean:
 	rm -rf .venv build src/*.egg-info src/fastdoopy/kernels/*.so src/fastdoopy/kernels/*/*.so

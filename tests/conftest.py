@@ -41,9 +41,8 @@ def through(command, data):
 def workspace(tmp_path, tmp_path_factory, monkeypatch):
     """Each test starts in an empty folder, and sees none of the user's configuration."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "no-config"))
-    for name in ("FASTDOOPY_CODECS", "HADOOP_CONF_DIR", "HADOOP_HOME"):
-        monkeypatch.delenv(name, raising=False)
+    for name in ("XDG_CONFIG_HOME", "FASTDOOPY_CODECS", "HADOOP_CONF_DIR"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "no-config"))
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def sample(number):
 def archive(extent, text, streams):
     file = io.BytesIO()
     writer = ArchiveWriter(file, RECIPE)
-    writer.add(StoredBlock(Entry.describe(extent, 0, text, streams, True), streams))
+    writer.add(StoredBlock(Entry.describe(extent, 0, text, streams, True), streams, len(text)))
     writer.finish("fuzz", extent.format)
     return file.getvalue()
 

@@ -1,65 +1,81 @@
 import gzip
+import os
+import tempfile
 import threading
-from collections import Counter
 
 import oracle
 import pytest
+import sample_jobs
 import texts
 from conftest import save
+from sample_jobs import Failing, Fivemers, Names
 
 import fastdoopy
+from fastdoopy.engines import shuffle
 from fastdoopy.parallel import ordered_map
 
+TEXTS = [texts.genome([3000, 10, 2000]), texts.fastq(20), texts.genome([2500], seed=2)]
+RECORDS = [oracle.parse(text) for text in TEXTS]
 
-class KmersBySource(fastdoopy.Job):
-    overlap = 4
-    partitions = 3
 
-    def map(self, batch):
-        assert batch.names is None
-        for row in batch.bases:
-            for at in range(len(row) - 4):
-                yield row[at] % 3, Counter({(batch.source, row[at : at + 5]): 1})
-
-    def combine(self, partition, values):
-        return self.reduce(partition, values)
-
-    def reduce(self, partition, values):
-        total = Counter()
-        for value in values:
-            total.update(value)
-        return [total]
+@pytest.fixture
+def paths(batch_size):
+    batch_size(700)
+    fastdoopy.compress(save("0", TEXTS[0]), block_size=3)
+    return ["0.uc", save("1", TEXTS[1]), save("2", gzip.compress(TEXTS[2]))]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_a_job_with_a_shuffle_over_different_containers(threads, batch_size):
-    batch_size(700)
-    inputs = [texts.genome([3000, 10, 2000]), texts.fastq(20), texts.genome([2500], seed=2)]
-    fastdoopy.compress(save("0", inputs[0]), block_size=3)
-    paths = ["0.uc", save("1", inputs[1]), save("2", gzip.compress(inputs[2]))]
-    expected = [Counter() for _ in range(3)]
-    for source, text in enumerate(inputs):
-        for _, bases, _ in oracle.parse(text):
-            for at in range(len(bases) - 4):
-                expected[bases[at] % 3][source, bases[at : at + 5]] += 1
-    assert list(fastdoopy.run(KmersBySource(), paths, threads=threads)) == expected
+def test_each_kind_of_job_over_different_containers(threads, paths):
+    assert list(fastdoopy.run(Fivemers(), paths, threads=threads)) == Fivemers.expected(RECORDS)
+    names = [name for records in RECORDS for name, _, _ in records]
+    assert list(fastdoopy.run(Names(), paths, threads=threads)) == names
 
 
-def test_a_jobs_own_error_reaches_the_caller():
-    class Failing(KmersBySource):
+def test_a_shuffle_spills_past_its_memory(paths, monkeypatch):
+    spills, make = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: spills.append(1) or make())
+    for memory, expected_spills in (("1G", 0), ("5K", 1)):
+        assert list(fastdoopy.run(Fivemers(), paths, memory=memory)) == Fivemers.expected(RECORDS)
+        assert len(spills) == expected_spills
+
+
+def test_a_record_job_gives_the_same_on_threads_and_in_processes(paths, monkeypatch):
+    monkeypatch.setattr(shuffle, "COMBINE_AT", 2)
+    one, three = (
+        list(fastdoopy.run(sample_jobs.by_first_bases(), paths, threads=n)) for n in (1, 3)
+    )
+    assert one == three
+    assert dict(one) == sample_jobs.expected_by_first_bases([r for each in RECORDS for r in each])
+    job = fastdoopy.RecordJob(lambda record: [(os.getpid(), print("noise"))], lambda key, values: 0)
+    assert os.getpid() not in dict(fastdoopy.run(job, paths, threads=2))
+
+
+@pytest.mark.parametrize(
+    ("job", "error", "message"),
+    [
+        (Failing(), ZeroDivisionError, "my own mistake"),
+        (fastdoopy.RecordJob(lambda record: [1 / 0], max), fastdoopy.JobError, "ZeroDivisionError"),
+        (fastdoopy.RecordJob(lambda record: os._exit(7), max), fastdoopy.JobError, "status 7"),
+        (
+            fastdoopy.RecordJob(lambda r: [(frozenset(), 1)], max),
+            fastdoopy.UsageError,
+            "a key must",
+        ),
+    ],
+)
+def test_a_jobs_own_error_reaches_the_caller(job, error, message, paths):
+    with pytest.raises(error, match=message):
+        list(fastdoopy.run(job, paths, threads=2))
+
+
+def test_a_partition_out_of_range_is_refused(paths):
+    class Stray(Fivemers):
         def map(self, batch):
-            raise ZeroDivisionError("mine")
+            yield 7, None
 
-    fastdoopy.compress(save("in", texts.fastq(50)), block_size=500)
-    with pytest.raises(ZeroDivisionError, match="mine"):
-        list(fastdoopy.run(Failing(), "in.uc", threads=2))
-
-
-def test_a_partition_out_of_range_is_refused():
-    job = KmersBySource()
-    job.partitions = 2
-    with pytest.raises(fastdoopy.UsageError, match="partition 2"):
-        list(fastdoopy.run(job, save("in", b">a\nAAAAAA\n")))
+    with pytest.raises(fastdoopy.UsageError, match="partition 7"):
+        list(fastdoopy.run(Stray(), paths))
 
 
 def test_ordered_map_works_side_by_side_and_draws_only_a_little_ahead():

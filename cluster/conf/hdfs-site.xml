@@ -7,8 +7,8 @@
   <property><name>dfs.datanode.ipc.address</name><value>localhost:0</value></property>
   <property><name>dfs.datanode.http.address</name><value>localhost:0</value></property>
 
-  <!-- Tasks count as data-local only if this is also the NodeManager's name. -->
-  <property><name>dfs.datanode.hostname</name><value>localhost</value></property>
+  <!-- MapReduce resolves this to the NodeManager's name. Spark would ignore "localhost". -->
+  <property><name>dfs.datanode.hostname</name><value>127.0.0.1</value></property>
 
   <!-- Small files can span many blocks. -->
   <property><name>dfs.namenode.fs-limits.min-block-size</name><value>512</value></property>

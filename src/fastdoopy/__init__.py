@@ -9,13 +9,17 @@ if TYPE_CHECKING:
     from fastdoopy.codecs.command import CommandCodec
     from fastdoopy.config import Settings, load_settings
     from fastdoopy.containers.uc.writer import Compression
-    from fastdoopy.engines import Job, run
+    from fastdoopy.engines import Engine, Job, LocalEngine, MapJob, RunOptions, SplitJob, run
+    from fastdoopy.engines.hadoop import HadoopEngine
+    from fastdoopy.engines.records import RecordJob
+    from fastdoopy.engines.spark import SparkEngine
     from fastdoopy.errors import (
         CodecError,
         CodecMissingError,
         DamageError,
         FastdoopyError,
         FormatError,
+        JobError,
         SplitError,
         StorageError,
         UsageError,
@@ -23,14 +27,14 @@ if TYPE_CHECKING:
     )
     from fastdoopy.inspection import Info, find_damage, info, verify
     from fastdoopy.jobs.benchmark import benchmark
+    from fastdoopy.jobs.compression import CompressOptions, compress, compress_all
     from fastdoopy.jobs.count import count
     from fastdoopy.kernels.records import Record
     from fastdoopy.reading.reader import PairedReader, Piece, Reader, open
-    from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, splits
+    from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, split_at, splits
     from fastdoopy.records.batch import Batch, Column
     from fastdoopy.trials import CodecStatus, Trial, list_codecs, try_codecs
     from fastdoopy.writing.cat import cat
-    from fastdoopy.writing.compression import compress
     from fastdoopy.writing.decompression import decompress
     from fastdoopy.writing.sequences import Writer
 
@@ -43,13 +47,17 @@ _MODULES = {
     "codecs.command": ["CommandCodec"],
     "config": ["Settings", "load_settings"],
     "containers.uc.writer": ["Compression"],
-    "engines": ["Job", "run"],
+    "engines": ["Engine", "Job", "LocalEngine", "MapJob", "RunOptions", "SplitJob", "run"],
+    "engines.hadoop": ["HadoopEngine"],
+    "engines.records": ["RecordJob"],
+    "engines.spark": ["SparkEngine"],
     "errors": [
         "CodecError",
         "CodecMissingError",
         "DamageError",
         "FastdoopyError",
         "FormatError",
+        "JobError",
         "SplitError",
         "StorageError",
         "UsageError",
@@ -57,14 +65,14 @@ _MODULES = {
     ],
     "inspection": ["Info", "find_damage", "info", "verify"],
     "jobs.benchmark": ["benchmark"],
+    "jobs.compression": ["CompressOptions", "compress", "compress_all"],
     "jobs.count": ["count"],
     "kernels.records": ["Record"],
     "reading.reader": ["PairedReader", "Piece", "Reader", "open"],
-    "reading.splits": ["PairedSplit", "Split", "paired_splits", "splits"],
+    "reading.splits": ["PairedSplit", "Split", "paired_splits", "split_at", "splits"],
     "records.batch": ["Batch", "Column"],
     "trials": ["CodecStatus", "Trial", "list_codecs", "try_codecs"],
     "writing.cat": ["cat"],
-    "writing.compression": ["compress"],
     "writing.decompression": ["decompress"],
     "writing.sequences": ["Writer"],
 }
@@ -77,20 +85,30 @@ __all__ = [
     "CodecStatus",
     "Column",
     "CommandCodec",
+    "CompressOptions",
     "Compression",
     "DamageError",
+    "Engine",
     "FastdoopyError",
     "FormatError",
+    "HadoopEngine",
     "Info",
     "Job",
+    "JobError",
+    "LocalEngine",
+    "MapJob",
     "PairedReader",
     "PairedSplit",
     "Piece",
     "Reader",
     "Record",
+    "RecordJob",
+    "RunOptions",
     "Settings",
+    "SparkEngine",
     "Split",
     "SplitError",
+    "SplitJob",
     "StorageError",
     "Trial",
     "UsageError",
@@ -99,6 +117,7 @@ __all__ = [
     "benchmark",
     "cat",
     "compress",
+    "compress_all",
     "count",
     "decompress",
     "find_damage",
@@ -109,6 +128,7 @@ __all__ = [
     "open",
     "paired_splits",
     "run",
+    "split_at",
     "splits",
     "to_seqrecords",
     "try_codecs",

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
 
 TASKS = ("compress", "decompress", "cat", "info", "verify", "codecs", "count", "benchmark")
-_ALIASES = {"uc.codec": "codec", "inputs": "input"}
+ENGINES = ("local", "spark", "hadoop")
+_ALIASES = {
+    "uc.codec": "codec",
+    "inputs": "input",
+    "dfs.replication": "replication",
+    "dfs.blocksize": "hdfs.block.size",
+}
 _CLUSTER_KEY = re.compile(r"(mapred|mapreduce|yarn|dfs|fs|io|ipc|hadoop|spark|stream|net|ha)\.")
 
 
@@ -48,7 +54,17 @@ class Settings:
     quiet: bool = _key(as_truth, False)
     threads: int | None = _key(as_count)
 
+    engine: str | None = _key(lambda value: as_choice(value, ENGINES))
+    memory: int | None = _key(_as_size)
+    queue: str | None = _key(as_text)
+    priority: str | None = _key(as_text)
+    job_name: str | None = _key(as_text)
+    environment: str | None = _key(as_text)
+    split_size: int | None = _key(_as_size)
+
     codec: str = _key(as_text, "columnar")
+    replication: int | None = _key(as_count)
+    hdfs_block_size: int | None = _key(_as_size)
     block_size: int | None = _key(_as_size)
     verify: bool = _key(as_truth, True)
     allow_lossy: bool = _key(as_truth, False)

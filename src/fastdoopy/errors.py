@@ -52,6 +52,10 @@ class SplitError(FastdoopyError):
     """Two splits disagree about where a record starts; the file must be read as one split."""
 
 
+class JobError(FastdoopyError):
+    """A job failed in another process. Its note holds the traceback, if there is one."""
+
+
 class StorageError(FastdoopyError):
     """A file cannot be read or written as asked."""
 

@@ -42,9 +42,9 @@ def _choose(arguments: Sequence[str]) -> click.Command:
     """The commands, unless the arguments are for a job file."""
     if arguments and arguments[0] in (*group.commands, *_CONTEXT["help_option_names"], "--version"):
         return group
-    words = [word for word in arguments if not word.startswith("-") and not word.isdecimal()]
-    conf = words[0] if words else job_file.DEFAULT
-    is_path = bool(words) and ("." in conf or "/" in conf)
+    is_named = bool(arguments) and not arguments[0].startswith("-")
+    conf = arguments[0] if is_named else job_file.DEFAULT
+    is_path = any("." in word or "/" in word for word in (arguments[:1] if is_named else arguments))
     return job_file.job_file if is_path or os.path.isfile(conf) else group
 
 

@@ -1,12 +1,18 @@
 import fastdoopy
 from fastdoopy.cli import options
-from fastdoopy.cli.output import progress_bar
+from fastdoopy.cli.running import running
 from fastdoopy.cli.tasks import command
 from fastdoopy.config import Settings
 
 
 @command(
-    "count", options.inputs, options.table_output, options.force, options.threads, options.quiet
+    "count",
+    options.inputs,
+    options.table_output,
+    options.force,
+    options.threads,
+    options.quiet,
+    *options.engine,
 )
 def count(settings: Settings) -> None:
     """Count A, C, G, T, N and other letters, in either case."""
@@ -17,8 +23,6 @@ def count(settings: Settings) -> None:
     with table_output(
         settings.output or "-", header=False, force=settings.force, inputs=paths
     ) as write:
-        with progress_bar("Counting", settings.quiet) as progress:
-            counts = fastdoopy.count(
-                paths, threads=settings.threads, codecs=settings.codecs, progress=progress
-            )
+        with running(settings, "Counting") as how:
+            counts = fastdoopy.count(paths, **how)
         write({"letter": list(counts), "count": list(counts.values())})

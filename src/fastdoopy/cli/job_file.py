@@ -7,7 +7,7 @@ import click
 
 import fastdoopy
 from fastdoopy.cli import options
-from fastdoopy.cli.output import progress_bar
+from fastdoopy.cli.running import running
 from fastdoopy.cli.tasks import TASKS, with_options
 from fastdoopy.config import Settings, load_settings
 from fastdoopy.errors import UsageError
@@ -25,39 +25,64 @@ def _run(conf: str, **values: object) -> None:
     for key in required:
         if not getattr(settings, key) and settings.task != "codecs":
             raise UsageError(f"{conf}: the key {key} is missing")
-    settings = dataclasses.replace(
-        settings, input=_listed(settings.input), mates=_listed(settings.mates)
-    )
+    settings = _as_in_hadoop(settings)
     if settings.output:
         storage.make_parent(settings.output)  # as Hadoop does
     (TASKS | {"benchmark": _benchmark})[settings.task](settings)
 
 
-def _listed(values: tuple[str, ...]) -> tuple[str, ...]:
-    """Commas separate paths, as in Hadoop, unless a file has them in its name."""
+def _as_in_hadoop(settings: Settings) -> Settings:
+    """The paths and the engine that FASTdoopC would take the job file to mean."""
     from fastdoopy import storage
+    from fastdoopy.storage import hadoop_conf
 
-    return tuple(
-        path.strip()
-        for value in values
-        for path in ([value] if storage.matches(value) else _COMMA_OUTSIDE_BRACES.split(value))
-        if path.strip()
+    conf = hadoop_conf.load(settings.cluster)
+    engine = settings.engine
+    if (
+        not engine
+        and settings.task == "benchmark"
+        and conf.get("mapreduce.framework.name") == "yarn"
+    ):
+        engine = "hadoop"
+    is_upload = settings.task == "compress" and engine in (None, "local")
+
+    def resolved(path: str) -> str:
+        return storage.as_text(path if is_upload else hadoop_conf.on_default(path, conf))
+
+    def listed(values: tuple[str, ...]) -> tuple[str, ...]:
+        """Commas separate paths, unless a file has them in its name."""
+        return tuple(
+            resolved(path.strip())
+            for value in values
+            for path in (
+                _COMMA_OUTSIDE_BRACES.split(value)
+                if "," in value and not storage.matches(resolved(value))
+                else [value]
+            )
+            if path.strip()
+        )
+
+    output = settings.output and hadoop_conf.on_default(settings.output, conf)
+    return dataclasses.replace(
+        settings,
+        engine=engine,
+        input=listed(settings.input),
+        mates=listed(settings.mates),
+        output=output,
     )
 
 
 def _benchmark(settings: Settings) -> None:
     assert settings.output
     assert settings.bench
-    with progress_bar("Counting", settings.quiet) as progress:
+    with running(settings, "Counting") as how:
         records, bases = fastdoopy.benchmark(
             settings.input,
             settings.output,
             bench=settings.bench,
             sequence_type=settings.sequence_type,
             force=settings.force,
-            threads=settings.threads,
-            codecs=settings.codecs,
-            progress=progress,
+            **how,
         )
     click.echo(f"records\t{records}\nbases\t{bases}")
 
@@ -70,6 +95,7 @@ job_file = click.Command(
         options.force,
         options.threads,
         options.quiet,
+        *options.engine,
     ],
     help=_run.__doc__,
 )

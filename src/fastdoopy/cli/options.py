@@ -2,6 +2,7 @@
 
 import click
 
+from fastdoopy.config import ENGINES
 from fastdoopy.units import parse_size
 
 
@@ -27,4 +28,17 @@ threads = click.Option(
     type=click.IntRange(1),
     metavar="N",
     help="Threads to use.  [default: all cores]",
+)
+memory = size("--memory", "Memory to use before spilling to $TMPDIR.")
+engine = (
+    click.Option(["--engine"], type=click.Choice(ENGINES), help="Where to run.  [default: local]"),
+    click.Option(["--queue"], metavar="NAME", help="On a cluster: the queue."),
+    click.Option(["--priority"], metavar="LEVEL", help="On a cluster: the priority."),
+    click.Option(["--job-name"], metavar="NAME", help="On a cluster: the job's name."),
+    click.Option(
+        ["--environment"],
+        metavar="FILE",
+        help="On a cluster: a packed Python environment for the nodes.",
+    ),
+    size("--split-size", "On a cluster: stored bytes per task.  [default: an HDFS block]"),
 )

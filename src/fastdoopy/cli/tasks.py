@@ -14,7 +14,22 @@ Perform = Callable[[Settings], None]
 TASKS: dict[str, Perform] = {}
 
 # With --conf, a command takes a job file's codecs and tuning, but not what it would do to what.
-_SHARED_WITH_COMMANDS = ("codecs", "cluster", "threads", "codec", "block_size")
+_SHARED_WITH_COMMANDS = (
+    "codecs",
+    "cluster",
+    "threads",
+    "codec",
+    "block_size",
+    "replication",
+    "hdfs_block_size",
+    "engine",
+    "memory",
+    "queue",
+    "priority",
+    "job_name",
+    "environment",
+    "split_size",
+)
 
 
 def command(name: str, *parameters: click.Parameter) -> Callable[[Perform], click.Command]:

@@ -59,6 +59,10 @@ class Codecs:
             ):
                 raise UsageError(f"{name} cannot be redefined; give your codec another name")
 
+    def portable(self) -> tuple[BlockCodec, ...]:
+        """Those that another machine would not find for itself."""
+        return tuple(filter(None, map(self.get, self._given | _user_definitions())))
+
     def names(self) -> Iterator[str]:
         """Lazily, since looking for plug-ins is slow. A name may come twice."""
         yield from (*self._given, *BUILT_IN, *definitions_in(SHIPPED), *_user_definitions())

@@ -1,10 +1,11 @@
 """What every kind of file offers to readers."""
 
 import functools
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch, Format
@@ -15,6 +16,14 @@ from fastdoopy.storage import Bytes, File, Pipe
 
 BATCH_SIZE = 4 << 20  # of text, where the file has no blocks of its own
 Result = TypeVar("Result")
+
+
+class Placed(Protocol):
+    @property
+    def offset(self) -> int: ...
+
+
+AnyFrame = TypeVar("AnyFrame", bound=Placed)
 
 
 class SplitBatches(NamedTuple):
@@ -84,3 +93,29 @@ class Container(ABC):
 
     def count_records(self, threads: int) -> int:
         return sum(self.map(attrgetter("records"), frozenset(), threads))
+
+
+def stream_of_frames(
+    name: str,
+    frames: Iterator[AnyFrame],
+    decode: Callable[[AnyFrame], Iterable[Bytes]],
+    start: int,
+    end: int,
+) -> TextStream | None:
+    """A split's text, from the first frame that starts in it."""
+    first = next(frames, None)
+    if first is None or (start and first.offset >= end):
+        return None
+
+    def chunks() -> Iterator[Bytes]:
+        size = 0
+        for frame in itertools.chain([first], frames):
+            if stream.boundary is None and frame.offset >= end:
+                stream.boundary = size
+            for chunk in decode(frame):
+                size += len(chunk)
+                yield chunk
+
+    stream = ChunkStream(name, chunks())
+    stream.is_first = start == 0
+    return stream

@@ -6,10 +6,10 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from fastdoopy.containers.base import Container
+from fastdoopy.containers.base import Container, stream_of_frames
 from fastdoopy.errors import blaming
 from fastdoopy.parallel import ordered_map
-from fastdoopy.records.window import ChunkStream, TextStream
+from fastdoopy.records.window import TextStream
 from fastdoopy.storage import Bytes, File
 
 
@@ -45,23 +45,7 @@ class FramedContainer(Container):
             yield from chunks
 
     def split_stream(self, start: int, end: int) -> TextStream | None:
-        frames = self.frames(start, end)
-        first = next(frames, None)
-        if first is None or (start and first.offset >= end):
-            return None
-
-        def chunks() -> Iterator[Bytes]:
-            size = 0
-            for frame in itertools.chain([first], frames):
-                if stream.boundary is None and frame.offset >= end:
-                    stream.boundary = size
-                for chunk in self.decode(frame):
-                    size += len(chunk)
-                    yield chunk
-
-        stream = ChunkStream(self.name, chunks())
-        stream.is_first = start == 0
-        return stream
+        return stream_of_frames(self.name, self.frames(start, end), self.decode, start, end)
 
 
 class ListedFrames(FramedContainer):

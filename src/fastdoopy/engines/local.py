@@ -1,54 +1,114 @@
 """Runs a job on this machine's threads."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
-from fastdoopy.engines.job import Job, Result, Value
+from fastdoopy.engines.base import Engine
+from fastdoopy.engines.job import Job, MapJob, Result, SplitJob, Stage
 from fastdoopy.engines.shuffle import Shuffle
-from fastdoopy.parallel import abandonment, ordered_map
+from fastdoopy.parallel import abandonment, ordered_map, thread_count
 from fastdoopy.progress import Progress
 from fastdoopy.reading.mapping import map_batches
 from fastdoopy.records.batch import column_set
+from fastdoopy.units import parse_size
+
+if TYPE_CHECKING:
+    from fastdoopy.reading.splits import Split
 
 
-def run_local(
-    job: Job[Value, Result],
-    paths: list[str],
-    codecs: Codecs,
-    threads: int,
-    progress: Progress | None,
-) -> Iterator[Result]:
-    shuffle, columns = Shuffle(job), column_set(job.columns)
-    sizes = [storage.size(path) for path in paths]
-    total = None if None in sizes else sum(filter(None, sizes))
-    positions = [0] * len(paths)
-    # One gzip stream cannot keep the threads busy, but several can.
-    files_at_once = 1 if total is None else min(threads, len(paths))
-    threads_each = min(threads, max(2, threads // files_at_once))
+class LocalEngine(Engine):
+    """`memory` is what a job's mapped values may take before they spill to $TMPDIR."""
 
-    def map_file(source: int) -> None:
-        is_abandoned = abandonment()
-        with open_container(paths[source], codecs) as container:
-            for pairs in map_batches(
-                lambda batch: list(job.map(batch)),
-                container,
-                source,
-                columns,
-                job.overlap,
-                threads_each,
+    def __init__(self, threads: int | None = None, memory: int | str | None = None) -> None:
+        self.threads = thread_count(threads)
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        self.memory = min(installed // 4, 4 << 30) if memory is None else parse_size(memory)
+
+    def run_files(
+        self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
+    ) -> Iterator[Result]:
+        if isinstance(job, SplitJob):
+            return super().run_files(job, paths, codecs, progress)
+        inputs = _Inputs(paths, codecs, progress)
+        if isinstance(job, MapJob):
+            sources = range(len(paths))
+            return (
+                r for source in sources for rs in inputs.map(job, source, self.threads) for r in rs
+            )
+        # One gzip stream cannot keep the threads busy, but several can.
+        at_once = 1 if inputs.total is None else min(self.threads, len(paths))
+        each = min(self.threads, max(2, self.threads // at_once))
+        return self._shuffle(
+            job, range(len(paths)), lambda job, source: inputs.map(job, source, each), at_once
+        )
+
+    def run_splits(
+        self, job: Stage[Result], splits: Sequence["Split"], progress: Progress | None
+    ) -> Iterator[Result]:
+        from fastdoopy.engines.tasks import map_split
+
+        if isinstance(job, Job):
+            return self._shuffle(
+                job, splits, lambda job, split: [list(map_split(job, split))], self.threads
+            )
+        outcomes = ordered_map(lambda split: list(map_split(job, split)), splits, self.threads)
+        return (result for results in outcomes for result in results)
+
+    def _shuffle(
+        self,
+        stage: Stage[Result],
+        parts: Sequence[Any],
+        map_part: Callable[[Any, Any], Any],
+        at_once: int,
+    ) -> Iterator[Result]:
+        assert isinstance(stage, Job)
+        job: Job[Any, Result] = stage
+        with ExitStack() as stack:
+            if job.holds_gil and self.threads > 1:
+                from fastdoopy.engines.workers import InProcesses
+
+                job = stack.enter_context(closing(InProcesses(job)))
+            shuffle = stack.enter_context(closing(Shuffle(job, self.memory)))
+
+            def gather(part: object) -> None:
+                is_abandoned = abandonment()
+                for pairs in map_part(job, part):
+                    if is_abandoned():
+                        return
+                    shuffle.add(pairs)
+
+            def reduce(partition: int) -> list[Result]:
+                return list(job.reduce(partition, shuffle.take(partition)))
+
+            list(ordered_map(gather, parts, at_once))
+            for results in ordered_map(
+                reduce, range(job.partitions), min(self.threads, job.partitions)
             ):
-                if is_abandoned():
-                    return
-                shuffle.add(pairs)
-                positions[source] = container.position
-                if progress:
-                    progress(sum(positions), total)
+                yield from results
 
-    def reduce(partition: int) -> list[Result]:
-        return list(job.reduce(partition, shuffle.take(partition)))
 
-    list(ordered_map(map_file, range(len(paths)), files_at_once))
-    for results in ordered_map(reduce, range(job.partitions), min(threads, job.partitions)):
-        yield from results
+class _Inputs:
+    def __init__(self, paths: Sequence[str], codecs: Codecs, progress: Progress | None) -> None:
+        self._paths, self._codecs, self._progress = paths, codecs, progress
+        sizes = [storage.size(path) for path in paths]
+        self.total = None if None in sizes else sum(filter(None, sizes))
+        self._positions = [0] * len(paths)
+
+    def map(
+        self, job: Job[Any, Any] | MapJob[Any], source: int, threads: int
+    ) -> Iterator[list[Any]]:
+        """What `job.map` gives for each batch of one input."""
+        columns = column_set(job.columns)
+        with open_container(self._paths[source], self._codecs) as container:
+            for outcome in map_batches(
+                lambda batch: list(job.map(batch)), container, source, columns, job.overlap, threads
+            ):
+                if self._progress:
+                    self._positions[source] = container.position
+                    self._progress(sum(self._positions), self.total)
+                yield outcome

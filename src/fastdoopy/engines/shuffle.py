@@ -1,8 +1,11 @@
-"""Gathers a job's mapped values by partition."""
+"""Gathers a job's mapped values by partition, within a budget of memory."""
 
+import os
+import pickle
+import sys
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic
+from typing import IO, Any, Generic
 
 from fastdoopy.engines.job import Job, Value
 from fastdoopy.errors import UsageError
@@ -10,30 +13,101 @@ from fastdoopy.errors import UsageError
 COMBINE_AT = 64
 
 
-class Shuffle(Generic[Value]):
-    """Any thread may add to it."""
+def size_of(value: object) -> int:
+    """Roughly the memory that a value holds."""
+    if (size := getattr(value, "nbytes", None)) is not None:
+        return int(size) + 128
+    if isinstance(value, dict):
+        return sys.getsizeof(value) + size_of(list(value.items()))
+    if isinstance(value, tuple | list | set) and value:
+        sample = list(value)[:: len(value) // 8 + 1]
+        return sys.getsizeof(value) + sum(map(size_of, sample)) * len(value) // len(sample)
+    return sys.getsizeof(value) + (size_of(vars(value)) if hasattr(value, "__dict__") else 0)
 
-    def __init__(self, job: Job[Value, Any]) -> None:
-        self._job = job
+
+class Combiner(Generic[Value]):
+    """Holds values, and combines them as they pile up."""
+
+    def __init__(self, job: Job[Value, Any], budget: int) -> None:
+        self._job, self._budget = job, budget
         self._values: list[list[Value]] = [[] for _ in range(job.partitions)]
         self._combine_at = [COMBINE_AT] * job.partitions
+        self._sizes = [0] * job.partitions
+        self._size = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._size > self._budget
+
+    def add(self, pairs: Iterable[tuple[int, Value]]) -> None:
+        for partition, value in pairs:
+            if not 0 <= partition < self._job.partitions:
+                raise UsageError(
+                    f"map gave partition {partition}, but the job has {self._job.partitions}"
+                )
+            values = self._values[partition]
+            values.append(value)
+            self._resize(partition, self._sizes[partition] + size_of(value))
+            if len(values) >= self._combine_at[partition]:
+                values[:] = self._job.combine(partition, values[:])
+                self._resize(partition, sum(map(size_of, values)))
+                self._combine_at[partition] = max(COMBINE_AT, 2 * len(values))
+
+    def take(self, partition: int) -> list[Value]:
+        values, self._values[partition] = self._values[partition], []
+        self._resize(partition, 0)
+        return values
+
+    def drain(self) -> Iterator[tuple[int, Value]]:
+        """All of the values, combined once more, as they are about to travel."""
+        for partition in range(self._job.partitions):
+            if values := self.take(partition):
+                yield from ((partition, value) for value in self._job.combine(partition, values))
+
+    def _resize(self, partition: int, size: int) -> None:
+        self._size += size - self._sizes[partition]
+        self._sizes[partition] = size
+
+
+class Shuffle(Generic[Value]):
+    """A Combiner that any thread may use, and that spills to a nameless file in $TMPDIR."""
+
+    def __init__(self, job: Job[Value, Any], budget: int) -> None:
+        self._combiner = Combiner(job, budget)
+        self._spill: IO[bytes] | None = None
+        self._spilled: list[list[tuple[int, int]]] = [[] for _ in range(job.partitions)]
         self._lock = threading.Lock()
+
+    def close(self) -> None:
+        if self._spill:
+            self._spill.close()
 
     def add(self, pairs: Iterable[tuple[int, Value]]) -> None:
         with self._lock:
-            for partition, value in pairs:
-                if not 0 <= partition < self._job.partitions:
-                    raise UsageError(
-                        f"map gave partition {partition}, but the job has {self._job.partitions}"
-                    )
-                values = self._values[partition]
-                values.append(value)
-                if len(values) >= self._combine_at[partition]:
-                    values[:] = self._job.combine(partition, values[:])
-                    self._combine_at[partition] = max(COMBINE_AT, 2 * len(values))
+            self._combiner.add(pairs)
+            if self._combiner.is_full:
+                self._write_spill()
 
     def take(self, partition: int) -> Iterator[Value]:
         """A partition's values, each forgotten once it is passed on."""
-        values, self._values[partition] = self._values[partition][::-1], []
+        with self._lock:
+            values = self._combiner.take(partition)[::-1]
         while values:
             yield values.pop()
+        for offset, size in self._spilled[partition]:
+            assert self._spill
+            yield pickle.loads(os.pread(self._spill.fileno(), size, offset))
+
+    def _write_spill(self) -> None:
+        import tempfile
+
+        from fastdoopy.engines.pickling import dump_value
+
+        try:
+            spill = self._spill = self._spill or tempfile.TemporaryFile()  # noqa: SIM115
+            for partition, value in self._combiner.drain():
+                self._spilled[partition].append((spill.tell(), spill.write(dump_value(value))))
+            spill.flush()
+        except OSError as error:
+            error.filename = error.filename or tempfile.gettempdir()
+            raise

@@ -2,15 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Unpack
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec
-from fastdoopy.engines import run
+from fastdoopy.engines import RunOptions, run
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.jobs.count import CountJob
 from fastdoopy.keyfiles import suggestion
-from fastdoopy.progress import Progress
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Path, Paths
 
@@ -36,9 +35,7 @@ def benchmark(
     bench: str,
     sequence_type: str | None = None,
     force: bool = False,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    progress: Progress | None = None,
+    **options: Unpack[RunOptions],
 ) -> tuple[int, int]:
     """Count bases, and return how many records and bases were read.
 
@@ -51,7 +48,7 @@ def benchmark(
     paths = storage.expand(inputs)
     with storage.create_folder(output, force=force, inputs=paths) as folder:
         job = _TypedCountJob(paths, sequence_type)
-        (total,) = run(job, paths, threads=threads, codecs=codecs, progress=progress)
+        (total,) = run(job, paths, **options)
         parts = {"part-m-00000": ""}
         if bench == "mapreduce":
             parts = {

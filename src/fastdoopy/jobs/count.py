@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Unpack
 
-from fastdoopy.codecs import BlockCodec
-from fastdoopy.engines import Job, run
+from fastdoopy.engines import Job, RunOptions, run
 from fastdoopy.kernels.letters import count_bases
-from fastdoopy.progress import Progress
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Paths
 
@@ -31,14 +30,8 @@ class CountJob(Job[Counter[str], Counter[str]]):
         return [total]
 
 
-def count(
-    inputs: Paths,
-    *,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    progress: Progress | None = None,
-) -> dict[str, int]:
+def count(inputs: Paths, **options: Unpack[RunOptions]) -> dict[str, int]:
     """How many bases are "A", "C", "G", "T" and "N", in either case, and how many are "other"."""
-    (total,) = run(CountJob(), inputs, threads=threads, codecs=codecs, progress=progress)
+    (total,) = run(CountJob(), inputs, **options)
     counts = {letter: total[letter] for letter in LETTERS}
     return counts | {"other": total["bases"] - sum(counts.values())}

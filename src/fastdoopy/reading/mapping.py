@@ -7,7 +7,7 @@ from fastdoopy.containers import Container
 from fastdoopy.containers.base import Result
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch
-from fastdoopy.records.pieces import with_overlap
+from fastdoopy.records.pieces import arranged
 
 
 def map_batches(
@@ -15,7 +15,7 @@ def map_batches(
     container: Container,
     source: int,
     columns: frozenset[str],
-    overlap: int,
+    overlap: int | None,
     threads: int,
 ) -> Iterator[Result]:
     """`function` of each batch of input number `source`, in order."""
@@ -23,8 +23,8 @@ def map_batches(
     def apply(batch: Batch) -> Result:
         return function(replace(batch, source=source) if source else batch)
 
-    if overlap and container.format == "fasta":
-        # Overlaps are added between two parallel steps, so that no block is decoded twice.
+    if overlap != 0 and container.format == "fasta":
+        # Pieces are extended between two parallel steps, so that no block is decoded twice.
         batches = container.map(lambda batch: batch, columns, threads)
-        return ordered_map(apply, with_overlap(batches, overlap), threads)
+        return ordered_map(apply, arranged(batches, overlap), threads)
     return container.map(apply, columns, threads)

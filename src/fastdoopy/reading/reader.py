@@ -17,7 +17,7 @@ from fastdoopy.parallel import thread_count
 from fastdoopy.reading.files import Files
 from fastdoopy.records import mates as pairing
 from fastdoopy.records.batch import COLUMNS, Batch, Format, column_set
-from fastdoopy.records.pieces import whole_records, with_overlap
+from fastdoopy.records.pieces import arranged, whole_records
 from fastdoopy.storage import Paths
 
 if TYPE_CHECKING:
@@ -107,26 +107,14 @@ class _Selection(ABC, Generic[Item]):
         chosen = column_set(COLUMNS if columns is None else columns)
         if columns is None and self.format == "fasta":
             chosen -= {"qualities"}
-        fields = {
-            prefix + name: (mate, name)
-            for mate, prefix in enumerate(self._prefixes)
-            for name in COLUMNS
-            if name in chosen
-        }
-        batches = (
-            arrow.record_batch(
-                {field: group[mate].column(name) for field, (mate, name) in fields.items()},
-                group[0].rows,
-            )
-            for group in self._groups(chosen)
-        )
+        prefixes = ("", arrow.MATE) if isinstance(self, PairedReader) else ("",)
+        fields = [prefix + name for prefix in prefixes for name in COLUMNS if name in chosen]
+        batches = (arrow.of_batches(group, fields) for group in self._groups(chosen))
         return pyarrow.RecordBatchReader.from_batches(arrow.schema(fields), batches)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets DuckDB, Polars and pyarrow read it as a table."""
         return self.to_arrow().__arrow_c_stream__(requested_schema)
-
-    _prefixes: tuple[str, ...]
 
     @abstractmethod
     def __iter__(self) -> Iterator[Item]: ...
@@ -154,8 +142,6 @@ def _until_closed(batches: Iterator[Batch], files: Files) -> Iterator[Batch]:
 class Reader(_Selection[Record]):
     """Iterates over whole records."""
 
-    _prefixes = ("",)
-
     def __iter__(self) -> Iterator[Record]:
         batches = self._pass(self._files[0], frozenset(COLUMNS), for_python=True)
         return itertools.chain.from_iterable(whole_records(batches))
@@ -168,8 +154,7 @@ class Reader(_Selection[Record]):
         With an `overlap`, even 0, a long FASTA record comes in pieces instead, so that it need
         not fit in memory. Each piece is followed by that many more of its bases.
         """
-        batches = self._pass(self._files[0], column_set(columns))
-        return whole_records(batches) if overlap is None else with_overlap(batches, overlap)
+        return arranged(self._pass(self._files[0], column_set(columns)), overlap)
 
     def pieces(self, overlap: int = 0) -> Iterator[Piece]:
         """Every sequence, the long ones in several pieces. For k-mers, the overlap is `k - 1`."""
@@ -184,8 +169,6 @@ class Reader(_Selection[Record]):
 
 class PairedReader(_Selection[tuple[Record, Record]]):
     """Iterates over pairs of mates, whose names it checks. Numbers count pairs."""
-
-    _prefixes = ("", "mate_")
 
     def __iter__(self) -> Iterator[tuple[Record, Record]]:
         return itertools.chain.from_iterable(itertools.starmap(zip, self._mates(COLUMNS, True)))

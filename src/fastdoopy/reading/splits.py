@@ -1,7 +1,7 @@
 """Parts of an input that separate workers can read."""
 
 import itertools
-import os
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from fastdoopy.errors import UsageError
 from fastdoopy.kernels.records import Record
 from fastdoopy.reading import reader
 from fastdoopy.records.batch import COLUMNS, Batch, Format, column_set
-from fastdoopy.records.pieces import whole_records, with_overlap
+from fastdoopy.records.pieces import arranged
 from fastdoopy.storage import Path, Paths
 from fastdoopy.units import parse_size
 
@@ -44,11 +44,7 @@ class Split:
         """As `Reader.batches`."""
         with open_container(self.path, Codecs(self.codecs)) as container:
             own, following = container.split(self.start, self.end, column_set(columns), self.format)
-            if overlap is None:
-                batches = whole_records(own, following)
-            else:
-                batches = with_overlap(own, overlap, following)
-            for batch in batches:
+            for batch in arranged(own, overlap, following):
                 yield replace(batch, source=self.source)
 
 
@@ -82,9 +78,12 @@ class PairedSplit:
 
 
 def splits(
-    inputs: Paths, *, size: int | str = SPLIT_SIZE, codecs: Iterable[BlockCodec] = ()
+    inputs: Paths, *, size: int | str | None = None, codecs: Iterable[BlockCodec] = ()
 ) -> list[Split]:
-    """Divide files into splits of `size` stored bytes. A compressed stream is one split."""
+    """Divide files into splits of `size` stored bytes, by default their HDFS blocks or 128 MiB.
+
+    A compressed stream is one split.
+    """
     codecs = tuple(codecs)
     return [
         split
@@ -93,11 +92,20 @@ def splits(
     ]
 
 
+def split_at(path: Path, start: int, end: int, *, codecs: Iterable[BlockCodec] = ()) -> Split:
+    """The split for a range that another framework chose.
+
+    Of a compressed stream, the range that starts at 0 owns every record.
+    """
+    (whole,) = splits(path, size=sys.maxsize, codecs=codecs)
+    return replace(whole, start=start, end=end)
+
+
 def paired_splits(
     inputs: Paths,
     mates: Paths | None = None,
     *,
-    size: int | str = SPLIT_SIZE,
+    size: int | str | None = None,
     codecs: Iterable[BlockCodec] = (),
 ) -> list[PairedSplit]:
     """Like `splits`, for mates in two inputs, or else interleaved in one.
@@ -118,12 +126,14 @@ def paired_splits(
 
 
 def _divide(
-    path: Path, source: int, size: int | str, codecs: tuple[BlockCodec, ...]
+    path: str, source: int, size: int | str | None, codecs: tuple[BlockCodec, ...]
 ) -> tuple[list[Split], bool]:
     """A file's splits, and whether it has our index."""
+    if size is None:
+        size = storage.block_size(path) or SPLIT_SIZE
     if (size := parse_size(size)) < 1:
         raise UsageError("the size of a split must be at least 1")
-    path = storage.absolute(os.fspath(path))
+    path = storage.absolute(path)
     if path == storage.STANDARD_STREAM or not isinstance(total := storage.size(path), int):
         raise UsageError(f"{path}: a pipe cannot be split")
     with open_container(path, Codecs(codecs)) as container:

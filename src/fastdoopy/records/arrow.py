@@ -1,9 +1,11 @@
 """Columns as Arrow arrays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 import pyarrow
+
+MATE = "mate_"
 
 
 class Strings(Protocol):
@@ -13,8 +15,21 @@ class Strings(Protocol):
     def data(self) -> memoryview: ...
 
 
+class HasColumns(Protocol):
+    def __len__(self) -> int: ...
+    def column(self, name: str) -> Strings: ...
+
+
 def schema(names: Iterable[str]) -> pyarrow.Schema:
     return pyarrow.schema([(name, pyarrow.large_string()) for name in names])
+
+
+def of_batches(group: Sequence[HasColumns], fields: Sequence[str]) -> pyarrow.RecordBatch:
+    """Some columns of a batch, and of its mates if the group has them too."""
+    columns = {
+        field: group[field.startswith(MATE)].column(field.removeprefix(MATE)) for field in fields
+    }
+    return record_batch(columns, len(group[0]))
 
 
 def record_batch(columns: Mapping[str, Strings], rows: int) -> pyarrow.RecordBatch:

@@ -10,6 +10,15 @@ from fastdoopy.kernels.memory import allocate
 from fastdoopy.records.batch import Batch, Column
 
 
+def arranged(
+    batches: Iterable[Batch], overlap: int | None, following: Iterable[Batch] = ()
+) -> Iterator[Batch]:
+    """Whole records or, given an `overlap`, pieces."""
+    if overlap is None:
+        return whole_records(batches, following)
+    return with_overlap(batches, overlap, following)
+
+
 def with_overlap(
     batches: Iterable[Batch], overlap: int, following: Iterable[Batch] = ()
 ) -> Iterator[Batch]:

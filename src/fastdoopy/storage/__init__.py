@@ -1,20 +1,29 @@
-"""From a path to ranged reads and atomic writes."""
+"""From a path or a URI to ranged reads and atomic writes."""
 
 from fastdoopy.storage.base import Bytes, File, Pipe, Sink
 from fastdoopy.storage.inputs import (
-    Path,
     Paths,
     absolute,
+    block_size,
     exists,
     expand,
     expand_one,
+    is_folder,
     matches,
     open_file,
     open_input,
     size,
 )
 from fastdoopy.storage.local import STANDARD_STREAM, spool
-from fastdoopy.storage.outputs import create, create_folder, make_parent
+from fastdoopy.storage.outputs import (
+    check_output,
+    copy,
+    create,
+    create_folder,
+    make_parent,
+    scratch_folder,
+)
+from fastdoopy.storage.systems import Path, as_text, file_system, is_on_hdfs, root
 
 __all__ = [
     "STANDARD_STREAM",
@@ -25,15 +34,24 @@ __all__ = [
     "Pipe",
     "Sink",
     "absolute",
+    "as_text",
+    "block_size",
+    "check_output",
+    "copy",
     "create",
     "create_folder",
     "exists",
     "expand",
     "expand_one",
+    "file_system",
+    "is_folder",
+    "is_on_hdfs",
     "make_parent",
     "matches",
     "open_file",
     "open_input",
+    "root",
+    "scratch_folder",
     "size",
     "spool",
 ]

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fastdoopy.errors import StorageError
 from fastdoopy.kernels.memory import allocate
@@ -61,6 +61,16 @@ class Sink(Protocol):
     def write(self, data: Bytes, /) -> object: ...
 
 
+class Placement(NamedTuple):
+    """How a file is to be made."""
+
+    replace: bool
+    mode: int  # it gets no permission outside this
+    durable: bool  # it is on disk before it gets its name
+    replication: int | None = None  # these two are for HDFS
+    block_size: int | None = None
+
+
 class FileSystem(ABC):
     """Paths are as the user gave them, with their scheme if they had one."""
 
@@ -68,13 +78,8 @@ class FileSystem(ABC):
     def open(self, path: str) -> File | Pipe: ...
 
     @abstractmethod
-    def create(
-        self, path: str, *, replace: bool, durable: bool, mode: int
-    ) -> AbstractContextManager[Sink]:
-        """A file that appears under `path` only when the `with` block succeeds.
-
-        A `durable` file is on disk by then. No permission outside `mode` is given.
-        """
+    def create(self, path: str, placement: Placement) -> AbstractContextManager[Sink]:
+        """A file that appears under `path` only when the `with` block succeeds."""
 
     @abstractmethod
     def glob(self, pattern: str) -> list[str]:
@@ -92,7 +97,7 @@ class FileSystem(ABC):
         """The names in a folder, or None if `path` is not one."""
 
     @abstractmethod
-    def make_folder(self, path: str) -> None:
+    def make_folder(self, path: str, mode: int = 0o777) -> None:
         """Make a folder and its parents, if need be."""
 
     @abstractmethod
@@ -105,6 +110,10 @@ class FileSystem(ABC):
     @abstractmethod
     def size(self, path: str) -> int | None:
         """None for a pipe."""
+
+    def block_size(self, path: str) -> int | None:
+        """That of the blocks in which a file is spread over a cluster's nodes."""
+        return None
 
     @abstractmethod
     def identity(self, path: str) -> object:

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.base import File, Pipe
 from fastdoopy.storage.local import spool
-from fastdoopy.storage.systems import file_system
+from fastdoopy.storage.systems import Path, as_text, file_system
 
-Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
 
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -34,6 +33,11 @@ def exists(path: str) -> bool:
     return file_system(path).exists(path)
 
 
+def is_folder(path: str) -> bool:
+    """Whether it is one, or is written as one."""
+    return path.endswith("/") or file_system(path).children(as_text(path)) is not None
+
+
 def matches(pattern: str) -> bool:
     """Whether a path exists, or a glob matches anything."""
     return exists(pattern) or bool(file_system(pattern).glob(pattern))
@@ -44,12 +48,16 @@ def size(path: str) -> int | None:
     return file_system(path).size(path)
 
 
+def block_size(path: str) -> int | None:
+    return file_system(path).block_size(path)
+
+
 def expand(paths: Paths) -> list[str]:
     """The files that some paths, folders and globs name. Each must name at least one."""
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not patterns:
         raise UsageError("no input was given")
-    return [file for pattern in patterns for file in _files(os.fspath(pattern))]
+    return [file for pattern in patterns for file in _files(as_text(pattern))]
 
 
 def expand_one(path: Paths) -> str:

@@ -12,7 +12,16 @@ from typing import IO
 
 from fastdoopy.errors import StorageError
 from fastdoopy.kernels.memory import allocate
-from fastdoopy.storage.base import Bytes, File, FileSystem, Pipe, Sink, exists_error, temporary_name
+from fastdoopy.storage.base import (
+    Bytes,
+    File,
+    FileSystem,
+    Pipe,
+    Placement,
+    Sink,
+    exists_error,
+    temporary_name,
+)
 
 STANDARD_STREAM = "-"
 READ_WRITE = 0o666
@@ -112,7 +121,7 @@ class LocalFileSystem(FileSystem):
         return LocalFile(path, stream) if is_regular else LocalPipe(path, stream)
 
     @contextmanager
-    def create(self, path: str, *, replace: bool, durable: bool, mode: int) -> Iterator[Sink]:
+    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
         if path in (STANDARD_STREAM, "/dev/stdout"):
             yield _Writer("standard output", sys.stdout.buffer)
             sys.stdout.buffer.flush()
@@ -120,6 +129,7 @@ class LocalFileSystem(FileSystem):
             with _closing(path, open(path, "wb")) as stream:
                 yield _Writer(path, stream)
         else:
+            replace, mode, durable, *_ = placement
             with _whole_or_nothing(path, replace, durable, mode & self.mode(path)) as stream:
                 yield _Writer(path, stream, write_behind=durable)
 
@@ -135,8 +145,8 @@ class LocalFileSystem(FileSystem):
     def children(self, path: str) -> list[str] | None:
         return os.listdir(path) if os.path.isdir(path) else None
 
-    def make_folder(self, path: str) -> None:
-        os.makedirs(path or os.curdir, exist_ok=True)
+    def make_folder(self, path: str, mode: int = 0o777) -> None:
+        os.makedirs(path or os.curdir, mode, exist_ok=True)
 
     def rename(self, path: str, target: str) -> None:
         os.rename(path, target)
@@ -182,8 +192,6 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _whole_or_nothing(path: str, replace: bool, durable: bool, mode: int) -> Iterator[IO[bytes]]:
-    if not replace and os.path.exists(path):
-        raise exists_error(path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     temporary = os.path.join(folder, temporary_name())

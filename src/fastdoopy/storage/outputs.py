@@ -2,38 +2,72 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError
-from fastdoopy.storage.base import Sink, exists_error, temporary_name
-from fastdoopy.storage.inputs import Path
+from fastdoopy.storage.base import Placement, Sink, exists_error, temporary_name
 from fastdoopy.storage.local import READ_WRITE, STANDARD_STREAM
-from fastdoopy.storage.systems import file_system
+from fastdoopy.storage.systems import Path, as_text, file_system
 
 SUCCESS = "_SUCCESS"
+_COPY_SIZE = 4 << 20
 
 
 def create(
-    path: Path, *, force: bool, inputs: Sequence[str] = (), durable: bool = False
+    path: Path,
+    *,
+    force: bool,
+    inputs: Sequence[str] = (),
+    durable: bool = False,
+    replication: int | None = None,
+    block_size: int | None = None,
 ) -> AbstractContextManager[Sink]:
     """A file that is none of `inputs`, and that nobody can read who cannot read them."""
-    path = os.fspath(path)
-    if path != STANDARD_STREAM:
-        _refuse_inputs([path], inputs)
+    path = as_text(path)
+    check_output(path, force=force, inputs=inputs)
     mode = READ_WRITE
     for source in inputs:
         mode &= file_system(source).mode(source)
-    return file_system(path).create(path, replace=force, durable=durable, mode=mode)
+    return file_system(path).create(path, Placement(force, mode, durable, replication, block_size))
+
+
+def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
+    """Refuse now what `create` would refuse."""
+    if path != STANDARD_STREAM and path != "/dev/stdout":
+        _refuse_inputs([path], inputs)
+        if not force and file_system(path).identity(path):
+            raise exists_error(path)
 
 
 def make_parent(path: str) -> None:
+    path = as_text(path)
     file_system(path).make_folder(os.path.dirname(path.rstrip("/")))
+
+
+@contextmanager
+def scratch_folder(parent: str) -> Iterator[str]:
+    """A hidden, private folder that is removed at the end."""
+    system = file_system(parent)
+    path = system.absolute(os.path.join(parent, temporary_name()))
+    system.make_folder(parent)
+    system.make_folder(path, 0o700)
+    try:
+        yield path
+    finally:
+        with suppress(OSError, StorageError):
+            system.remove_folder(path)
+
+
+def copy(source: str, sink: Sink) -> None:
+    with closing(file_system(source).open(source)) as file:
+        for chunk in file.chunks(_COPY_SIZE):
+            sink.write(chunk)
 
 
 @contextmanager
 def create_folder(path: Path, *, force: bool, inputs: Sequence[str] = ()) -> Iterator[str]:
     """A folder to fill, which is marked with _SUCCESS and renamed to `path` at the end."""
-    path = os.fspath(path).rstrip("/")
+    path = as_text(path).rstrip("/")
     system = file_system(path)
     _check_replaceable(path, force, inputs)
     temporary, old = (os.path.join(os.path.dirname(path), temporary_name()) for _ in range(2))

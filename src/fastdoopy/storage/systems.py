@@ -1,8 +1,45 @@
 """Which file system a path is on."""
 
+import functools
+import os
+import re
+
 from fastdoopy.storage.base import FileSystem
 from fastdoopy.storage.local import LocalFileSystem
 
+Path = str | os.PathLike[str]
+
+_LOCAL = LocalFileSystem()
+_LOCAL_SCHEME = re.compile(r"^file:(//(localhost)?)?(?=/)")
+_ROOT = re.compile(r"[a-z][a-z0-9+.-]+://[^/]*|hdfs:(?=/)")
+
+
+def as_text(path: Path) -> str:
+    """A path as the layers above use it: a URI for anything but a local file."""
+    return _LOCAL_SCHEME.sub("", os.fspath(path))
+
+
+def root(path: str) -> str:
+    """A URI's scheme and authority, or nothing for a local path."""
+    match = _ROOT.match(path)
+    return match[0] if match else ""
+
+
+def is_on_hdfs(path: str) -> bool:
+    return root(path).startswith(("hdfs:", "viewfs:"))
+
 
 def file_system(path: str) -> FileSystem:
-    return LocalFileSystem()
+    # A client that is inherited through fork hangs, so each process makes its own.
+    return _remote(root(path), os.getpid()) if root(path) else _LOCAL
+
+
+@functools.cache
+def _remote(root: str, process: int) -> FileSystem:
+    if is_on_hdfs(root + "/"):
+        from fastdoopy.storage.hdfs import HdfsFileSystem
+
+        return HdfsFileSystem(root)
+    from fastdoopy.storage.arrow import ArrowFileSystem
+
+    return ArrowFileSystem(root)

@@ -1,6 +1,5 @@
 """Writes records as clean text, for other programs."""
 
-import os
 import re
 from collections.abc import Iterable
 
@@ -35,7 +34,7 @@ def cat(
     """
     paths, mate_paths = storage.expand(inputs), None if mates is None else storage.expand(mates)
     everything, threads = paths + (mate_paths or []), thread_count(threads)
-    compress, ending = output_format(os.fspath(output))
+    compress, ending = output_format(storage.as_text(output))
     if shard and None in map(storage.size, everything):
         raise UsageError("a pipe cannot be sharded, since its records cannot be counted first")
 

@@ -1,52 +1,50 @@
 """Makes archives."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
 from fastdoopy.containers.uc.writer import ArchiveWriter, Compression, Recipe, encode_block
-from fastdoopy.errors import UsageError
-from fastdoopy.parallel import ordered_map, thread_count
+from fastdoopy.parallel import ordered_map
 from fastdoopy.progress import Progress
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import TextStream
-from fastdoopy.storage import Path, Sink
+from fastdoopy.storage import Sink
 
 
-def compress(
-    input: Path,
-    output: Path | None = None,
-    *,
-    codec: str | BlockCodec = "columnar",
-    block_size: int | str | None = None,
-    verify: bool = True,
-    allow_lossy: bool = False,
-    force: bool = False,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    progress: Progress | None = None,
+class Destination(NamedTuple):
+    path: str
+    force: bool
+    replication: int | None
+    hdfs_block_size: int | None
+
+    def create(self, source: str) -> AbstractContextManager[Sink]:
+        return storage.create(
+            self.path,
+            force=self.force,
+            inputs=[source],
+            durable=True,
+            replication=self.replication,
+            block_size=self.hdfs_block_size,
+        )
+
+
+def compress_file(
+    source: str,
+    destination: Destination,
+    recipe: Recipe,
+    codecs: Codecs,
+    threads: int,
+    progress: Progress | None,
 ) -> Compression:
-    """Store the text of `input` in an archive, by default under its name plus ".uc".
-
-    Each block is decoded and compared with its text before it is written; only for a built-in codec
-    can `verify` turn that off. A block that another codec fails on or alters is stored with
-    `columnar`, unless `allow_lossy` accepts the altered text.
-    """
-    source, known, threads = storage.expand_one(input), Codecs(codecs), thread_count(threads)
-    recipe = Recipe.of(codec, block_size, known, verify, allow_lossy)
-    if output is None and source == storage.STANDARD_STREAM:
-        raise UsageError("name the output, since standard input has no name to derive it from")
-    output = f"{source}.uc" if output is None else os.fspath(output)
-    with (
-        open_container(source, known) as container,
-        storage.create(output, force=force, inputs=[source], durable=True) as sink,
-    ):
+    with open_container(source, codecs) as container, destination.create(source) as sink:
         return write_archive(
             container.stream(threads),
             sink,
-            output,
+            destination.path,
             recipe,
             threads,
             lambda: progress and progress(container.position, container.size),

@@ -32,7 +32,7 @@ def decompress(
     raise: the intact blocks are written, and the result says what is damaged and what is missing.
     """
     source, threads = storage.expand_one(input), thread_count(threads)
-    output = _default_output(source) if output is None else os.fspath(output)
+    output = _default_output(source) if output is None else storage.as_text(output)
     compress, ending = output_format(output)
     problems = []
     with storage.create(output, force=force, inputs=[source]) as sink:

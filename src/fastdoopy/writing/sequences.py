@@ -1,6 +1,5 @@
 """Writes records that a program makes."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from types import TracebackType
@@ -42,7 +41,7 @@ class Writer:
         force: bool = False,
         threads: int | None = None,
     ) -> None:
-        self._name, self._threads = os.fspath(output), thread_count(threads)
+        self._name, self._threads = storage.as_text(output), thread_count(threads)
         self._recipe = None
         if codec or self._name.lower().endswith(".uc"):
             self._recipe = Recipe.of(codec or "columnar", block_size, Codecs())

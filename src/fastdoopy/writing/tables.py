@@ -1,7 +1,6 @@
 """Writes a job's table as TSV or, if the output's name says so, as Parquet."""
 
 import io
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -18,7 +17,7 @@ def table_output(
     output: Path, *, header: bool, force: bool, inputs: Sequence[str]
 ) -> Iterator[Callable[[Table], object]]:
     """A function that writes a small table. An unusable output fails now, before the job runs."""
-    name = os.fspath(output)
+    name = storage.as_text(output)
     with storage.create(name, force=force, inputs=inputs) as sink:
         if name.lower().endswith(".parquet"):
             yield lambda table: sink.write(_parquet(table))

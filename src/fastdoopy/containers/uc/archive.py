@@ -5,13 +5,14 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.containers.base import Container, Result, SplitBatches
+from fastdoopy.containers.base import Container, Result, SplitBatches, stream_of_frames
 from fastdoopy.containers.uc.blocks import read_batch, read_text
 from fastdoopy.containers.uc.entry import Entry
 from fastdoopy.containers.uc.index import Index
 from fastdoopy.errors import blaming
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch, Format
+from fastdoopy.records.window import TextStream
 from fastdoopy.storage import Bytes, File
 
 
@@ -38,6 +39,12 @@ class Archive(Container):
         self.index.check_frame()
         entries = self._tracked(self.index.from_offset(0))
         return ordered_map(lambda entry: function(self.block_text(entry)), entries, threads)
+
+    def split_stream(self, start: int, end: int) -> TextStream | None:
+        entries = self.index.from_offset(start)
+        return stream_of_frames(
+            self.name, entries, lambda entry: [self.block_text(entry)], start, end
+        )
 
     def split(self, start: int, end: int, columns: frozenset[str], format: Format) -> SplitBatches:
         own = itertools.takewhile(lambda entry: entry.offset < end, self.index.from_offset(start))

@@ -13,9 +13,10 @@ from fastdoopy.storage import File
 
 def read_text(file: File, entry: Entry, codec: BlockCodec) -> memoryview:
     with blaming(file.name, f"block {entry.number}"):
-        if entry.is_labelled and file.read(entry.offset, entry.label_size) != entry.label():
+        stored = file.read(entry.offset, entry.stored_size)
+        if stored[: entry.label_size] != entry.label():
             raise ValueError("its label does not agree with the index")
-        streams = _fetch(file, entry, 0, len(entry.streams))
+        streams = _checked(stored[entry.label_size :], entry, 0, len(entry.streams))
         text = codec.decode(streams, entry.extent)
         if len(text) != entry.extent.size or checksum(text) != entry.text_checksum:
             raise ValueError("its text does not match its checksum")
@@ -45,6 +46,10 @@ def read_batch(file: File, entry: Entry, codec: BlockCodec, columns: frozenset[s
 def _fetch(file: File, entry: Entry, first: int, stop: int) -> list[memoryview]:
     start = entry.offset + entry.label_size + sum(stream.size for stream in entry.streams[:first])
     data = file.read(start, sum(stream.size for stream in entry.streams[first:stop]))
+    return _checked(data, entry, first, stop)
+
+
+def _checked(data: memoryview, entry: Entry, first: int, stop: int) -> list[memoryview]:
     streams = []
     for place in range(first, stop):
         size, expected = entry.streams[place]

@@ -55,6 +55,7 @@ class Recipe:
 class StoredBlock:
     entry: Entry
     streams: Sequence[Bytes]
+    input_size: int
     is_altered: bool = False
     fallback_reason: str = ""
 
@@ -101,7 +102,7 @@ def _encode(block: Block, recipe: Recipe, place: int) -> StoredBlock:
                 raise CodecError(f"codec {codec.name} altered the text")
             text, extent = restored, extent._replace(size=len(restored), rows=rows)
     entry = Entry.describe(extent, place, text, streams, isinstance(codec, ColumnarCodec))
-    return StoredBlock(entry, streams, is_altered=text is not block.text)
+    return StoredBlock(entry, streams, block.extent.size, is_altered=text is not block.text)
 
 
 def _rows_of_stand_in(text: memoryview, block: Block) -> int:

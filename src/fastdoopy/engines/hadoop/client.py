@@ -1,0 +1,92 @@
+"""Drives Hadoop's own command-line client."""
+
+import os
+import re
+import shutil
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from fastdoopy.errors import JobError
+
+_POLL_INTERVAL = 1  # seconds
+_JOB = re.compile(r"Running job: (job_\w+)")
+_PROGRESS = re.compile(r"map (\d+)% reduce (\d+)%")
+_COUNTER = re.compile(r"\t\t(.+)=(\d+)")
+_COMPLAINT = re.compile(r"ERROR|Error|Exception|Diagnostics|failed")
+
+
+class Submission:
+    """One run of `mapred streaming`."""
+
+    def __init__(self, arguments: Sequence[str], folder: str) -> None:
+        self.job_id: str | None = None
+        self.counters: dict[str, int] = {}
+        self.percents = (0, 0)
+        self._complaints: deque[str] = deque(maxlen=4)
+        self._program = _find_mapred()
+        self._process = subprocess.Popen(
+            [self._program, "streaming", *arguments],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            start_new_session=True,  # on Ctrl-C, it must live until it has named the job
+        )
+        self._reader = threading.Thread(target=self._read_log, daemon=True)
+        self._reader.start()
+
+    def wait(self, meanwhile: Callable[[], object]) -> bool:
+        """Whether the job succeeded. If `meanwhile` raises, the job is killed."""
+        try:
+            while self._reader.is_alive():
+                self._reader.join(_POLL_INTERVAL)
+                meanwhile()
+        except BaseException:
+            self._kill()
+            raise
+        return self._process.wait() == 0
+
+    @property
+    def complaint(self) -> str:
+        return " | ".join(dict.fromkeys(self._complaints)) or "Hadoop gave no reason"
+
+    def _read_log(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                if found := _JOB.search(line):
+                    self.job_id = found[1]
+                elif found := _PROGRESS.search(line):
+                    self.percents = int(found[1]), int(found[2])
+                elif found := _COUNTER.fullmatch(line.rstrip("\n")):
+                    self.counters[found[1]] = int(found[2])
+                elif _COMPLAINT.search(line) and not line.startswith("\t"):
+                    self._complaints.append(line.strip()[-300:])
+
+    def _kill(self) -> None:
+        for _ in range(100):
+            if self.job_id or not self._reader.is_alive():
+                break
+            self._reader.join(0.1)
+        if self.job_id and self._reader.is_alive():
+            with suppress(subprocess.TimeoutExpired):
+                subprocess.run(
+                    [self._program, "job", "-kill", self.job_id], capture_output=True, timeout=60
+                )
+        self._process.terminate()
+        self._process.wait()
+
+
+def _find_mapred() -> str:
+    home = os.environ.get("HADOOP_HOME")
+    found = shutil.which("mapred") or (home and shutil.which(os.path.join(home, "bin", "mapred")))
+    if not found:
+        raise JobError(
+            "the Hadoop engine needs a Hadoop 3 client: put mapred on PATH, or set HADOOP_HOME"
+        )
+    return found

@@ -1,0 +1,87 @@
+"""The program that Hadoop Streaming runs. Usage: task.py PLAN SHARED_FOLDER map|reduce"""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from fastdoopy import storage
+from fastdoopy.engines import pickling
+from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.job import Job
+from fastdoopy.engines.tasks import Plan
+
+RANGE_SIZE = 32 << 20  # the driver reads results a range at a time
+
+
+def main(plan_file: str, shared: str, phase: str) -> int:
+    output, attempt = pickling.claim_stdout(), os.urandom(8).hex()
+    threading.Thread(target=_beat, daemon=True).start()
+    try:
+        plan: Plan = pickle.loads(Path(plan_file).read_bytes())
+        plan.act_for_user()
+        lines = sys.stdin.readlines() if phase == "map" else []
+        start = time.perf_counter()
+        pairs = (
+            (pair for line in lines for pair in plan.map(line))
+            if phase == "map"
+            else plan.reduce(_shuffled())
+        )
+        if phase == "map" and isinstance(plan.job, Job):
+            for partition, value in pairs:
+                output.writelines([*pickling.frame(partition.to_bytes(4)), *pickling.frame(value)])
+        else:
+            _store(pairs, f"{shared}/results/{attempt}", output)
+        output.close()
+        milliseconds = round(1000 * (time.perf_counter() - start))
+        _report(f"counter:fastdoopy,{phase.title()} work (ms),{milliseconds}")
+    except Exception as error:
+        failure = TaskError.of(error, None)
+        print(failure.cause, *getattr(failure.cause, "__notes__", []), sep="\n", file=sys.stderr)
+        with storage.create(f"{shared}/failures/{attempt}", force=False) as sink:
+            sink.write(str(failure).encode(errors="backslashreplace"))
+        return 1
+    return 0
+
+
+def _shuffled() -> Iterator[tuple[int, bytes]]:
+    frames = pickling.read_frames(sys.stdin.buffer)
+    return ((int.from_bytes(key), value) for key, value in zip(frames, frames, strict=True))
+
+
+def _store(pairs: Iterable[tuple[int, bytes]], path: str, output: IO[bytes]) -> None:
+    ranges: list[list[int]] = []  # number, start, end
+    with ExitStack() as stack:
+        for number, result in pairs:
+            if not ranges:
+                sink = stack.enter_context(storage.create(path, force=False))
+            end = ranges[-1][2] if ranges else 0
+            if not ranges or ranges[-1][0] != number or end - ranges[-1][1] > RANGE_SIZE:
+                ranges.append([number, end, end])
+            for part in pickling.frame(result):
+                sink.write(part)
+                ranges[-1][2] += len(part)
+    name = os.path.basename(path)
+    output.writelines(f"{number}\t{name} {start} {end}\n".encode() for number, start, end in ranges)
+
+
+def _beat() -> None:
+    """Hadoop kills a task that is silent for too long."""
+    timeout = int(os.environ.get("mapreduce_task_timeout", 0)) / 1000  # noqa: SIM112
+    while True:
+        time.sleep(min(10, timeout / 5) or 10)
+        # Unlike a status, which Streaming passes on only now and then, a counter always counts.
+        _report("counter:fastdoopy,Heartbeats,1")
+
+
+def _report(message: str) -> None:
+    os.write(2, f"\nreporter:{message}\n".encode())
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,92 @@
+"""A job made of two plain functions over records, on top of the job contract."""
+
+import numbers
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+from xxhash import xxh3_64_intdigest
+
+from fastdoopy.engines.job import Job
+from fastdoopy.engines.pickling import dump_value
+from fastdoopy.errors import UsageError
+from fastdoopy.kernels.records import Record
+from fastdoopy.records.batch import COLUMNS, Batch
+
+Reducer = Callable[[Any, list[Any]], Any]
+
+
+class RecordJob(Job[bytes, tuple[Any, Any]]):
+    """`map(record)` yields pairs of a key and a value; `reduce(key, values)` gives a key's result.
+
+    The job's results are pairs of a key and its result, in the same order on any engine. Keys are
+    strings, bytes, numbers, None or tuples of those. `combine` is like `reduce`, but gives a value
+    that stands for those that it was given.
+    """
+
+    columns = COLUMNS
+    overlap = None
+    holds_gil = True
+
+    def __init__(
+        self,
+        map: Callable[[Record], Iterable[tuple[Any, Any]]],
+        reduce: Reducer,
+        *,
+        combine: Reducer | None = None,
+        partitions: int = 8,
+    ) -> None:
+        self._map, self._reduce, self._combine = map, reduce, combine
+        self.partitions = partitions
+
+    def map(self, batch: Batch) -> Iterator[tuple[int, bytes]]:
+        groups = defaultdict(list)
+        for record in batch:
+            for key, value in self._map(record):
+                groups[key].append(value)
+        parts: dict[int, dict[Hashable, list[Any]]] = defaultdict(dict)
+        for key, values in groups.items():
+            parts[xxh3_64_intdigest(_spelling(key)) % self.partitions][key] = values
+        return ((partition, self._packed(part)) for partition, part in parts.items())
+
+    def combine(self, partition: int, values: list[bytes]) -> list[bytes]:
+        return [self._packed(_merged(values))] if self._combine and len(values) > 1 else values
+
+    def reduce(self, partition: int, values: Iterator[bytes]) -> Iterator[tuple[Any, Any]]:
+        groups = _merged(values)
+        return ((key, self._reduce(key, groups.pop(key))) for key in sorted(groups, key=_spelling))
+
+    def _packed(self, groups: dict[Hashable, list[Any]]) -> bytes:
+        if combine := self._combine:
+            groups = {
+                key: [combine(key, each)] if len(each) > 1 else each for key, each in groups.items()
+            }
+        return dump_value(groups)
+
+
+def _merged(parts: Iterable[bytes]) -> dict[Hashable, list[Any]]:
+    groups: dict[Hashable, list[Any]] = defaultdict(list)
+    for part in parts:
+        for key, values in pickle.loads(part).items():
+            groups[key] += values
+    return groups
+
+
+def _spelling(key: object) -> bytes:
+    """The same bytes for equal keys in every process, which neither hash() nor pickle gives."""
+    if isinstance(key, str):
+        return b"s" + key.encode(errors="surrogatepass")
+    if isinstance(key, bytes):
+        return b"b" + key
+    if isinstance(key, numbers.Integral):
+        return b"n%d" % int(key)
+    if isinstance(key, numbers.Real):
+        return b"n%d" % int(number) if (number := float(key)).is_integer() else b"f%r" % number
+    if isinstance(key, tuple):
+        return b"(" + b",".join(map(_spelling, key)) + b")"
+    if key is None:
+        return b""
+    raise UsageError(
+        f"a key must be a string, bytes, a number, None or a tuple, not {type(key).__name__}"
+    )

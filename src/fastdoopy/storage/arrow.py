@@ -1,0 +1,92 @@
+"""S3 and the other file systems of pyarrow."""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyarrow import fs
+
+from fastdoopy.storage.base import File, Placement, Sink
+from fastdoopy.storage.remote import RemoteFile, RemoteFileSystem, RemoteWriter, Status, explaining
+
+
+class ArrowFileSystem(RemoteFileSystem):
+    def __init__(self, root: str) -> None:
+        super().__init__(root)
+        scheme, _, self._bucket = root.partition("://")
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        with explaining(root):
+            if scheme in ("s3", "s3a") and endpoint:  # from_uri would ask Amazon for the region
+                region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+                self._system = fs.S3FileSystem(
+                    endpoint_override=endpoint, region=region or "us-east-1"
+                )
+            else:
+                uri = f"s3://{self._bucket}" if scheme == "s3a" else root
+                self._system, self._bucket = fs.FileSystem.from_uri(uri)
+
+    def inside(self, path: str) -> str:
+        return super().inside(path).rstrip("/")
+
+    def _key(self, path: str) -> str:
+        return self._bucket.rstrip("/") + self.inside(path)
+
+    def identity(self, path: str) -> object:
+        return self.status(path) and self._key(path)
+
+    def status(self, path: str) -> Status | None:
+        with explaining(path):
+            found = self._system.get_file_info(self._key(path))
+        return (
+            None
+            if found.type == fs.FileType.NotFound
+            else Status(not found.is_file, found.size or 0)
+        )
+
+    def names_in(self, folder: str) -> list[str]:
+        with explaining(folder):
+            return [
+                each.base_name
+                for each in self._system.get_file_info(fs.FileSelector(self._key(folder)))
+            ]
+
+    def open(self, path: str) -> File:
+        with explaining(path):
+            file = self._system.open_input_file(self._key(path))
+        return RemoteFile(
+            path, file.size(), lambda offset, size: file.read_at(size, offset), file.close
+        )
+
+    @contextmanager
+    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
+        """An object appears when its upload is completed, so it needs no temporary name."""
+        with explaining(path):
+            stream = self._system.open_output_stream(self._key(path), compression=None)
+        try:
+            yield RemoteWriter(path, stream.write)
+        except BaseException:
+            # pyarrow cannot abort an upload, and would complete it on collecting the stream.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(stream))
+            raise
+        with explaining(path):
+            stream.close()
+
+    def make_folder(self, path: str, mode: int = 0o777) -> None:
+        if self.inside(path):
+            with explaining(path):
+                self._system.create_dir(self._key(path))
+
+    def rename(self, path: str, target: str) -> None:
+        if (names := self.children(path)) is None:
+            with explaining(target):
+                self._system.move(self._key(path), self._key(target))
+            return
+        for name in sorted(names, key=lambda name: name.startswith("_")):  # _SUCCESS comes last
+            self.rename(f"{path}/{name}", f"{target}/{name}")
+        self.remove_folder(path)
+
+    def remove_folder(self, path: str) -> None:
+        if self.exists(path):
+            with explaining(path):
+                self._system.delete_dir(self._key(path))

@@ -1,0 +1,67 @@
+"""The little of Hadoop's configuration that we need to know ourselves."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from fastdoopy.errors import StorageError
+from fastdoopy.storage.local import STANDARD_STREAM
+from fastdoopy.storage.systems import as_text, root
+
+_SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
+
+
+def folder() -> str | None:
+    """Where the `hadoop` command would find it."""
+    import shutil
+
+    if chosen := os.environ.get("HADOOP_CONF_DIR"):
+        return chosen
+    home, program = os.environ.get("HADOOP_HOME"), shutil.which("hadoop")
+    if not home and program:
+        home = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+    candidates = (os.path.join(home, "etc", "hadoop"), "/etc/hadoop/conf") if home else ()
+    return next(filter(os.path.isdir, candidates), None)
+
+
+def load(overrides: Mapping[str, str]) -> dict[str, str]:
+    """The keys of the site files, and then `overrides`."""
+    keys: dict[str, str] = {}
+    if (found := folder()) is not None:
+        for path in filter(os.path.exists, (os.path.join(found, name) for name in _SITE_FILES)):
+            keys |= _read_site(path)
+    keys |= overrides
+    return {
+        key: re.sub(r"\$\{([^}]+)\}", lambda match: keys.get(match[1], match[0]), value)
+        for key, value in keys.items()
+    }
+
+
+def _read_site(path: str) -> dict[str, str]:
+    from xml.etree import ElementTree
+
+    try:
+        properties = ElementTree.parse(path).iter("property")
+    except ElementTree.ParseError as error:
+        raise StorageError(f"{path}: {error}") from None
+    return {
+        each.findtext("name", "").strip(): each.findtext("value", "").strip() for each in properties
+    }
+
+
+def default_root(conf: Mapping[str, str]) -> str:
+    """That of the default file system, or nothing if it is the local one."""
+    return root(as_text(conf.get("fs.defaultFS") or conf.get("fs.default.name", "")))
+
+
+def on_default(path: str, conf: Mapping[str, str]) -> str:
+    """What a path means to Hadoop: a relative one starts from the user's home there."""
+    default = default_root(conf)
+    if not default or root(path) or path == STANDARD_STREAM or path.startswith("file:"):
+        return path
+    if not path.startswith("/"):
+        import getpass
+
+        user = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+        path = f"{conf.get('dfs.user.home.dir.prefix', '/user')}/{user}/{path}"
+    return default + os.path.normpath(path) + "/" * (path.endswith("/") and path != "/")

@@ -1,0 +1,145 @@
+"""One job gives one result on every engine, whatever goes wrong on the way."""
+
+import gzip
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import oracle
+import pytest
+import sample_jobs
+import texts
+from conftest import ROOT, save, through
+from sample_jobs import Failing, Fivemers, Names, Troubled
+
+import fastdoopy
+
+from .conftest import download, shell, upload
+
+READS, GENOME = texts.fastq(300), texts.genome([30_000, 10, 9000])
+RECORDS = [oracle.parse(text) for text in (READS, GENOME, READS)]
+
+
+@pytest.fixture
+def inputs(hdfs):
+    """Our blocks, and the plain file's records, straddle HDFS blocks."""
+    fastdoopy.compress(
+        save("reads", READS), f"{hdfs}/reads, #1.uc", block_size="9K", hdfs_block_size="6K"
+    )
+    fastdoopy.compress(
+        save("genome", GENOME), f"{hdfs}/genome.uc", block_size="7K", hdfs_block_size="6K"
+    )
+    return [
+        f"{hdfs}/reads, #1.uc",
+        f"{hdfs}/genome.uc",
+        upload(READS, f"{hdfs}/reads.fq", 40 << 10),
+    ]
+
+
+def test_the_same_results_as_on_local_threads(engine, inputs):
+    def both(job):
+        results = list(fastdoopy.run(job, inputs, engine=engine))
+        assert results == list(fastdoopy.run(job, inputs))
+        return results
+
+    records = [record for each in RECORDS for record in each]
+    assert len(fastdoopy.splits(inputs)) >= 7
+    assert (
+        fastdoopy.count(inputs, engine=engine) == fastdoopy.count(inputs) == oracle.count(records)
+    )
+    assert both(Fivemers()) == Fivemers.expected(RECORDS)
+    assert both(Names()) == [name for name, _, _ in records]
+    assert dict(both(sample_jobs.by_first_bases())) == sample_jobs.expected_by_first_bases(records)
+
+
+def test_local_files_and_the_users_own_codecs_reach_the_nodes(engine, monkeypatch):
+    save(
+        "mine.yaml", "compress.cmd: gzip\ndecompress.cmd: gzip -d\nio: {stdin: true, stdout: true}"
+    )
+    monkeypatch.setenv("FASTDOOPY_CODECS", os.getcwd())
+    fastdoopy.compress(save("in", READS), codec="mine")
+    paths = ["in.uc", save("empty", b""), save("in.gz", gzip.compress(READS))]
+    assert fastdoopy.count(paths, engine=engine) == oracle.count(RECORDS[0] * 2)
+
+
+def test_tasks_that_are_killed_count_nothing_twice(engine, inputs, tmp_path):
+    results = list(fastdoopy.run(Troubled(tmp_path, "die"), inputs[:1], engine=engine))
+    assert results == Fivemers.expected(RECORDS[:1])
+    assert {"map", "reduce"} <= set(os.listdir())
+    if isinstance(engine, fastdoopy.HadoopEngine):
+        assert engine.counters["Failed map tasks"] == engine.counters["Failed reduce tasks"] == 1
+
+
+@contextmanager
+def stalled_run(engine, inputs):
+    """Runs a job whose first map task waits until the block ends."""
+    with ThreadPoolExecutor(1) as pool:
+        job = Troubled(os.getcwd(), "stall")
+        running = pool.submit(lambda: list(fastdoopy.run(job, inputs, engine=engine)))
+        try:
+            while not Path("map").exists() and not running.done():
+                time.sleep(0.05)
+            yield running
+        finally:
+            Path("go on").touch()
+        assert running.result() == Fivemers.expected(RECORDS[: len(inputs)])
+
+
+def test_a_datanode_that_stops_changes_nothing(engine, inputs):
+    try:
+        with stalled_run(engine, inputs):
+            shell(ROOT / "cluster/datanode", "stop", 0)
+    finally:
+        shell(ROOT / "cluster/datanode", "start", 0)
+
+
+def test_a_speculative_attempt_counts_once(inputs):
+    keys = {
+        "mapreduce.map.speculative": "true",
+        "mapreduce.job.speculative.retry-after-no-speculate": "200",
+    }
+    engine = fastdoopy.HadoopEngine(conf=keys)
+    with stalled_run(engine, inputs[:1]) as running:
+        running.result()
+        assert not Path("went on").exists()  # another attempt won
+    assert engine.counters["Killed map tasks"] >= 1
+
+
+def test_a_jobs_own_error_is_shown(engine, inputs):
+    engine.conf = {"mapreduce.map.maxattempts": "2"}
+    with pytest.raises(fastdoopy.JobError, match="ZeroDivisionError: my own mistake") as caught:
+        list(fastdoopy.run(Failing(), inputs[1], engine=engine))
+    assert "sample_jobs.py" in caught.value.__notes__[0]
+
+
+def test_a_bad_record_is_reported_with_its_line(engine, hdfs):
+    path = upload(READS + b"@b\nAC\n+\nIII\n" + READS[:2000], f"{hdfs}/bad", 40 << 10)
+    with pytest.raises(fastdoopy.FormatError, match=f"{path}, line 1204: the quality has 3"):
+        fastdoopy.count(path, engine=engine)
+
+
+def test_a_wrong_guess_is_rerun(engine, hdfs):
+    text = b"@real\n%s\n+\n%s" % (b"C" * 7 * 3000, b"@x\nAA\n+\nII\n" * 3000)
+    counts = fastdoopy.count(upload(text, f"{hdfs}/tricky", 30 << 10), engine=engine)
+    assert counts == oracle.count(oracle.parse(text))
+
+
+def test_compressing_on_the_cluster_gives_the_local_archives(engine, hdfs):
+    many = texts.fastq(1200)
+    files = {
+        "a.fq": READS,
+        "b.fa": GENOME,
+        "c.bgz": through(["bgzip"], many),
+        "d.gz": gzip.compress(many),
+    }
+    for name, data in files.items():
+        upload(data, f"{hdfs}/{name}", 32 << 10)
+        fastdoopy.compress(save(name, data), block_size="11K")
+    done = fastdoopy.compress_all(
+        f"{hdfs}/*", f"{hdfs}/out", engine=engine, block_size="11K", replication=1
+    )
+    assert [each.records for each in done] == [300, 3, 1200, 1200]
+    assert download(f"{hdfs}/out/*") == b"".join(Path(f"{name}.uc").read_bytes() for name in files)
+    assert shell("hdfs", "dfs", "-stat", "%r", f"{hdfs}/out/*").split() == ["1"] * 4

@@ -1,0 +1,158 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import oracle
+import pytest
+import texts
+from conftest import COMMAND, ROOT, require, save
+
+import fastdoopy
+from fastdoopy.engines.cluster import LOCALITY_JAR
+from fastdoopy.engines.hadoop import client
+
+from .conftest import shell, upload
+
+TEXT = texts.fastq(300)
+COUNTS = oracle.count(oracle.parse(TEXT))
+
+
+def application(job_id):
+    return shell("yarn", "application", "-status", job_id.replace("job", "application"))
+
+
+def test_tasks_follow_blocks_and_the_options_reach_yarn(hdfs, cli):
+    path = upload(TEXT, f"{hdfs}/reads", 20 << 10)
+    status, _, err = cli(
+        "count",
+        path,
+        "--engine=hadoop",
+        "--queue=research",
+        "--priority=high",
+        "--job-name=my $job",
+    )
+    assert status == 0
+    assert "Launched map tasks=4, Data-local map tasks=4" in err
+    report = application(err.partition(":")[0])
+    for line in (
+        "Application-Name : my \\$job",
+        "Queue : (root.)?research",
+        "Application Priority : 4",
+    ):
+        assert re.search(line, report)
+
+
+def test_a_failed_job_exits_with_1_and_leaves_no_output(hdfs, cli):
+    fastdoopy.compress(save("in", TEXT), block_size="20K")
+    archive = bytearray(Path("in.uc").read_bytes())
+    archive[1000] ^= 1
+    upload(bytes(archive), f"{hdfs}/bad.uc", 8 << 10)
+    status, out, err = cli(
+        save("uc.conf", f"task=benchmark\nbench=mapreduce\ninput={hdfs}/bad.uc\noutput={hdfs}/out")
+    )
+    assert (status, out, err.count("\n")) == (1, b"", 1)
+    assert "bad.uc: block 0 is damaged" in err
+    assert fastdoopy.storage.file_system(hdfs).children(hdfs) == ["bad.uc"]
+
+
+def test_a_refused_job_says_why(hdfs, cli):
+    status, _, err = cli("count", upload(TEXT, f"{hdfs}/in"), "--engine=hadoop", "--queue=absent")
+    assert status == 1
+    assert "unknown queue" in err
+
+
+def test_a_slow_task_is_kept_alive(hdfs):
+    class Slow(fastdoopy.MapJob):
+        def map(self, batch):
+            time.sleep(12)
+            yield len(batch)
+
+    keys = {"mapreduce.task.timeout": "5000", "mapreduce.task.timeout.check-interval-ms": "500"}
+    engine = fastdoopy.HadoopEngine(conf=keys | {"mapreduce.map.maxattempts": "1"})
+    assert list(fastdoopy.run(Slow(), upload(TEXT, f"{hdfs}/in"), engine=engine)) == [300]
+    assert engine.counters["Heartbeats"] > 5
+
+
+def test_a_signal_kills_the_job(hdfs):
+    arguments = ["count", upload(TEXT, f"{hdfs}/in", 2048), "--engine=hadoop", "--job-name=doomed"]
+    with subprocess.Popen([*COMMAND, *arguments]) as process:
+        while not (
+            found := re.search(r"(application_\w+)\s+doomed", shell("yarn", "application", "-list"))
+        ):
+            assert process.poll() is None
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(120) == 143
+    assert "Final-State : KILLED" in application(found[1])
+
+
+def test_the_configuration_does_not_grow_with_the_blocks(hdfs, monkeypatch):
+    sizes = []
+
+    def measure(submission, arguments, folder):
+        sizes.append((len(" ".join(arguments)), os.path.getsize(f"{folder}/fastdoopy-plan")))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(client.Submission, "__init__", measure)
+    for split_size in (1 << 20, 7):
+        with pytest.raises(KeyboardInterrupt):
+            fastdoopy.count(
+                upload(TEXT, f"{hdfs}/in"), engine=fastdoopy.HadoopEngine(split_size=split_size)
+            )
+    assert sizes[1] == pytest.approx(sizes[0], abs=8)
+
+
+def test_nodes_with_nothing_installed(hdfs, monkeypatch):
+    """By the recipe of docs/clusters.md, with the environment gone from where it was made."""
+    require("micromamba")
+    shell(
+        "micromamba",
+        "create",
+        "--quiet",
+        "--yes",
+        "--prefix",
+        Path("env").absolute(),
+        "-c",
+        "conda-forge",
+        "python=3.11",
+        "pip",
+    )
+    shell("git", "clone", "--quiet", ROOT, "source")
+    shell("env/bin/python", "-m", "pip", "install", "--quiet", "./source")
+    shell("tar", "-cf", "env.tar", "-C", "env", ".")
+    shell("rm", "-rf", "env", "source")
+    path = upload(TEXT, f"{hdfs}/in")
+    monkeypatch.setattr(sys, "executable", "/absent/python")
+    with pytest.raises(
+        fastdoopy.JobError, match="cannot run fastdoopy with /absent/python; see --environment"
+    ):
+        fastdoopy.count(
+            path, engine=fastdoopy.HadoopEngine(conf={"mapreduce.map.maxattempts": "2"})
+        )
+    assert fastdoopy.count(path, engine=fastdoopy.HadoopEngine(environment="env.tar")) == COUNTS
+
+
+def test_the_jar_is_built_from_its_source():
+    source = Path(LOCALITY_JAR).with_name("LocalityInputFormat.java")
+    shell(
+        "javac",
+        "--release",
+        "8",
+        "-proc:none",
+        "-d",
+        "new",
+        "-cp",
+        shell("hadoop", "classpath").strip(),
+        source,
+    )
+    with zipfile.ZipFile(LOCALITY_JAR) as jar:
+        jar.extractall("old")
+    old, new = (
+        shell("javap", "-p", "-c", f"{each}/fastdoopy/LocalityInputFormat.class")
+        for each in ("old", "new")
+    )
+    assert re.sub(r"#\d+\s*", "", old) == re.sub(r"#\d+\s*", "", new)

@@ -1,0 +1,102 @@
+"""Against moto's S3 server, on loopback."""
+
+import gzip
+import socket
+import subprocess
+import sys
+import time
+
+import boto3
+import oracle
+import pytest
+import texts
+from conftest import COMMAND, rows, save
+
+import fastdoopy
+
+TEXT = texts.fastq(2000)
+
+
+@pytest.fixture(scope="module")
+def server():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+            patch.setenv(name, "us-east-1")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.setenv(name, "test")
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                for _ in range(600):
+                    with socket.socket() as client:
+                        if client.connect_ex(("127.0.0.1", port)) == 0:
+                            break
+                    time.sleep(0.1)
+                yield boto3.client("s3")
+            finally:
+                process.kill()
+
+
+@pytest.fixture
+def bucket(server, request):
+    name = request.node.name.replace("_", "-")[:60].strip("-")
+    server.create_bucket(Bucket=name)
+    return name
+
+
+def objects(server, bucket):
+    keys = (each["Key"] for each in server.list_objects_v2(Bucket=bucket).get("Contents", []))
+    return {
+        key: server.get_object(Bucket=bucket, Key=key)["Body"].read()
+        for key in keys
+        if key[-1] != "/"
+    }
+
+
+def test_archives_go_up_and_are_read_in_place(server, bucket):
+    uri = f"s3://{bucket}/run #1/reads?%41.uc"
+    fastdoopy.compress(save("in", TEXT), block_size="50K")
+    fastdoopy.compress("in", uri, block_size="50K")
+    with open("in.uc", "rb") as file:
+        assert objects(server, bucket) == {"run #1/reads?%41.uc": file.read()}
+    fastdoopy.verify(uri)
+    assert rows(fastdoopy.open(uri)[1500:1502]) == texts.reads(2000)[1500:1502]
+    with pytest.raises(fastdoopy.StorageError, match="--force"):
+        fastdoopy.compress("in", uri)
+    with pytest.raises(fastdoopy.UsageError, match="replace the input"):
+        fastdoopy.compress(uri, uri, force=True)
+
+
+def test_globs_and_streams(server, bucket):
+    server.put_object(Bucket=bucket, Key="a/1.fq.gz", Body=gzip.compress(TEXT))
+    server.put_object(Bucket=bucket, Key="b/2.fq", Body=TEXT)
+    assert fastdoopy.count(f"s3://{bucket}/*/*.fq*") == oracle.count(oracle.parse(TEXT) * 2)
+    with pytest.raises(fastdoopy.StorageError, match="no such file"):
+        fastdoopy.count(f"s3://{bucket}/absent")
+
+
+def test_a_failure_leaves_the_old_object(server, bucket):
+    server.put_object(Bucket=bucket, Key="out.uc", Body=b"old")
+    arguments = [
+        save("bad", TEXT + b"@cut"),
+        "-o",
+        f"s3://{bucket}/out.uc",
+        "-f",
+        "--block-size=20K",
+    ]
+    done = subprocess.run([*COMMAND, "compress", *arguments], capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert objects(server, bucket) == {"out.uc": b"old"}
+
+
+def test_a_benchmarks_folder(server, bucket):
+    for _ in range(2):
+        fastdoopy.benchmark(
+            save("in", b">a\nTT\n"), f"s3://{bucket}/out", bench="mapreduce", force=True
+        )
+    found = objects(server, bucket)
+    assert (len(found), found["out/_SUCCESS"], found["out/part-r-00000"]) == (6, b"", b"T\t2\n")

@@ -54,6 +54,7 @@ def test_the_two_syntaxes_say_the_same():
 
 def test_options_lead_to_the_same_settings(cli, monkeypatch):
     seen = []
+    save("a", "")
     monkeypatch.setattr(
         fastdoopy, "compress", lambda *paths, **options: seen.append((paths, options)) or 1 / 0
     )

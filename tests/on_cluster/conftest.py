@@ -1,4 +1,4 @@
-"""Real HDFS, YARN and Spark. A running test cluster is used; otherwise one is started and stopped."""
+"""Real HDFS, YARN and Spark. The test cluster is started, unless it is running."""
 
 import os
 import subprocess

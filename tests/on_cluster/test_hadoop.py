@@ -156,3 +156,10 @@ def test_the_jar_is_built_from_its_source():
         for each in ("old", "new")
     )
     assert re.sub(r"#\d+\s*", "", old) == re.sub(r"#\d+\s*", "", new)
+
+
+def test_the_manuals_first_job():
+    (script,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/clusters.md").read_text(), re.DOTALL)
+    os.symlink(ROOT / "examples", "examples")
+    printed = shell("bash", "-ec", f'PATH="$0:$PATH"\n{script}', Path(sys.executable).parent)
+    assert printed.count(f"A\t{fastdoopy.count('examples/sample.fastq.gz')['A']}\n") == 2

@@ -36,7 +36,13 @@ def seconds(call: Callable[[], object], rounds: int = 3) -> float:
 
 
 def compare(job: str, ours: float, peer_name: str, peer: float, target: float) -> None:
-    row(job, f"{ours:.3g} s", f"{peer_name}: {peer:.3g} s", f"{peer / ours:.2f}x", verdict(f"{target}x", peer / ours >= target))
+    row(
+        job,
+        f"{ours:.3g} s",
+        f"{peer_name}: {peer:.3g} s",
+        f"{peer / ours:.2f}x",
+        verdict(f"{target}x", peer / ours >= target),
+    )
 
 
 def upload(folder: str) -> None:
@@ -70,11 +76,21 @@ def hadoop(folder: str) -> None:
         fastdoopy.count(path, engine=engine)
         works.append(engine.counters["Map work (ms)"] / 1000)
     local = seconds(lambda: fastdoopy.count(path, threads=1))
-    compare("count, inside a Hadoop task", statistics.median(works), "the local engine on one thread", local, 0.8)
+    compare(
+        "count, inside a Hadoop task",
+        statistics.median(works),
+        "the local engine on one thread",
+        local,
+        0.8,
+    )
 
 
 def spark(folder: str) -> None:
-    keys = {"spark.master": "local[2]", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    keys = {
+        "spark.master": "local[2]",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
     session = SparkSession.builder.config(map=keys).getOrCreate()
     engine = fastdoopy.SparkEngine(session=session)
     expected = fastdoopy.count(f"{folder}/reads.uc", engine=engine)
@@ -82,18 +98,31 @@ def spark(folder: str) -> None:
 
     def by_sql(lines, column: str) -> None:
         bases = functions.col(column)
-        without = (functions.octet_length(functions.replace(bases, functions.lit(x))) for x in "ACGTN")
+        without = (
+            functions.octet_length(functions.replace(bases, functions.lit(x))) for x in "ACGTN"
+        )
         sums = lines.agg(*(functions.sum(functions.octet_length(bases) - rest) for rest in without))
         assert list(sums.first()) == [expected[letter] for letter in "ACGTN"]
 
-    for name, local, target in (("reads.fq.gz", datasets.gzipped(SET), 5), ("reads.fq", datasets.text(SET), 2)):
+    for name, local, target in (
+        ("reads.fq.gz", datasets.gzipped(SET), 5),
+        ("reads.fq", datasets.text(SET), 2),
+    ):
         subprocess.run(["hdfs", "dfs", "-put", local, f"{folder}/{name}"], check=True)
         # No line numbers reach Spark, but in this set only sequence lines hold nothing but bases.
-        lines = session.read.text(f"{folder}/{name}").filter(functions.col("value").rlike("^[ACGTN]{12}"))
+        lines = session.read.text(f"{folder}/{name}").filter(
+            functions.col("value").rlike("^[ACGTN]{12}")
+        )
         peer = seconds(lambda lines=lines: by_sql(lines, "value"), rounds=1)
         compare("count on Spark, archive", ours, f"spark.read.text, {name}", peer, target)
     frame = session.read.format("fastdoopy").option("columns", "bases").load(f"{folder}/reads.uc")
-    row("count on Spark, by SQL on our data source", f"{seconds(lambda: by_sql(frame, 'bases'), 1):.3g} s", "", "", "")
+    row(
+        "count on Spark, by SQL on our data source",
+        f"{seconds(lambda: by_sql(frame, 'bases'), 1):.3g} s",
+        "",
+        "",
+        "",
+    )
     session.stop()
 
 
@@ -108,7 +137,13 @@ def planning() -> None:
         file.seek(index.blocks * entry.stored_size, os.SEEK_CUR)
         file.write(index.finish("fastq", False))
     took = seconds(lambda: manifest(fastdoopy.splits(SCRATCH)), rounds=1)
-    row(f"plan 10 TB, {index.blocks:,} blocks", f"{took:.2f} s", "", "", verdict("seconds", took < 10))
+    row(
+        f"plan 10 TB, {index.blocks:,} blocks",
+        f"{took:.2f} s",
+        "",
+        "",
+        verdict("seconds", took < 10),
+    )
     SCRATCH.unlink()
 
 

@@ -86,6 +86,9 @@ def test_tables_go_to_tsv_or_parquet(cli):
         (["decompress", "in"], 2, "name the output"),
         (["cat", "in", "--shard", "0/4"], 2, "counting from 1"),
         (["cat", "in", "--records", "7"], 2, "0:1000"),
+        (["cat", "in", "-o", "text.uc"], 2, "is for an archive"),
+        (["cat", "in", "-o", "folder/"], 1, "folder/: "),
+        (["cat", "in", "-o", ""], 2, "empty"),
         (["cuont", "in"], 2, "count"),
         ([], 2, "Usage"),
     ],
@@ -133,3 +136,14 @@ def test_every_export_exists():
     assert sorted(fastdoopy.__all__) == sorted(
         n for names in fastdoopy._MODULES.values() for n in names
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [("count in >&-", 1), ("count - <&-", 1), ("compress in 2>&- >&-", 0), ("cat in >>in", 2)],
+)
+def test_odd_redirections(arguments, status):
+    save("in", TEXT)
+    done = subprocess.run(["sh", "-c", f'"$@" {arguments}', "sh", *COMMAND], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (status, min(status, 1))
+    assert Path("in").read_bytes() == TEXT

@@ -98,6 +98,9 @@ def test_properties_as_people_type_them(text):
         ("uc.conf", "uc.X.compress.ext=../x", "not a file extension"),
         ("uc.conf", "uc.X.compress.cmd=it's", "quotation"),
         ("uc.conf", r"input=C:\users\me", "escape"),
+        ("uc.conf", "input=a\noutput=${nope}/b", "${nope} stands for no key"),
+        ("uc.conf", "a=${b}\nb=${a}", "levels"),
+        ("uc.conf", "task=count\ninput=a\nrecords=0:1", "count has no use for records"),
         ("uc.conf", "output=x", "the key input is missing"),
         ("uc.conf", "input=x".encode("utf-16"), "UTF-8"),
         (
@@ -142,3 +145,10 @@ def test_there_is_a_working_sample_for_each_task(cli):
     assert {fastdoopy.load_settings(path).task for path in samples} == set(config.TASKS)
     for path in samples:
         assert cli(path).status == 0, path
+
+
+def test_references_and_the_home_folder(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    save("in", texts.fastq(1))
+    assert cli(save("uc.conf", "input=~/in\noutput=${b}/o.uc\nb=${c}/x\nc=~")).status == 0
+    assert Path("x/o.uc").exists()

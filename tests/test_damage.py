@@ -39,8 +39,13 @@ def assert_no_wrong_data(text):
 
 
 def salvaged():
-    problems = fastdoopy.decompress("bad.uc", "saved", salvage=True, force=True, threads=1)
-    assert problems
+    try:
+        assert fastdoopy.decompress(
+            "bad.uc", save("saved", b"old"), salvage=True, force=True, threads=1
+        )
+    except fastdoopy.FastdoopyError:  # when there is nothing to recover
+        assert Path("saved").read_bytes() == b"old"
+        return b""
     return re.sub(rb"\n?>[^\n]*\[salvaged[^\n]*\n", b"", Path("saved").read_bytes())
 
 

@@ -106,3 +106,14 @@ def test_ordered_map_gives_results_before_a_failed_draw():
     with pytest.raises(KeyError):
         results.extend(ordered_map(abs, items(), 3))
     assert results == list(range(5))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_stray_stop_iteration_does_not_end_the_input(threads, paths):
+    class Stopping(fastdoopy.MapJob):
+        def map(self, batch):
+            return next(iter([]))
+
+    for path in paths:
+        with pytest.raises(RuntimeError, match="StopIteration"):
+            list(fastdoopy.run(Stopping(), path, threads=threads))

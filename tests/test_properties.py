@@ -122,3 +122,9 @@ def test_pieces_own_each_base_once_and_overlap_as_asked(seed, batch_size):
         by_split = [b for s in arbitrary_splits(rng, path) for b in s.batches(overlap=overlap)]
         windows = sum(max(0, len(row) - overlap) for batch in by_split for row in batch.bases)
         assert windows == sum(max(0, len(sequence) - overlap) for _, sequence, _ in records)
+
+
+def test_a_guess_gives_up_rather_than_try_every_line():
+    text = b"@long\n%s\n+\n%s" % (b"A" * 40_000, b"@III\n" * 10_000)
+    with pytest.raises(fastdoopy.SplitError):
+        list(fastdoopy.split_at(save("in", text), 41_000, 42_000))

@@ -2,6 +2,8 @@ import gzip
 import multiprocessing
 import os
 import pickle
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -249,3 +251,22 @@ def test_biopython_in_and_out(text, format):
     for field in ("id", "name", "description", "seq", "letter_annotations"):
         assert [getattr(each, field) for each in ours] == [getattr(each, field) for each in theirs]
     assert rows(fastdoopy.from_seqrecords(theirs)) == oracle.parse(text)
+
+
+def test_python_exits_with_a_pass_under_way():
+    stored("in", READS * 30, "archive")
+    program = "import fastdoopy; records = iter(fastdoopy.open('in.uc', threads=2)); next(records)"
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0
+
+
+def test_a_reader_keeps_its_files_when_the_folder_changes(kind, monkeypatch):
+    reader = fastdoopy.open(stored("in", READS, kind))
+    monkeypatch.chdir("..")
+    assert rows(reader) == READS
+
+
+def test_subfolders_are_read_and_side_files_are_not():
+    Path("run/empty").mkdir(parents=True), Path("run/lane").mkdir()
+    save("run/a.fa", ">a\nA\n"), save("run/a.fa.fai", "a\t1"), save("run/lane/b.fa", ">b\nC\n")
+    for pattern in ("run", "run/*"):
+        assert [record.name for record in fastdoopy.open(pattern)] == ["a", "b"]

@@ -23,7 +23,7 @@ class InSplits(fastdoopy.Engine):
         self.runs += 1
         try:
             return iter([result for split in splits for result in job.map(split)])
-        except fastdoopy.FormatError:
+        except (fastdoopy.FormatError, fastdoopy.SplitError):
             return job.map(fastdoopy.split_at(splits[0].path, 0, splits[-1].end))
 
 

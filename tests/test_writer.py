@@ -1,5 +1,7 @@
 import gzip
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import oracle
@@ -78,3 +80,10 @@ def test_a_closed_writer_refuses_more():
         writer.write(Record("a", "A"))
     with pytest.raises(fastdoopy.UsageError, match="closed"):
         writer.write(Record("b", "C"))
+
+
+def test_a_writer_that_is_never_closed_says_so():
+    program = "import fastdoopy as f; f.Writer('out.uc').write(f.Record('a', 'A'))"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "out.uc was not written" in done.stderr
+    assert os.listdir() == []

@@ -34,8 +34,15 @@ def _as_task(value: Value) -> str:
     return "compress" if task == "compression" else task
 
 
+def _as_path(value: Value) -> str:
+    if unknown := re.search(r"\$\{.*?\}", as_text(value)):
+        raise ValueError(f"{unknown[0]} stands for no key of this file")
+    expanded = os.path.expanduser(as_text(value))
+    return expanded if expanded == value else f"file://{expanded}"  # the home on this machine
+
+
 def _as_paths(value: Value) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value)
+    return tuple(map(_as_path, [value] if isinstance(value, str) else value))
 
 
 def _as_size(value: Value) -> int:
@@ -49,7 +56,7 @@ class Settings:
     task: str = _key(_as_task, "compress")
     input: tuple[str, ...] = _key(_as_paths, ())
     mates: tuple[str, ...] = _key(_as_paths, ())
-    output: str | None = _key(as_text)
+    output: str | None = _key(_as_path)
     force: bool = _key(as_truth, False)
     quiet: bool = _key(as_truth, False)
     threads: int | None = _key(as_count)
@@ -59,7 +66,7 @@ class Settings:
     queue: str | None = _key(as_text)
     priority: str | None = _key(as_text)
     job_name: str | None = _key(as_text)
-    environment: str | None = _key(as_text)
+    environment: str | None = _key(_as_path)
     split_size: int | None = _key(_as_size)
 
     codec: str = _key(as_text, "columnar")

@@ -43,19 +43,20 @@ def _properties(text: str) -> Iterator[tuple[str, Value]]:
     values = dict(pairs)
     size = 0
 
-    def look_up(match: re.Match[str]) -> str:
+    def expanded(value: str, depth: int = 0) -> str:
         nonlocal size
-        value: str = values.get(match[1], match[0])
-        size += len(value)
-        if size > LARGEST_FILE:
-            raise UsageError("its ${...} references expand to more than 1 MiB")
-        return value
+        size += len(value) + 1
+        if size > 2 * LARGEST_FILE or depth > DEEPEST:
+            raise UsageError(f"its ${{...}} references exceed 1 MiB or {DEEPEST} levels")
+        return _REFERENCE.sub(
+            lambda match: expanded(values[match[1]], depth + 1) if match[1] in values else match[0],
+            value,
+        )
 
     for key, value in pairs:
         if key.startswith((">", "@")):
             raise UsageError("this is sequence data, not a job file; name a command before it")
-        values[key] = _REFERENCE.sub(look_up, value)
-        yield key, values[key]
+        yield key, expanded(value)
 
 
 def _yaml(text: str) -> Iterator[tuple[str, Value]]:

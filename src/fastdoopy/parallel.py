@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextvars import ContextVar
@@ -33,7 +34,9 @@ def ordered_map(
 ) -> Generator[Result, None, None]:
     """Like `map`, on `threads` threads, with a bounded number of results waiting."""
     if threads == 1:
-        yield from map(function, items)
+        yield from (
+            function(item) for item in items
+        )  # `map` would take a StopIteration for the end
     else:
         yield from _Pool(function, items, threads).results()
 
@@ -82,7 +85,7 @@ class _Pool(Generic[Item, Result]):
             # Wait for the calls under way, but not for a draw, which may be blocked on a pipe.
             self._abandoned.set()
             self._room.release()
-            while call:
+            while call and not sys.is_finalizing():  # by then, workers no longer run
                 call.done.wait()
                 call = None if self._calls.empty() else self._calls.get()
 

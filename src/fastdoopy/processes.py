@@ -11,10 +11,11 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from fastdoopy.parallel import abandonment
 
-QUOTED_BYTES = 600
+QUOTED_BYTES = 300
 _WATCH_INTERVAL = 0.1  # seconds
 
 _running: set[int] = set()
@@ -76,8 +77,7 @@ def run(
         timed_out = _wait(process, timeout)
         if process.returncode == 0:
             return
-        messages.seek(max(0, messages.seek(0, os.SEEK_END) - QUOTED_BYTES))
-        said = " ".join(messages.read().decode(errors="replace").replace(f"{folder}/", "").split())
+        said = _excerpt(messages).replace(f"{folder}/", "")
     if timed_out:
         outcome = f"was stopped after its time limit of {timeout:g} s"
     elif process.returncode < 0:
@@ -86,6 +86,17 @@ def run(
         outcome = f"exited with status {process.returncode}"
     failure = ProgramMissingError if process.returncode in (126, 127) else ProgramFailedError
     raise failure(f"{name} {outcome}: {said}" if said else f"{name} {outcome}")
+
+
+def _excerpt(messages: IO[bytes]) -> str:
+    """Their start and their end, on one line. Some programs follow the error with their usage."""
+    size = messages.seek(0, os.SEEK_END)
+    messages.seek(0)
+    text = messages.read(2 * QUOTED_BYTES)
+    if size > len(text):
+        messages.seek(size - QUOTED_BYTES)
+        text = text[:QUOTED_BYTES] + b" ... " + messages.read(QUOTED_BYTES)
+    return " ".join(text.decode(errors="replace").split())
 
 
 def _wait(process: subprocess.Popen[bytes], timeout: float) -> bool:

@@ -111,7 +111,7 @@ def test_a_jobs_own_error_is_shown(engine, inputs):
     engine.conf = {"mapreduce.map.maxattempts": "2"}
     with pytest.raises(fastdoopy.JobError, match="ZeroDivisionError: my own mistake") as caught:
         list(fastdoopy.run(Failing(), inputs[1], engine=engine))
-    assert "sample_jobs.py" in caught.value.__notes__[0]
+    assert "in map" in caught.value.__notes__[0]
 
 
 def test_a_bad_record_is_reported_with_its_line(engine, hdfs):

@@ -64,7 +64,9 @@ def test_tasks_prefer_the_hosts_of_their_blocks(spark, hdfs):
     splits = fastdoopy.splits(upload(TEXT, f"{hdfs}/reads", 20 << 10))
     with ExitStack() as stack:
         tasks = fastdoopy.SparkEngine().task_lines(spark, splits, stack)._jrdd.rdd()
-        hosts = [tasks.preferredLocations(partition).head() for partition in tasks.partitions()]
+        hosts = [
+            tasks.context().getPreferredLocs(tasks, number).head().host() for number in range(4)
+        ]
     assert hosts == ["127.0.0.1"] * 4
 
 

@@ -39,7 +39,7 @@ class FastdoopySource(DataSource):
             self._paths(), self._mates(), interleaved=self._is_interleaved()
         ) as records:
             fields = records.to_arrow(columns).schema.names
-        return StructType([StructField(field, StringType(), nullable=False) for field in fields])
+        return StructType([StructField(field, StringType()) for field in fields])
 
     def reader(self, schema: StructType) -> DataSourceReader:
         paths, mates, size = self._paths(), self._mates(), self.options.get("splitsize")

@@ -14,6 +14,7 @@ from fastdoopy.cli.output import complain
 from fastdoopy.errors import FastdoopyError, UsageError
 
 FAILED, MISUSED, KILLED_BY = 1, 2, 128
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
@@ -71,10 +72,21 @@ def execute(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _unwind(number: int, _: object) -> NoReturn:
+    """Exit by an exception, which removes temporary files. Another signal would break that off."""
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, lambda *_: None)
+    sys.exit(KILLED_BY + number)
+
+
 def main() -> NoReturn:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # unwinding removes temporary files
-            signal.signal(number, lambda number, _: sys.exit(KILLED_BY + number))
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _unwind)
+    # A stream that was closed gets a stand-in. The first two fail when they are used.
+    for name, flags in (("stdin", os.O_WRONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.open(os.devnull, flags), "w"))  # noqa: SIM115
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()

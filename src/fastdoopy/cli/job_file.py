@@ -8,11 +8,12 @@ import click
 import fastdoopy
 from fastdoopy.cli import options
 from fastdoopy.cli.running import running
-from fastdoopy.cli.tasks import TASKS, with_options
+from fastdoopy.cli.tasks import TASKS, TUNING, with_options
 from fastdoopy.config import Settings, load_settings
 from fastdoopy.errors import UsageError
 
 DEFAULT = "uc.conf"
+_HARMLESS = ("task", "force", "quiet", "bench", "sequence_type")  # where they mean nothing
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 
 
@@ -25,10 +26,17 @@ def _run(conf: str, **values: object) -> None:
     for key in required:
         if not getattr(settings, key) and settings.task != "codecs":
             raise UsageError(f"{conf}: the key {key} is missing")
+    perform, heeded = TASKS.get(settings.task, (_benchmark, {"input", "output"}))
+    for field in dataclasses.fields(Settings):
+        if (
+            field.name not in (*heeded, *TUNING, *_HARMLESS)
+            and getattr(settings, field.name) != field.default
+        ):
+            raise UsageError(f"{conf}: the task {settings.task} has no use for {field.name}")
     settings = _as_in_hadoop(settings)
     if settings.output:
         storage.make_parent(settings.output)  # as Hadoop does
-    (TASKS | {"benchmark": _benchmark})[settings.task](settings)
+    perform(settings)
 
 
 def _as_in_hadoop(settings: Settings) -> Settings:

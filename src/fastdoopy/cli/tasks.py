@@ -11,10 +11,10 @@ from fastdoopy.config import Settings, load_settings
 from fastdoopy.errors import UsageError
 
 Perform = Callable[[Settings], None]
-TASKS: dict[str, Perform] = {}
+TASKS: dict[str, tuple[Perform, set[str]]] = {}  # each with the settings that it heeds
 
 # With --conf, a command takes a job file's codecs and tuning, but not what it would do to what.
-_SHARED_WITH_COMMANDS = (
+TUNING = (
     "codecs",
     "cluster",
     "threads",
@@ -40,10 +40,10 @@ def command(name: str, *parameters: click.Parameter) -> Callable[[Perform], clic
     def register(perform: Perform) -> click.Command:
         def callback(conf: str | None, **values: Any) -> None:
             loaded = load_settings(conf) if conf else Settings()
-            shared = {key: getattr(loaded, key) for key in _SHARED_WITH_COMMANDS}
+            shared = {key: getattr(loaded, key) for key in TUNING}
             perform(with_options(Settings(name, **shared), values))
 
-        TASKS[name] = perform
+        TASKS[name] = perform, {str(parameter.name) for parameter in parameters}
         return click.Command(
             name, callback=callback, params=[*parameters, conf], help=perform.__doc__
         )
@@ -55,6 +55,8 @@ def with_options(settings: Settings, values: dict[str, Any]) -> Settings:
     """The settings, but for the options that the user typed."""
     source = click.get_current_context().get_parameter_source
     typed = {key: value for key, value in values.items() if source(key) != ParameterSource.DEFAULT}
+    if typed.get("output") == "":
+        raise UsageError("the output's name is empty")
     for key in ("input", "mates"):
         if isinstance(typed.get(key), str):
             typed[key] = (typed[key],)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fastdoopy.codecs import bgzf, zstd
+from fastdoopy.errors import UsageError
 from fastdoopy.storage import Bytes
 
 
@@ -37,4 +38,8 @@ _PLAIN = OutputFormat(lambda text: text)
 
 def output_format(path: str) -> OutputFormat:
     _, dot, extension = path.lower().rpartition(".")
+    if dot and extension == "uc":
+        raise UsageError(
+            f"{path}: this output is text, and a name that ends in .uc is for an archive"
+        )
     return _BY_EXTENSION.get(extension, _PLAIN) if dot else _PLAIN

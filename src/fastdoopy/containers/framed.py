@@ -45,7 +45,11 @@ class FramedContainer(Container):
             yield from chunks
 
     def split_stream(self, start: int, end: int) -> TextStream | None:
-        return stream_of_frames(self.name, self.frames(start, end), self.decode, start, end)
+        def decode(frame: Frame) -> Iterable[Bytes]:
+            self.position = frame.offset
+            return self.decode(frame)
+
+        return stream_of_frames(self.name, self.frames(start, end), decode, start, end)
 
 
 class ListedFrames(FramedContainer):

@@ -58,7 +58,9 @@ class PlainFile(Container):
             except (SplitError, FormatError):
                 return None
             numberless = (replace(batch, first_record=None) for batch in batches)
-            return sum(batch.records for batch in batches), list(map(function, numberless))
+            return sum(batch.records for batch in batches), [
+                function(batch) for batch in numberless
+            ]
 
         # Each split has checked the next one's guess by the time that its results are passed on.
         done = 0

@@ -60,6 +60,7 @@ class SparkEngine(ClusterEngine):
         session = stack.enter_context(self._running())
         from py4j.protocol import Py4JJavaError
         from pyspark import StorageLevel
+        from pyspark.errors import PySparkException
 
         context, job, shipped = session.sparkContext, plan.job, pickling.dump_job(plan)
 
@@ -87,7 +88,7 @@ class SparkEngine(ClusterEngine):
                     return (pickle.loads(result) for _, result in pairs.collect())
             stack.callback(pairs.persist(StorageLevel.DISK_ONLY).unpersist)
             pairs.count()
-        except Py4JJavaError as error:
+        except (Py4JJavaError, PySparkException) as error:
             raise TaskError.find(str(error)) or JobError(
                 f"Spark failed: {_reason(error)}"
             ) from None

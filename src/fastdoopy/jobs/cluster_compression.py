@@ -76,8 +76,12 @@ def compress_on(
                 except SplitError:
                     if len(own) == 1:
                         raise
-                    by_file[number] = [replace(own[0], end=own[-1].end)]
+                    _merge(own)
     return [done[number] for number in range(len(files))]
+
+
+def _merge(splits: list[Split]) -> None:
+    splits[:] = [replace(splits[0], end=splits[-1].end)]
 
 
 def _shifts(
@@ -93,6 +97,9 @@ def _shifts(
     for source, start, size in engine.run_splits(_Measure(), framed, None) if framed else ():
         shifts[source, start] = totals[source]
         totals[source] += size
+    for own in by_file:
+        if own[0].source in totals and (own[0].source, own[-1].start) not in shifts:
+            _merge(own)  # as the engine has found it must
     return shifts
 
 

@@ -1,9 +1,11 @@
 """Several files as one numbered sequence of records."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import Archive, Container, open_container
 from fastdoopy.containers.plain import PlainFile
@@ -19,6 +21,7 @@ class Files:
         self._kept: dict[int, Container] = {}
         self._drained: set[int] = set()
         self._is_closed = False
+        self._folder, self._absolute = os.getcwd(), [storage.absolute(path) for path in paths]
 
     def close(self) -> None:
         self._is_closed = True
@@ -90,7 +93,9 @@ class Files:
         self.check_open()
         if source in self._drained:
             raise UsageError(f"{self.paths[source]}: a pipe can be read only once")
-        container = self._kept.pop(source, None) or open_container(self.paths[source], self._codecs)
+        # Messages use the names that were given, for as long as those mean the same files.
+        paths = self.paths if os.getcwd() == self._folder else self._absolute
+        container = self._kept.pop(source, None) or open_container(paths[source], self._codecs)
         if consumes and container.size is None:
             self._drained.add(source)
         is_reusable = container.is_splittable or not consumes

@@ -11,6 +11,7 @@ from fastdoopy.records.window import TextStream, Window
 
 LEAST_LOOKAHEAD = 16 << 10
 GUESS_EVIDENCE = 1 << 10  # the records in this much text must parse for a guess to be taken
+MOST_TRIALS = 2000  # one quality line in 50 starts with @ in a wrapped megabase read
 SKIP_SIZE = 1 << 20
 
 
@@ -131,7 +132,7 @@ class Cutter:
         It depends on the text from `start - 1` alone, so the split before can repeat it.
         """
         lookahead = 4 * GUESS_EVIDENCE
-        while True:
+        for _ in range(MOST_TRIALS):
             text, is_all = self._window.peek(start + lookahead)
             candidate = find_line(text, start, MARKERS["fastq"])
             trial = run_parser(
@@ -143,13 +144,17 @@ class Cutter:
                 start = candidate + 1
             else:
                 return candidate
+        raise self._misled()
 
     def _check_next_split(self, record_start: int) -> None:
         if self._guess(self._to_boundary()) != record_start:
-            raise SplitError(
-                f"{self._stream.name}: a quality line looks like a header where two splits meet; "
-                "read the file as one split, or compress it first"
-            )
+            raise self._misled()
+
+    def _misled(self) -> SplitError:
+        return SplitError(
+            f"{self._stream.name}: quality lines look like headers where two splits meet; "
+            "read the file as one split, or compress it first"
+        )
 
 
 def _following(extent: Extent, parser: Parser) -> Extent:

@@ -28,7 +28,7 @@ def in_step(
     if first or second:
         which = "second" if first else "first"
         raise FormatError(
-            name, None, f"mates differ in number: the {which} input ends after {number:,} records"
+            name, None, f"mates differ in number: the {which} input has no record {number + 1:,}"
         )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -15,11 +16,17 @@ from fastdoopy.storage.remote import RemoteFile, RemoteFileSystem, RemoteWriter,
 FIRST_CONTACT = 20  # seconds
 _FAILOVERS = "dfs.client.failover.max.attempts"
 _CHECKSUMMED = 512  # a block holds whole runs of this many bytes
+_CONNECTION_LIFE = 3.1  # seconds for which hdfs-native reuses a connection to a DataNode
+
+_forks: list[float] = []
+os.register_at_fork(after_in_child=lambda: _forks.append(time.monotonic()))
 
 
 class HdfsFileSystem(RemoteFileSystem):
     def __init__(self, root: str) -> None:
         super().__init__(root)
+        if _forks:  # even a new client would take up the parent's connections, and hang on them
+            time.sleep(max(0, _forks[-1] + _CONNECTION_LIFE - time.monotonic()))
         conf = hadoop_conf.load({})
         url = root if root.partition("://")[2] else hadoop_conf.default_root(conf)
         if not url.startswith(("hdfs://", "viewfs://")):

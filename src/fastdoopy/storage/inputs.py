@@ -12,6 +12,7 @@ from fastdoopy.storage.systems import Path, as_text, file_system
 Paths = Path | Iterable[Path]
 
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_DEEPEST = 32
 _SIDE_FILES = (".fai", ".gzi", ".md5")
 
 
@@ -75,17 +76,20 @@ def _files(pattern: str) -> list[str]:
         before, after = pattern[: choice.start()], pattern[choice.end() :]
         return [file for each in choice[1].split(",") for file in _files(before + each + after)]
     else:
-        matches = sorted(system.glob(pattern))
-    files = []
-    for match in matches:
-        if (names := system.children(match)) is None:
-            files.append(match)
-        else:
-            files += [os.path.join(match, name) for name in sorted(names) if _is_data(name)]
+        found = sorted(system.glob(pattern))
+        matches = [path for path in found if not path.endswith(_SIDE_FILES)] or found
+    files = [file for match in matches for file in _within(match, _DEEPEST)]
     if not files:
         raise StorageError(f"{pattern}: {'holds no input' if matches else 'no such file'}")
     return list(dict.fromkeys(files))
 
 
-def _is_data(name: str) -> bool:
-    return not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
+def _within(path: str, depth: int) -> list[str]:
+    if (names := file_system(path).children(path)) is None:
+        return [path]
+    if depth == 0:
+        raise StorageError(f"{path}: folders are nested more than {_DEEPEST} deep")
+    data = (
+        name for name in names if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
+    )
+    return [file for name in sorted(data) for file in _within(os.path.join(path, name), depth - 1)]

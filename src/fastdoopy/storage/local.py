@@ -123,9 +123,13 @@ class LocalFileSystem(FileSystem):
     @contextmanager
     def create(self, path: str, placement: Placement) -> Iterator[Sink]:
         if path in (STANDARD_STREAM, "/dev/stdout"):
+            if not hasattr(sys.stdout, "buffer"):
+                raise StorageError("standard output takes only strings here; name an output file")
+            sys.stdout.flush()
             yield _Writer("standard output", sys.stdout.buffer)
             sys.stdout.buffer.flush()
-        elif os.path.exists(path) and not os.path.isfile(path):  # a device or a named pipe
+        elif path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
+            # A device or a named pipe. A folder fails here, with the right error.
             with _closing(path, open(path, "wb")) as stream:
                 yield _Writer(path, stream)
         else:

@@ -33,10 +33,10 @@ def create(
 
 def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
     """Refuse now what `create` would refuse."""
-    if path != STANDARD_STREAM and path != "/dev/stdout":
-        _refuse_inputs([path], inputs)
-        if not force and file_system(path).identity(path):
-            raise exists_error(path)
+    is_stdout = path in (STANDARD_STREAM, "/dev/stdout")
+    _refuse_inputs(["/dev/stdout" if is_stdout else path], inputs)
+    if not force and not is_stdout and file_system(path).identity(path):
+        raise exists_error(path)
 
 
 def make_parent(path: str) -> None:

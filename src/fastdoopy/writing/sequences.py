@@ -1,5 +1,7 @@
 """Writes records that a program makes."""
 
+import atexit
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from types import TracebackType
@@ -53,6 +55,8 @@ class Writer:
         self._stack = ExitStack()
         self._sink = self._stack.enter_context(storage.create(output, force=force, durable=True))
         self._background: Background | None = Background(self._store)
+        atexit.register(self._discard_unclosed)
+        self._stack.callback(atexit.unregister, self._discard_unclosed)
 
     def __enter__(self) -> Self:
         return self
@@ -160,6 +164,11 @@ class Writer:
         if background:
             background.abandon()
             self._stack.__exit__(type(error), error, error.__traceback__)
+
+    def _discard_unclosed(self) -> None:
+        """Nothing says that the program had finished, so the file must not look complete."""
+        self._discard(InterruptedError())
+        warnings.warn(f"{self._name} was not written: its Writer was never closed", stacklevel=1)
 
     def _store(self, texts: Iterator[Bytes]) -> None:
         if self._recipe:

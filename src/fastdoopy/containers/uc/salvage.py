@@ -13,7 +13,7 @@ from fastdoopy.containers.uc.archive import Archive
 from fastdoopy.containers.uc.blocks import read_text
 from fastdoopy.containers.uc.entry import FIXED, LABEL_MAGIC, Entry, entry_size, read_entry
 from fastdoopy.containers.uc.original import OriginalArchive
-from fastdoopy.errors import CodecError, CodecMissingError, DamageError
+from fastdoopy.errors import CodecError, CodecMissingError, DamageError, FastdoopyError
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.block import LARGEST_TEXT, Extent
 from fastdoopy.storage import Bytes, File
@@ -65,6 +65,8 @@ def salvage(
         stored_end, ends_line = block.end, block.text[-1:] in (b"\n", b"\r")
         if block.extent:
             text_end, is_complete = block.extent.start + block.extent.size, block.extent.is_last
+    if problems and stored_end == frame.HEADER_SIZE and blocks_end != frame.HEADER_SIZE:
+        raise FastdoopyError(f"{problems[0]}; no block is intact")
     if blocks_end is None and not is_complete:
         problems.append(f"{file.name}: lost any text after the last block that was recovered")
     elif blocks_end is not None and stored_end != blocks_end:

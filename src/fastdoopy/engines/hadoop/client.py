@@ -78,6 +78,7 @@ class Submission:
                 subprocess.run(
                     [self._program, "job", "-kill", self.job_id], capture_output=True, timeout=60
                 )
+            self._reader.join(30)  # until then, the job may still write to its folder
         self._process.terminate()
         self._process.wait()
 

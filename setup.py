@@ -17,7 +17,7 @@ DIRECTIVES = {
 }
 FLAGS = ["-O3", "-g0"]
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]  # what kernels/cpu.py looks for
-WITHOUT_HOT_LOOPS = {"cpu", "memory", "records"}
+WITHOUT_HOT_LOOPS = {"cpu", "memory", "records", "strands"}
 
 
 class BuildKernels(build_ext):

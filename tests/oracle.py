@@ -50,3 +50,42 @@ def clean_text(records):
         else b"@%s\n%s\n+\n%s\n" % (name, sequence, qualities)
         for name, sequence, qualities in records
     )
+
+
+def other_strand(bases):
+    """The reverse complement of upper-case nucleotides, or None for anything else."""
+    letters, complements = b"ACGTURYKMBVDHSWN.-", b"TGCAAYRMKVBHDSWN.-"
+    if not set(bases) <= set(letters):
+        return None
+    reverse = bases[::-1].translate(bytes.maketrans(letters, complements))
+    return reverse.replace(b"T", b"U") if b"U" in bases and b"T" not in bases else reverse
+
+
+def kmers(records, k, strand):
+    counts = Counter()
+    for _, bases, _ in records:
+        for run in re.findall(rb"[ACGT]+", bases.upper().replace(b"U", b"T")):
+            reverse = other_strand(run)
+            for end in range(k, len(run) + 1):
+                pair = run[end - k : end], reverse[len(run) - end :][:k]
+                counts.update({"canonical": [min(pair)], "forward": pair[:1], "both": pair}[strand])
+    return counts
+
+
+def hits(records, patterns, strand):
+    """Each as (record, pattern, strand, start, end), in the order that search promises."""
+    found = []
+    for name, bases, _ in records:
+        text, own = bases.upper(), []
+        for number, (label, pattern) in enumerate(patterns.items()):
+            reverse = other_strand(pattern.upper()) if strand == "both" else None
+            for sign, letters in ((b"+", pattern.upper()), (b"-", reverse)):
+                start = text.find(letters) if letters else -1
+                while start >= 0:
+                    own.append((start, number, sign, label, start + len(letters)))
+                    start = text.find(letters, start + 1)
+        record = re.split(rb"[ \t]", name)[0]
+        found += [
+            (record, label, sign, start + 1, end) for start, _, sign, label, end in sorted(own)
+        ]
+    return found

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from fastdoopy.jobs.benchmark import benchmark
     from fastdoopy.jobs.compression import CompressOptions, compress, compress_all
     from fastdoopy.jobs.count import count
+    from fastdoopy.jobs.kmers import KmerSummary, kmer_batches, kmers
+    from fastdoopy.jobs.kmers.table import spell_kmers
+    from fastdoopy.jobs.search import search, search_batches
     from fastdoopy.kernels.records import Record
     from fastdoopy.reading.reader import PairedReader, Piece, Reader, open
     from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, split_at, splits
@@ -67,6 +70,9 @@ _MODULES = {
     "jobs.benchmark": ["benchmark"],
     "jobs.compression": ["CompressOptions", "compress", "compress_all"],
     "jobs.count": ["count"],
+    "jobs.kmers": ["KmerSummary", "kmer_batches", "kmers"],
+    "jobs.kmers.table": ["spell_kmers"],
+    "jobs.search": ["search", "search_batches"],
     "kernels.records": ["Record"],
     "reading.reader": ["PairedReader", "Piece", "Reader", "open"],
     "reading.splits": ["PairedSplit", "Split", "paired_splits", "split_at", "splits"],
@@ -95,6 +101,7 @@ __all__ = [
     "Info",
     "Job",
     "JobError",
+    "KmerSummary",
     "LocalEngine",
     "MapJob",
     "PairedReader",
@@ -123,11 +130,16 @@ __all__ = [
     "find_damage",
     "from_seqrecords",
     "info",
+    "kmer_batches",
+    "kmers",
     "list_codecs",
     "load_settings",
     "open",
     "paired_splits",
     "run",
+    "search",
+    "search_batches",
+    "spell_kmers",
     "split_at",
     "splits",
     "to_seqrecords",

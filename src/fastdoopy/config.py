@@ -14,7 +14,18 @@ from fastdoopy.units import parse_size
 if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
 
-TASKS = ("compress", "decompress", "cat", "info", "verify", "codecs", "count", "benchmark")
+TASKS = (
+    "compress",
+    "decompress",
+    "cat",
+    "info",
+    "verify",
+    "codecs",
+    "count",
+    "kmers",
+    "search",
+    "benchmark",
+)
 ENGINES = ("local", "spark", "hadoop")
 _ALIASES = {
     "uc.codec": "codec",
@@ -81,6 +92,17 @@ class Settings:
     shard: str | None = _key(as_text)
     json: bool = _key(as_truth, False)
     sample_size: int = _key(_as_size, 8 << 20)
+    k: int = _key(as_count, 25)
+    strand: str | None = _key(lambda value: as_text(value).lower())
+    min_count: int = _key(as_count, 1)
+    max_count: int | None = _key(as_count)
+    histogram: str | None = _key(_as_path)
+    patterns: str | None = _key(_as_path)
+    pattern: tuple[str, ...] = _key(
+        lambda value: (value,) if isinstance(value, str) else tuple(value), ()
+    )
+    counts: bool = _key(as_truth, False)
+    algorithm: str = _key(lambda value: as_text(value).lower(), "auto")
     bench: str | None = _key(as_text)
     sequence_type: str | None = _key(lambda value: as_choice(value, ("fasta", "fastq")))
 

@@ -9,7 +9,18 @@ from typing import Any, NoReturn
 import click
 
 import fastdoopy
-from fastdoopy.cli import cat, codecs, compress, count, decompress, info, job_file, verify
+from fastdoopy.cli import (
+    cat,
+    codecs,
+    compress,
+    count,
+    decompress,
+    info,
+    job_file,
+    kmers,
+    search,
+    verify,
+)
 from fastdoopy.cli.output import complain
 from fastdoopy.errors import FastdoopyError, UsageError
 
@@ -27,6 +38,8 @@ _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_
         info.info,
         codecs.codecs,
         count.count,
+        kmers.kmers,
+        search.search,
     ],
     subcommand_metavar="[CONF | COMMAND [ARGS]...]",
 )

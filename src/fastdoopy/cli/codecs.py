@@ -35,9 +35,9 @@ def codecs(settings: Settings) -> None:
         _show(table)
         return
     with table_output(
-        settings.output or "-", header=True, force=settings.force, inputs=settings.input
-    ) as write:
-        write(table)
+        settings.output or "-", force=settings.force, inputs=settings.input
+    ) as writer:
+        writer.write_table(table, header=True)
 
 
 def _statuses(settings: Settings) -> dict[str, list[str]]:

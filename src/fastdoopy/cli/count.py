@@ -20,9 +20,7 @@ def count(settings: Settings) -> None:
     from fastdoopy.writing.tables import table_output
 
     paths = storage.expand(settings.input)
-    with table_output(
-        settings.output or "-", header=False, force=settings.force, inputs=paths
-    ) as write:
+    with table_output(settings.output or "-", force=settings.force, inputs=paths) as writer:
         with running(settings, "Counting") as how:
             counts = fastdoopy.count(paths, **how)
-        write({"letter": list(counts), "count": list(counts.values())})
+        writer.write_table({"letter": list(counts), "count": list(counts.values())}, header=False)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from typing import Any
 
 import click
 
@@ -11,8 +12,10 @@ from fastdoopy.cli.running import running
 from fastdoopy.cli.tasks import TASKS, TUNING, with_options
 from fastdoopy.config import Settings, load_settings
 from fastdoopy.errors import UsageError
+from fastdoopy.keyfiles import as_choice
 
 DEFAULT = "uc.conf"
+_BENCHES = {"map": None, "mapreduce": None, "kmer": "kmers", "bxs": "search"}
 _HARMLESS = ("task", "force", "quiet", "bench", "sequence_type")  # where they mean nothing
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 
@@ -27,6 +30,8 @@ def _run(conf: str, **values: object) -> None:
         if not getattr(settings, key) and settings.task != "codecs":
             raise UsageError(f"{conf}: the key {key} is missing")
     perform, heeded = TASKS.get(settings.task, (_benchmark, {"input", "output"}))
+    if task := _task_of_bench(settings):
+        heeded = TASKS[task][1] - {"algorithm"}
     for field in dataclasses.fields(Settings):
         if (
             field.name not in (*heeded, *TUNING, *_HARMLESS)
@@ -70,19 +75,45 @@ def _as_in_hadoop(settings: Settings) -> Settings:
             if path.strip()
         )
 
-    output = settings.output and hadoop_conf.on_default(settings.output, conf)
+    others: dict[str, Any] = {
+        key: hadoop_conf.on_default(path, conf)
+        for key in ("output", "histogram", "patterns")
+        if (path := getattr(settings, key))
+    }
     return dataclasses.replace(
         settings,
         engine=engine,
         input=listed(settings.input),
         mates=listed(settings.mates),
-        output=output,
+        **others,
     )
+
+
+def _task_of_bench(settings: Settings) -> str | None:
+    """The command that a benchmark is, unless it is one of FASTdoopC's counts."""
+    try:
+        return (
+            _BENCHES[as_choice(settings.bench or "", _BENCHES)]
+            if settings.task == "benchmark"
+            else None
+        )
+    except ValueError as error:
+        raise UsageError(f"bench: {error}") from None
 
 
 def _benchmark(settings: Settings) -> None:
     assert settings.output
     assert settings.bench
+    if task := _task_of_bench(settings):
+        from fastdoopy import storage
+
+        inputs = storage.expand([*settings.input, *filter(None, [settings.patterns])])
+        with storage.create_folder(settings.output, force=settings.force, inputs=inputs) as folder:
+            output = f"{folder}/part-r-00000"
+            TASKS[task][0](
+                dataclasses.replace(settings, output=output, algorithm="bxs", quiet=True)
+            )
+        return
     with running(settings, "Counting") as how:
         records, bases = fastdoopy.benchmark(
             settings.input,

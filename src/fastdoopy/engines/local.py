@@ -1,7 +1,9 @@
 """Runs a job on this machine's threads."""
 
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +12,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
 from fastdoopy.engines.base import Engine
 from fastdoopy.engines.job import Job, MapJob, Result, SplitJob, Stage
-from fastdoopy.engines.shuffle import Shuffle
+from fastdoopy.engines.shuffle import Shuffle, size_of
 from fastdoopy.parallel import abandonment, ordered_map, thread_count
 from fastdoopy.progress import Progress
 from fastdoopy.reading.mapping import map_batches
@@ -20,14 +22,21 @@ from fastdoopy.units import parse_size
 if TYPE_CHECKING:
     from fastdoopy.reading.splits import Split
 
+RESULTS_AHEAD = 16 << 20  # bytes, for each batch or partition
+
+
+def memory_budget(memory: int | str | None) -> int:
+    """`memory`, or by default a quarter of the machine's, up to 4 GiB."""
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(installed // 4, 4 << 30) if memory is None else parse_size(memory)
+
 
 class LocalEngine(Engine):
     """`memory` is what a job's mapped values may take before they spill to $TMPDIR."""
 
     def __init__(self, threads: int | None = None, memory: int | str | None = None) -> None:
         self.threads = thread_count(threads)
-        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        self.memory = min(installed // 4, 4 << 30) if memory is None else parse_size(memory)
+        self.memory = memory_budget(memory)
 
     def run_files(
         self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
@@ -73,7 +82,7 @@ class LocalEngine(Engine):
                 from fastdoopy.engines.workers import InProcesses
 
                 job = stack.enter_context(closing(InProcesses(job)))
-            shuffle = stack.enter_context(closing(Shuffle(job, self.memory)))
+            shuffle = stack.enter_context(closing(Shuffle(job, self.memory, self.threads)))
 
             def gather(part: object) -> None:
                 is_abandoned = abandonment()
@@ -82,14 +91,26 @@ class LocalEngine(Engine):
                         return
                     shuffle.add(pairs)
 
-            def reduce(partition: int) -> list[Result]:
-                return list(job.reduce(partition, shuffle.take(partition)))
+            def reduce(partition: int) -> Iterator[Result]:
+                return _begun(job.reduce(partition, shuffle.take(partition)))
 
             list(ordered_map(gather, parts, at_once))
             for results in ordered_map(
                 reduce, range(job.partitions), min(self.threads, job.partitions)
             ):
                 yield from results
+
+
+def _begun(results: Iterable[Result]) -> Iterator[Result]:
+    """Work out the first few results here, and leave any more to whoever consumes them."""
+    head: deque[Result] = deque()
+    rest, size = iter(results), 0
+    for result in rest:
+        head.append(result)
+        size += size_of(result)
+        if size > RESULTS_AHEAD:
+            break
+    return itertools.chain((head.popleft() for _ in range(len(head))), rest)
 
 
 class _Inputs:
@@ -101,12 +122,18 @@ class _Inputs:
 
     def map(
         self, job: Job[Any, Any] | MapJob[Any], source: int, threads: int
-    ) -> Iterator[list[Any]]:
+    ) -> Iterator[Iterable[Any]]:
         """What `job.map` gives for each batch of one input."""
         columns = column_set(job.columns)
+        gather: Callable[[Iterable[Any]], Iterable[Any]] = list if isinstance(job, Job) else _begun
         with open_container(self._paths[source], self._codecs) as container:
             for outcome in map_batches(
-                lambda batch: list(job.map(batch)), container, source, columns, job.overlap, threads
+                lambda batch: gather(job.map(batch)),
+                container,
+                source,
+                columns,
+                job.overlap,
+                threads,
             ):
                 if self._progress:
                     self._positions[source] = container.position

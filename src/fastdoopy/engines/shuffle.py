@@ -9,6 +9,7 @@ from typing import IO, Any, Generic
 
 from fastdoopy.engines.job import Job, Value
 from fastdoopy.errors import UsageError
+from fastdoopy.parallel import ordered_map
 
 COMBINE_AT = 64
 
@@ -16,7 +17,7 @@ COMBINE_AT = 64
 def size_of(value: object) -> int:
     """Roughly the memory that a value holds."""
     if (size := getattr(value, "nbytes", None)) is not None:
-        return int(size) + 128
+        return int(size) + 256
     if isinstance(value, dict):
         return sys.getsizeof(value) + size_of(list(value.items()))
     if isinstance(value, tuple | list | set) and value:
@@ -26,14 +27,16 @@ def size_of(value: object) -> int:
 
 
 class Combiner(Generic[Value]):
-    """Holds values, and combines them as they pile up."""
+    """Holds values, and combines them as they pile up.
 
-    def __init__(self, job: Job[Value, Any], budget: int) -> None:
-        self._job, self._budget = job, budget
+    All partitions are combined together, since their values may be views of the same buffers.
+    """
+
+    def __init__(self, job: Job[Value, Any], budget: int, threads: int = 1) -> None:
+        self._job, self._budget, self._threads = job, budget, min(threads, job.partitions)
         self._values: list[list[Value]] = [[] for _ in range(job.partitions)]
-        self._combine_at = [COMBINE_AT] * job.partitions
-        self._sizes = [0] * job.partitions
-        self._size = 0
+        self._count = self._size = 0
+        self._combine_at = COMBINE_AT * job.partitions
 
     @property
     def is_full(self) -> bool:
@@ -45,35 +48,38 @@ class Combiner(Generic[Value]):
                 raise UsageError(
                     f"map gave partition {partition}, but the job has {self._job.partitions}"
                 )
-            values = self._values[partition]
-            values.append(value)
-            self._resize(partition, self._sizes[partition] + size_of(value))
-            if len(values) >= self._combine_at[partition]:
-                values[:] = self._job.combine(partition, values[:])
-                self._resize(partition, sum(map(size_of, values)))
-                self._combine_at[partition] = max(COMBINE_AT, 2 * len(values))
+            self._values[partition].append(value)
+            self._count += 1
+            self._size += size_of(value)
+        # For a while, the old values and the new are both held.
+        if self._count >= self._combine_at and self._size < 0.4 * self._budget:
+            combined = list(self.drain())
+            self._combine_at = max(self._combine_at, 2 * len(combined) + 1)
+            self.add(combined)
 
     def take(self, partition: int) -> list[Value]:
         values, self._values[partition] = self._values[partition], []
-        self._resize(partition, 0)
         return values
 
     def drain(self) -> Iterator[tuple[int, Value]]:
-        """All of the values, combined once more, as they are about to travel."""
-        for partition in range(self._job.partitions):
-            if values := self.take(partition):
-                yield from ((partition, value) for value in self._job.combine(partition, values))
+        """All of the values, combined."""
 
-    def _resize(self, partition: int, size: int) -> None:
-        self._size += size - self._sizes[partition]
-        self._sizes[partition] = size
+        def combine(partition: int) -> list[Value]:
+            values = self.take(partition)
+            return self._job.combine(partition, values) if values else values
+
+        for partition, values in enumerate(
+            ordered_map(combine, range(self._job.partitions), self._threads)
+        ):
+            yield from ((partition, value) for value in values)
+        self._count = self._size = 0
 
 
 class Shuffle(Generic[Value]):
     """A Combiner that any thread may use, and that spills to a nameless file in $TMPDIR."""
 
-    def __init__(self, job: Job[Value, Any], budget: int) -> None:
-        self._combiner = Combiner(job, budget)
+    def __init__(self, job: Job[Value, Any], budget: int, threads: int = 1) -> None:
+        self._combiner = Combiner(job, budget, threads)
         self._spill: IO[bytes] | None = None
         self._spilled: list[list[tuple[int, int]]] = [[] for _ in range(job.partitions)]
         self._lock = threading.Lock()

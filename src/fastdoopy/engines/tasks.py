@@ -18,7 +18,7 @@ from fastdoopy.engines.pickling import dump_value
 from fastdoopy.engines.shuffle import Combiner
 from fastdoopy.reading.splits import Split
 
-MAP_BUFFER = 64 << 20
+MAP_BUFFER = 256 << 20
 NO_VALUE = b""  # sent to every partition, so that even an empty one is reduced
 
 

@@ -8,7 +8,14 @@ import mmap
 from threading import get_ident
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import PyBuffer_FillInfo, address, free, i64, malloc
+from cython.cimports.fastdoopy.kernels.native import (
+    PyBuffer_FillInfo,
+    address,
+    free,
+    i64,
+    malloc,
+    memset,
+)
 
 SMALLEST_RECYCLED = 256 << 10
 HUGE_PAGE = 2 << 20
@@ -55,6 +62,14 @@ def allocate(size: i64) -> memoryview:
         lease.mapping = _borrow(lease.thread, size)
         lease.start = address(lease.mapping)
     return memoryview(lease)  # type: ignore[arg-type]
+
+
+def allocate_zeroed(size: i64) -> memoryview:
+    buffer = allocate(size)
+    start: cython.p_void = address(buffer)
+    with cython.nogil:
+        memset(start, 0, size)
+    return buffer
 
 
 @cython.cfunc

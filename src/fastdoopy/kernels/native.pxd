@@ -1,20 +1,31 @@
 # What the kernels need from libc, CPython and the compiler. stubs/ holds its types for mypy.
 
 from cpython.buffer cimport PyBuffer_FillInfo
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 ctypedef uint8_t u8
 ctypedef uint16_t u16
 ctypedef uint32_t u32
-ctypedef uint64_t u64
-ctypedef int64_t i64
+
+cdef extern from *:
+    # To Cython, only their order of rank matters.
+    ctypedef long i64 "int64_t"
+    ctypedef unsigned long u64 "uint64_t"
+    ctypedef unsigned long long u128 "__uint128_t"
+
+ctypedef fused Word:
+    u64
+    u128
+
 ctypedef u8* p_u8
 ctypedef u16* p_u16
 ctypedef u32* p_u32
 ctypedef u64* p_u64
 ctypedef i64* p_i64
+ctypedef u128* p_u128
+ctypedef const void* p_const_void
 
 cdef extern from * nogil:
     """
@@ -80,6 +91,7 @@ cdef extern from * nogil:
     Vector equal(Vector a, Vector b)  # 255 where they agree, else 0
     u32 top_bits(Vector bytes)  # bit i is the top bit of byte i
 
+    void prefetch "__builtin_prefetch"(void* soon_needed)
     int trailing_zeros "__builtin_ctzll"(u64 nonzero)
     int leading_zeros "__builtin_clzll"(u64 nonzero)
 

@@ -32,11 +32,14 @@ ANCHOR = cython.declare(cython.const[cython.int], 0x6C)  # AGTC, which no simple
 LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 
 
-def pack(bases: memoryview) -> memoryview:
-    """Bits 1 and 2 of each letter (A 0, C 1, T and U 2, G 3), four to a byte, lowest first."""
+def pack(bases: memoryview, spare: i64 = 0) -> memoryview:
+    """Bits 1 and 2 of each letter (A 0, C 1, T and U 2, G 3), four to a byte, lowest first.
+
+    `spare` bytes of any content follow, for readers that load whole words.
+    """
     source: p_u8 = cython.cast(p_u8, address(bases))
     size: i64 = len(bases)
-    packed = allocate((size + 3) // 4)
+    packed = allocate((size + 3) // 4 + spare)
     out: p_u8 = cython.cast(p_u8, address(packed))
     at: i64
     with cython.nogil:

@@ -16,7 +16,6 @@ class Strings(Protocol):
 
 
 class HasColumns(Protocol):
-    def __len__(self) -> int: ...
     def column(self, name: str) -> Strings: ...
 
 
@@ -29,22 +28,22 @@ def of_batches(group: Sequence[HasColumns], fields: Sequence[str]) -> pyarrow.Re
     columns = {
         field: group[field.startswith(MATE)].column(field.removeprefix(MATE)) for field in fields
     }
-    return record_batch(columns, len(group[0]))
+    return record_batch(columns)
 
 
-def record_batch(columns: Mapping[str, Strings], rows: int) -> pyarrow.RecordBatch:
-    arrays = [_strings(column, rows, name.endswith("names")) for name, column in columns.items()]
+def record_batch(columns: Mapping[str, Strings]) -> pyarrow.RecordBatch:
+    arrays = [strings(column, name.endswith("names")) for name, column in columns.items()]
     return pyarrow.RecordBatch.from_arrays(arrays, schema=schema(columns))
 
 
-def _strings(column: Strings, rows: int, may_be_any_bytes: bool) -> pyarrow.Array:
+def strings(column: Strings, may_be_any_bytes: bool = True) -> pyarrow.Array:
     buffers = [None, pyarrow.py_buffer(column.offsets), pyarrow.py_buffer(column.data)]
-    strings = pyarrow.Array.from_buffers(pyarrow.large_string(), rows, buffers)
+    array = pyarrow.Array.from_buffers(pyarrow.large_string(), len(column.offsets) - 1, buffers)
     if may_be_any_bytes:
         try:
-            strings.validate(full=True)
+            array.validate(full=True)
         except pyarrow.ArrowInvalid:  # Arrow's strings must be UTF-8
-            values = strings.view(pyarrow.large_binary()).to_pylist()
+            values = array.view(pyarrow.large_binary()).to_pylist()
             escaped = [value.decode(errors="backslashreplace") for value in values]
             return pyarrow.array(escaped, pyarrow.large_string())
-    return strings
+    return array

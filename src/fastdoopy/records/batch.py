@@ -114,7 +114,7 @@ class Batch:
         """Its columns as Arrow strings, which share their memory."""
         from fastdoopy.records.arrow import record_batch
 
-        return record_batch(self.columns(), self.rows)
+        return record_batch(self.columns())
 
     def columns(self) -> dict[str, Column]:
         """The columns that it has, by name."""

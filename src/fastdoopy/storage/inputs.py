@@ -36,7 +36,7 @@ def exists(path: str) -> bool:
 
 def is_folder(path: str) -> bool:
     """Whether it is one, or is written as one."""
-    return path.endswith("/") or file_system(path).children(as_text(path)) is not None
+    return path.endswith("/") or file_system(as_text(path)).children(as_text(path)) is not None
 
 
 def matches(pattern: str) -> bool:

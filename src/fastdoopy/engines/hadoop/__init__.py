@@ -60,7 +60,7 @@ class HadoopEngine(ClusterEngine):
             (local / LAUNCHER).write_text(self._launcher(shared))
             submission = Submission(self._arguments(plan, local, shared, reducers), str(local))
             succeeded = submission.wait(meanwhile)
-        self.counters = submission.counters
+        self.job_id, self.counters = submission.job_id, submission.counters
         if not succeeded:
             raise failures.latest() or JobError(self._explain(submission))
         return _results(shared)

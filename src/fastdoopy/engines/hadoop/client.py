@@ -37,14 +37,13 @@ class Submission:
             errors="replace",
             start_new_session=True,  # on Ctrl-C, it must live until it has named the job
         )
-        self._reader = threading.Thread(target=self._read_log, daemon=True)
-        self._reader.start()
+        self._log_ended = threading.Event()
+        threading.Thread(target=self._read_log, daemon=True).start()
 
     def wait(self, meanwhile: Callable[[], object]) -> bool:
         """Whether the job succeeded. If `meanwhile` raises, the job is killed."""
         try:
-            while self._reader.is_alive():
-                self._reader.join(_POLL_INTERVAL)
+            while not self._log_ended.wait(_POLL_INTERVAL):
                 meanwhile()
         except BaseException:
             self._kill()
@@ -67,18 +66,18 @@ class Submission:
                     self.counters[found[1]] = int(found[2])
                 elif _COMPLAINT.search(line) and not line.startswith("\t"):
                     self._complaints.append(line.strip()[-300:])
+        self._log_ended.set()
 
     def _kill(self) -> None:
         for _ in range(100):
-            if self.job_id or not self._reader.is_alive():
+            if self.job_id or self._log_ended.wait(0.1):
                 break
-            self._reader.join(0.1)
-        if self.job_id and self._reader.is_alive():
+        if self.job_id and not self._log_ended.is_set():
             with suppress(subprocess.TimeoutExpired):
                 subprocess.run(
                     [self._program, "job", "-kill", self.job_id], capture_output=True, timeout=60
                 )
-            self._reader.join(30)  # until then, the job may still write to its folder
+            self._log_ended.wait(30)  # until then, the job may still write to its folder
         self._process.terminate()
         self._process.wait()
 

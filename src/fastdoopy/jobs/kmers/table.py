@@ -1,0 +1,59 @@
+"""k-mer counts as text and as Arrow."""
+
+from typing import TYPE_CHECKING
+
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.kmers.job import KmerCounts
+from fastdoopy.kernels import lines, tally
+
+if TYPE_CHECKING:
+    import pyarrow
+
+# Sorted numbers are small as differences, and nothing else would shrink them.
+PARQUET_OPTIONS = {
+    "use_dictionary": False,
+    "column_encoding": "DELTA_BINARY_PACKED",
+    "compression": "none",
+    "write_batch_size": 1 << 14,
+}
+
+
+def as_text(found: KmerCounts, k: int) -> memoryview:
+    digits = len(str(max(found.spectrum, default=0)))
+    return lines.kmer_lines(memoryview(found.words), memoryview(found.counts), k, digits)
+
+
+def schema(k: int, strand: str) -> "pyarrow.Schema":
+    import pyarrow
+
+    names = ["kmer", "count"] if k <= 32 else ["kmer_high", "kmer_low", "count"]
+    fields = [pyarrow.field(name, pyarrow.uint64(), nullable=False) for name in names]
+    return pyarrow.schema(fields, {"k": str(k), "strand": strand})
+
+
+def as_arrow(found: KmerCounts, schema: "pyarrow.Schema") -> "pyarrow.RecordBatch":
+    import pyarrow
+
+    words, rows = memoryview(found.words), len(found.counts) // 8
+    halves = [words] if len(schema) == 2 else [tally.half(words, 1), tally.half(words, 0)]
+    buffers = (pyarrow.py_buffer(column) for column in (*halves, found.counts))
+    arrays = [pyarrow.Array.from_buffers(pyarrow.uint64(), rows, [None, each]) for each in buffers]
+    return pyarrow.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def spell_kmers(
+    table: "pyarrow.Table | pyarrow.RecordBatch", k: int | None = None
+) -> "pyarrow.Array":
+    """The packed k-mers of a table as strings. Give `k` if the table has lost its metadata."""
+    import numpy as np
+    import pyarrow
+
+    k = k or int((table.schema.metadata or {}).get(b"k", 0))
+    if not k:
+        raise UsageError("the table's metadata does not say what k is; pass it")
+    names = ["kmer"] if k <= 32 else ["kmer_low", "kmer_high"]
+    words = np.column_stack([np.asarray(table[name], np.uint64) for name in names])
+    text = lines.kmer_lines(words.reshape(-1).data, None, k, 0)
+    offsets = np.arange(len(table) + 1, dtype=np.int64) * k
+    buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(text)]
+    return pyarrow.Array.from_buffers(pyarrow.large_string(), len(table), buffers)

@@ -1,0 +1,157 @@
+import os
+import random
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import oracle
+import pyarrow.parquet
+import pytest
+import texts
+from conftest import COMMAND, ROOT, require, save
+
+import fastdoopy
+from fastdoopy.engines import shuffle
+from fastdoopy.jobs.kmers import job, table
+
+SAMPLE = ROOT / "examples/sample.fastq.gz"
+
+
+def as_tsv(counts):
+    return b"".join(b"%s\t%d\n" % pair for pair in sorted(counts.items()))
+
+
+def counted(path, **options):
+    fastdoopy.kmers(path, "out.tsv", force=True, **options)
+    return Path("out.tsv").read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(128))
+def test_equal_to_a_naive_counter(seed, batch_size, monkeypatch):
+    rng = random.Random(seed)
+    k, strand = seed // 2 + 1, rng.choice(["canonical", "forward", "both"])
+    text = texts.messy(seed)[0] if seed % 2 else texts.genome([2000, 64, 0, 700], seed) * 2
+    size = max(rng.choice([5, 300, 1 << 20]), len(text) // 100)
+    batch_size(size)
+    monkeypatch.setattr(shuffle, "COMBINE_AT", rng.choice([0, 64]))
+    fastdoopy.compress(save("in", text), block_size=size)
+    expected = as_tsv(oracle.kmers(oracle.parse(text), k, strand))
+    for path in ("in", "in.uc"):
+        assert counted(path, k=k, strand=strand, threads=rng.choice([1, 3])) == expected
+
+
+@pytest.mark.parametrize("k", [3, 9, 25, 32, 33, 64])
+@pytest.mark.parametrize("memory", [1, 20_000])
+def test_spilling_and_dividing_change_nothing(k, memory, batch_size):
+    """Most of these k-mers start alike, so that one partition has to be divided."""
+    rng = random.Random(k)
+    reads = [
+        (b"r", b"A" * rng.randrange(70) + texts.letters(rng, b"AAAACGT", 70), None)
+        for _ in range(300)
+    ]
+    batch_size(3000)
+    counting = job.KmerJob(k, "forward")
+    counting.memory = memory
+    results = fastdoopy.run(counting, save("in", oracle.clean_text(reads * 2)), memory=10 * memory)
+    assert b"".join(table.as_text(found, k) for found in results) == as_tsv(
+        oracle.kmers(reads * 2, k, "forward")
+    )
+
+
+@pytest.mark.parametrize("k", [5, 25, 55])
+def test_equal_to_kmc(k):
+    require("kmc", "kmc_tools")
+    save("in.fq", texts.fastq(3000) * 2 + texts.fastq(500, seed=2))
+    subprocess.run(["kmc", f"-k{k}", "-ci1", "-cs1000000", "-m2", "in.fq", "db", "."], check=True)
+    subprocess.run(["kmc_tools", "transform", "db", "dump", "-s", "kmc.tsv"], check=True)
+    assert counted("in.fq", k=k) == Path("kmc.tsv").read_bytes()
+
+
+def test_repeats_do_not_saturate_or_overload():
+    save("in", b">a\n%s\n>b\n%s\n" % (b"A" * 30_000_000, b"AT" * 10_000_000))
+    expected = {b"A" * 25: 30_000_000 - 24, b"AT" * 12 + b"A": 20_000_000 - 24}
+    assert counted("in", k=25) == as_tsv(expected)
+
+
+def test_memory_is_a_cap():
+    bases = random.Random(1).randbytes(60_000_000).translate(b"ACGT" * 64)
+    fastdoopy.compress(save("in", b">a\n%s\n" % bases))
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+    )
+    arguments = [
+        "kmers",
+        "in.uc",
+        "--min-count=2",
+        "-o",
+        os.devnull,
+        "--histogram=h.tsv",
+        "-f",
+        "--memory=220M",
+    ]
+    peak = subprocess.run(
+        [sys.executable, "-c", measure, *COMMAND, *arguments], stdout=subprocess.PIPE, check=True
+    )
+    assert int(peak.stdout) <= 220  # where the keys alone are 286 MiB
+    spectrum = [line.split() for line in Path("h.tsv").read_text().splitlines()[1:]]
+    assert sum(int(count) * int(kmers) for count, kmers in spectrum) == len(bases) - 24
+
+
+@pytest.mark.parametrize("k", [1, 21, 32, 33, 64])
+def test_parquet_holds_packed_kmers(k):
+    expected = sorted(oracle.kmers(texts.reads(50), k, "canonical").items())
+    fastdoopy.kmers(save("in", texts.fastq(50)), "out.parquet", k=k)
+    found = pyarrow.parquet.read_table("out.parquet")
+    assert found.schema.metadata[b"k"] == b"%d" % k
+    assert found.equals(fastdoopy.kmer_batches("in", k=k).read_all())
+    spelt = [kmer.encode() for kmer in fastdoopy.spell_kmers(found).to_pylist()]
+    assert list(zip(spelt, found["count"].to_pylist(), strict=True)) == expected
+    first = int(expected[-1][0].translate(bytes.maketrans(b"ACGT", b"0123")), 4)
+    assert found["kmer" if k <= 32 else "kmer_low"][-1].as_py() == first % 2**64
+
+
+def test_limits_and_the_histogram(cli):
+    counts = oracle.kmers(texts.reads(200), 6, "canonical")
+    status, out, _ = cli(
+        "kmers",
+        save("in", texts.fastq(200)),
+        "-k6",
+        "--min-count=8",
+        "--max-count=11",
+        "--histogram=h.tsv",
+    )
+    assert (status, out) == (0, as_tsv({kmer: n for kmer, n in counts.items() if 8 <= n <= 11}))
+    spectrum = sorted(Counter(counts.values()).items())
+    assert Path("h.tsv").read_text() == "count\tkmers\n" + "".join(
+        f"{n}\t{kmers}\n" for n, kmers in spectrum
+    )
+    for path in ("in", save("empty", b"")):
+        assert cli("kmers", path, "-o", "k.parquet", "--histogram", "h.png", "-f").status == 0
+        assert Path("h.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_as_a_benchmark_of_a_job_file(cli):
+    save("in", texts.fastq(20))
+    assert cli(save("uc.conf", "task=benchmark\nbench=kmer\nk=9\ninput=in\noutput=out")).status == 0
+    assert sorted(os.listdir("out")) == ["_SUCCESS", "part-r-00000"]
+    assert Path("out/part-r-00000").read_bytes() == as_tsv(
+        oracle.kmers(texts.reads(20), 9, "canonical")
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-k65"], "from 1 to 64"),
+        (["-k0"], "from 1 to 64"),
+        (["--min-count=3", "--max-count=2"], "above the greatest"),
+        (["--memory=10M"], "at least"),
+        (["-o", "x", "--histogram", "x"], "different outputs"),
+    ],
+)
+def test_mistakes(arguments, message, cli):
+    status, out, err = cli("kmers", SAMPLE, *arguments)
+    assert (status, out, os.listdir()) == (2, b"", [])
+    assert message in err

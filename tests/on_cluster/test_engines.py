@@ -143,3 +143,18 @@ def test_compressing_on_the_cluster_gives_the_local_archives(engine, hdfs):
     assert [each.records for each in done] == [300, 3, 1200, 1200]
     assert download(f"{hdfs}/out/*") == b"".join(Path(f"{name}.uc").read_bytes() for name in files)
     assert shell("hdfs", "dfs", "-stat", "%r", f"{hdfs}/out/*").split() == ["1"] * 4
+
+
+def test_kmers_and_search(engine, inputs):
+    records = [record for each in RECORDS[:2] for record in each]
+    fastdoopy.kmers(inputs[:2], "kmers.tsv", k=33, engine=engine)
+    counts = sorted(oracle.kmers(records, 33, "canonical").items())
+    assert Path("kmers.tsv").read_bytes() == b"".join(b"%s\t%d\n" % pair for pair in counts)
+
+    patterns = {b"short": b"GAATC", b"across blocks": RECORDS[1][0][1][6000:15_000]}
+    hits = oracle.hits(records, {name.split()[0]: each for name, each in patterns.items()}, "both")
+    save("patterns", b"".join(b">%s\n%s\n" % pair for pair in patterns.items()))
+    fastdoopy.search(inputs[:2], "hits.tsv", patterns="patterns", engine=engine)
+    assert Path("hits.tsv").read_bytes().splitlines()[1:] == [
+        b"%s\t%s\t%s\t%d\t%d" % hit for hit in hits
+    ]

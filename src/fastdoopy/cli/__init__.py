@@ -1,5 +1,6 @@
 """The command line. Expected failures become one message and an exit status here."""
 
+import gc
 import os
 import signal
 import sys
@@ -100,9 +101,12 @@ def main() -> NoReturn:
     for name, flags in (("stdin", os.O_WRONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.open(os.devnull, flags), "w"))  # noqa: SIM115
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else importing NumPy sets threads spinning
+    gc.set_threshold(20_000)  # importing would set off dozens of collections
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
     except OSError:  # already dealt with; without this, Python would report it again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares a last collection, which is a tenth of a short run
     sys.exit(status)

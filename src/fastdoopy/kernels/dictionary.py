@@ -17,10 +17,10 @@ from cython.cimports.fastdoopy.kernels.native import (
     load64,
     load_vector,
     memcmp,
-    memset,
     p_const_void,
     p_i64,
     p_u8,
+    p_u16,
     p_u32,
     qsort,
     repeated,
@@ -31,7 +31,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     u64,
 )
 
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 SCRAMBLE = cython.declare(cython.const[u64], 0x1E3779B97F4A7C15)
 HASHED = cython.declare(cython.const[cython.int], 28)  # bases that one load gives
@@ -101,6 +101,7 @@ class Dictionary:
     kept: list[memoryview]
     entries: cython.pointer[Entry]
     buckets: p_u32  # where each starts among the entries
+    signs: p_u16  # which of 16 finer hashes each bucket holds; most tries end here
     lengths: p_i64  # the column's offsets
     shortest = cython.declare(cython.longlong[8])
     first_bucket = cython.declare(cython.longlong[8])
@@ -121,16 +122,18 @@ class Dictionary:
         group: i64
         for group in range(len(groups)):
             bits: cython.int = 66 - leading_zeros(len(groups[group]))
-            self.first_bucket[group], self.shift[group] = bucket_count, 64 - bits
+            self.first_bucket[group], self.shift[group] = bucket_count, 60 - bits
             bucket_count += cython.cast(i64, 1) << bits
         self.kept = [
             letters,
             offsets,
             allocate(cython.sizeof(Entry) * self.size),
-            allocate(4 * bucket_count + 8),
+            allocate_zeroed(4 * bucket_count + 8),
+            allocate_zeroed(2 * bucket_count),
         ]
         self.entries = cython.cast(cython.pointer[Entry], address(self.kept[2]))
         self.buckets = cython.cast(p_u32, address(self.kept[3]))
+        self.signs = cython.cast(p_u16, address(self.kept[4]))
         self._fill_buckets(
             cython.cast(p_u8, address(letters)),
             cython.cast(p_u8, address(packed)),
@@ -145,7 +148,6 @@ class Dictionary:
         self, letters: p_u8, packed: p_u8, groups: list[memoryview], bucket_count: i64
     ) -> None:
         starts: p_u32 = self.buckets + 1  # shifted by one, so that filling turns ends into starts
-        memset(self.buckets, 0, 4 * bucket_count + 8)
         group: i64
         at: i64
         for filling in (False, True):
@@ -158,7 +160,9 @@ class Dictionary:
                 self.shortest[group] = shortest
                 for at in range(count):
                     start: i64 = self.lengths[rows[at]]
-                    bucket: i64 = self._bucket(group, packed, start)
+                    hashed: i64 = self._hash(group, packed, start)
+                    bucket: i64 = hashed >> 4
+                    self.signs[bucket] |= 1 << (hashed & 15)
                     if filling:
                         entry: cython.pointer[Entry] = self.entries + starts[bucket]
                         entry.letters, entry.code = letters + start, rows[at]
@@ -202,8 +206,8 @@ class Dictionary:
                 self.long_count += 1
                 total += self.entries[at].length
         self.kept += [allocate(4 * total), allocate(8 * self.long_count)]
-        self.echoes = cython.cast(p_u32, address(self.kept[4]))
-        self.echo_starts = cython.cast(p_i64, address(self.kept[5]))
+        self.echoes = cython.cast(p_u32, address(self.kept[5]))
+        self.echo_starts = cython.cast(p_i64, address(self.kept[6]))
         total = 0
         memory = cython.declare(cython.long[2])
         place: i64
@@ -223,13 +227,14 @@ class Dictionary:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _bucket(self, group: i64, packed: p_u8, start: i64) -> i64:
+    def _hash(self, group: i64, packed: p_u8, start: i64) -> i64:
+        """Sixteen times the bucket of the text at `start`, plus its finer hash."""
         count: i64 = min(self.shortest[group], HASHED)
         last: i64 = start + self.shortest[group] - count
         head: u64 = load64(packed + (start >> 2)) >> 2 * (start & 3) << (64 - 2 * count)
         tail: u64 = load64(packed + (last >> 2)) >> 2 * (last & 3) << (64 - 2 * count)
         mixed: u64 = ((head ^ head >> 31) * SCRAMBLE + (tail ^ tail >> 29)) * SCRAMBLE
-        return self.first_bucket[group] + (mixed >> self.shift[group])
+        return 16 * self.first_bucket[group] + (mixed >> self.shift[group])
 
     @cython.cfunc
     @cython.nogil
@@ -308,8 +313,7 @@ class Hits:
         most: i64,
     ) -> None:
         """Only places that `marks` covers are tried. The first row starts at `first_offset`."""
-        memories = allocate(16 * dictionary.long_count)
-        memset(address(memories), 0, len(memories))
+        memories = allocate_zeroed(16 * dictionary.long_count)
         self.kept = [bases, packed, offsets, marks, memories]
         self.dictionary, self.first_offset, self.most = dictionary, first_offset, most
 
@@ -347,9 +351,12 @@ class Hits:
                 while groups:
                     group: i64 = trailing_zeros(groups)
                     groups &= groups - 1
-                    if at + dictionary.shortest[group] <= end:
+                    if at + dictionary.shortest[group] > end:
+                        continue
+                    hashed: i64 = dictionary._hash(group, packed, at)
+                    if dictionary.signs[hashed >> 4] >> (hashed & 15) & 1:
                         found: cython.int = dictionary._longest(
-                            dictionary._bucket(group, packed, at), text, at, end, memories
+                            hashed >> 4, text, at, end, memories
                         )
                         while found != NONE:
                             code_out[count] = dictionary.entries[found].code

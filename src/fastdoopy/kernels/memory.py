@@ -6,6 +6,7 @@ back its own buffers, because writing to memory that another core has cached is 
 
 import mmap
 from threading import get_ident
+from time import monotonic
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
@@ -20,8 +21,9 @@ from cython.cimports.fastdoopy.kernels.native import (
 SMALLEST_RECYCLED = 256 << 10
 HUGE_PAGE = 2 << 20
 IDLE_ALLOWANCE = 128 << 20
+STALE = 0.05  # seconds
 
-_idle: list[tuple[int, memoryview]] = []  # each with its thread, oldest first
+_idle: list[tuple[int, memoryview, float]] = []  # with its thread and since when, oldest first
 _idle_bytes = cython.declare(i64, 0)
 _lent_bytes = cython.declare(i64, 0)
 
@@ -76,12 +78,14 @@ def allocate_zeroed(size: i64) -> memoryview:
 def _borrow(thread: int, size: i64) -> memoryview:
     global _idle_bytes, _lent_bytes
     for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
-        owner, mapping = _idle[place]
+        owner, mapping, _ = _idle[place]
         if owner == thread and size <= len(mapping) <= _rounded(size + size // 2):
             del _idle[place]
             _idle_bytes -= len(mapping)
             break
     else:
+        while _idle and _idle[0][2] < monotonic() - STALE:  # the work has moved on to other sizes
+            _drop_oldest()
         mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)
     return mapping
@@ -106,9 +110,15 @@ def _map(size: i64) -> memoryview:
 @cython.cfunc
 def _give_back(thread: int, mapping: memoryview) -> None:
     global _idle_bytes, _lent_bytes
-    _idle.append((thread, mapping))
+    _idle.append((thread, mapping, monotonic()))
     _idle_bytes += len(mapping)
     _lent_bytes -= len(mapping)
     while _idle and _idle_bytes > IDLE_ALLOWANCE + _lent_bytes:
-        _, oldest = _idle.pop(0)
-        _idle_bytes -= len(oldest)
+        _drop_oldest()
+
+
+@cython.cfunc
+def _drop_oldest() -> None:
+    global _idle_bytes
+    _, oldest, _ = _idle.pop(0)
+    _idle_bytes -= len(oldest)

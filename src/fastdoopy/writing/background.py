@@ -1,48 +1,52 @@
-"""Lets a caller push texts to a function that pulls them."""
+"""Lets a caller push items to a function that pulls them, on another thread."""
 
 import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Generic, TypeVar
 
-from fastdoopy.storage import Bytes
+Item = TypeVar("Item")
 
 
-class Background:
-    def __init__(self, consume: Callable[[Iterator[Bytes]], None]) -> None:
-        self._texts: queue.Queue[Bytes | None] = queue.Queue(4)
+class Background(Generic[Item]):
+    """At most `waiting` items wait. An error of `consume` is raised by the next call."""
+
+    def __init__(self, consume: Callable[[Iterator[Item]], None], waiting: int) -> None:
+        self._items: queue.Queue[Item | None] = queue.Queue(waiting)
         self._error: BaseException | None = None
         self._is_abandoned = False
-        self._thread = threading.Thread(target=self._run, args=[consume], daemon=True)
-        self._thread.start()
+        self._ended = threading.Event()
+        threading.Thread(target=self._run, args=[consume], daemon=True).start()
 
-    def put(self, text: Bytes | None) -> None:
-        while self._thread.is_alive():
+    def put(self, item: Item | None) -> None:
+        while not self._ended.is_set():
             with suppress(queue.Full):
-                return self._texts.put(text, timeout=0.1)
+                return self._items.put(item, timeout=0.1)
         if self._error:
             raise self._error
         return None
 
     def finish(self) -> None:
         self.put(None)
-        self._thread.join()
+        self._ended.wait()
         if self._error:
             raise self._error
 
     def abandon(self) -> None:
         self._is_abandoned = True
-        with suppress(BaseException):
+        with suppress(Exception):
             self.finish()
 
-    def _run(self, consume: Callable[[Iterator[Bytes]], None]) -> None:
+    def _run(self, consume: Callable[[Iterator[Item]], None]) -> None:
         try:
             consume(self._pull())
         except BaseException as error:
             self._error = error
+        self._ended.set()
 
-    def _pull(self) -> Iterator[Bytes]:
-        while (text := self._texts.get()) is not None and not self._is_abandoned:
-            yield text
+    def _pull(self) -> Iterator[Item]:
+        while (item := self._items.get()) is not None and not self._is_abandoned:
+            yield item
         if self._is_abandoned:  # so that standard output does not end as if it were complete
             raise InterruptedError

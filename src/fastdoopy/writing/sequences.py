@@ -54,7 +54,7 @@ class Writer:
         self._qualities: list[str] = []
         self._stack = ExitStack()
         self._sink = self._stack.enter_context(storage.create(output, force=force, durable=True))
-        self._background: Background | None = Background(self._store)
+        self._background: Background[Bytes] | None = Background(self._store, 4)
         atexit.register(self._discard_unclosed)
         self._stack.callback(atexit.unregister, self._discard_unclosed)
 

@@ -3,16 +3,17 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastdoopy import storage
 from fastdoopy.codecs.outputs import output_format
 from fastdoopy.storage import Bytes, Path, Sink
+from fastdoopy.writing.background import Background
 
 if TYPE_CHECKING:
     import pyarrow
 
-ROWS_PER_GROUP = 1 << 20
+ROWS_PER_GROUP = 1 << 19
 _ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})
 
 
@@ -26,7 +27,7 @@ class TableWriter:
     def __init__(self, name: str, sink: Sink) -> None:
         self.is_parquet, self._sink = is_parquet(name), sink
         self.compress, self._ending = output_format(name)
-        self._parquet: Any = None
+        self._groups: Background[pyarrow.Table] | None = None
         self._batches: list[pyarrow.RecordBatch] = []
         self._rows = 0
 
@@ -52,8 +53,17 @@ class TableWriter:
         """Before the first batch. `options` are for pyarrow's ParquetWriter."""
         from pyarrow.parquet import ParquetWriter
 
-        self._file = _AsFile(self._sink)
-        self._parquet = ParquetWriter(self._file, schema, **options)
+        def encode(groups: Iterator["pyarrow.Table"]) -> None:
+            file = _AsFile(self._sink)
+            with ParquetWriter(file, schema, **options) as parquet:
+                try:
+                    for group in groups:
+                        parquet.write_table(group, len(group) or 1)
+                except BaseException:
+                    file.sink = None  # closing writes a footer, which would make it look whole
+                    raise
+
+        self._groups = Background(encode, 1)
 
     def write_batch(self, batch: "pyarrow.RecordBatch") -> None:
         self._batches.append(batch)
@@ -62,21 +72,20 @@ class TableWriter:
             self._write_group()
 
     def finish(self) -> None:
-        if self._parquet:
+        if self._groups:
             self._write_group()
-            self._parquet.close()
+            self._groups.finish()
         self._sink.write(self._ending())
 
     def abandon(self) -> None:
-        if self._parquet:  # which would otherwise write its footer when it is collected
-            self._file.sink = None
-            self._parquet.close()
+        if self._groups:
+            self._groups.abandon()
 
     def _write_group(self) -> None:
         import pyarrow
 
-        if self._batches:
-            self._parquet.write_table(pyarrow.Table.from_batches(self._batches), self._rows or 1)
+        if self._groups and self._batches:
+            self._groups.put(pyarrow.Table.from_batches(self._batches))
         self._batches, self._rows = [], 0
 
 

@@ -77,7 +77,8 @@ def kmers(
     ):
         results = map(noted, _run(job, paths, options, PARQUET_MEMORY * writer.is_parquet))
         if writer.is_parquet:
-            writer.start(schema := table.schema(k, strand), **table.PARQUET_OPTIONS)
+            schema = table.schema(k, strand)
+            writer.start(schema, **table.parquet_options(schema))
             for found in results:
                 writer.write_batch(table.as_arrow(found, schema))
         else:

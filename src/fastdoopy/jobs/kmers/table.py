@@ -9,13 +9,17 @@ from fastdoopy.kernels import lines, tally
 if TYPE_CHECKING:
     import pyarrow
 
-# Sorted numbers are small as differences, and nothing else would shrink them.
-PARQUET_OPTIONS = {
-    "use_dictionary": False,
-    "column_encoding": "DELTA_BINARY_PACKED",
-    "compression": "none",
-    "write_batch_size": 1 << 14,
-}
+
+def parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:
+    """Sorted numbers are small as differences, and nothing else would shrink them."""
+    *kmer, count = schema.names
+    return {
+        "use_dictionary": [count],
+        "column_encoding": {kmer[0]: "DELTA_BINARY_PACKED"},
+        "write_statistics": kmer[:1],
+        "compression": "none",
+        "write_batch_size": 1 << 14,
+    }
 
 
 def as_text(found: KmerCounts, k: int) -> memoryview:

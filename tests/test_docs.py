@@ -19,7 +19,7 @@ RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILI
 LAYERS = [
     {"errors"},
     {"kernels", "parallel", "progress", "units", "keyfiles"},
-    {"storage", "processes"},
+    {"storage", "processes", "definitions"},
     {"records"},
     {"codecs"},
     {"containers"},

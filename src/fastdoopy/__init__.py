@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fastdoopy.engines import Engine, Job, LocalEngine, MapJob, RunOptions, SplitJob, run
     from fastdoopy.engines.hadoop import HadoopEngine
     from fastdoopy.engines.records import RecordJob
+    from fastdoopy.engines.side_folders import SideFolder
     from fastdoopy.engines.spark import SparkEngine
     from fastdoopy.errors import (
         CodecError,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         VersionError,
     )
     from fastdoopy.inspection import Info, find_damage, info, verify
+    from fastdoopy.jobs.align import Alignment, align
     from fastdoopy.jobs.benchmark import benchmark
     from fastdoopy.jobs.compression import CompressOptions, compress, compress_all
     from fastdoopy.jobs.count import count
@@ -53,6 +55,7 @@ _MODULES = {
     "engines": ["Engine", "Job", "LocalEngine", "MapJob", "RunOptions", "SplitJob", "run"],
     "engines.hadoop": ["HadoopEngine"],
     "engines.records": ["RecordJob"],
+    "engines.side_folders": ["SideFolder"],
     "engines.spark": ["SparkEngine"],
     "errors": [
         "CodecError",
@@ -67,6 +70,7 @@ _MODULES = {
         "VersionError",
     ],
     "inspection": ["Info", "find_damage", "info", "verify"],
+    "jobs.align": ["Alignment", "align"],
     "jobs.benchmark": ["benchmark"],
     "jobs.compression": ["CompressOptions", "compress", "compress_all"],
     "jobs.count": ["count"],
@@ -84,6 +88,7 @@ _MODULES = {
 }
 
 __all__ = [
+    "Alignment",
     "Batch",
     "Codec",
     "CodecError",
@@ -112,6 +117,7 @@ __all__ = [
     "RecordJob",
     "RunOptions",
     "Settings",
+    "SideFolder",
     "SparkEngine",
     "Split",
     "SplitError",
@@ -121,6 +127,7 @@ __all__ = [
     "UsageError",
     "VersionError",
     "Writer",
+    "align",
     "benchmark",
     "cat",
     "compress",

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy import keyfiles
+from fastdoopy.definitions import files_in
 from fastdoopy.errors import UsageError
 from fastdoopy.keyfiles import Value, as_choice, as_count, as_text, as_truth, canonical
 from fastdoopy.units import parse_size
 
 if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
+    from fastdoopy.jobs.align.mappers import Mapper
 
 TASKS = (
     "compress",
@@ -24,6 +26,7 @@ TASKS = (
     "count",
     "kmers",
     "search",
+    "align",
     "benchmark",
 )
 ENGINES = ("local", "spark", "hadoop")
@@ -52,8 +55,12 @@ def _as_path(value: Value) -> str:
     return expanded if expanded == value else f"file://{expanded}"  # the home on this machine
 
 
+def _as_texts(value: Value) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
 def _as_paths(value: Value) -> tuple[str, ...]:
-    return tuple(map(_as_path, [value] if isinstance(value, str) else value))
+    return tuple(map(_as_path, _as_texts(value)))
 
 
 def _as_size(value: Value) -> int:
@@ -98,16 +105,28 @@ class Settings:
     max_count: int | None = _key(as_count)
     histogram: str | None = _key(_as_path)
     patterns: str | None = _key(_as_path)
-    pattern: tuple[str, ...] = _key(
-        lambda value: (value,) if isinstance(value, str) else tuple(value), ()
-    )
+    pattern: tuple[str, ...] = _key(_as_texts, ())
     counts: bool = _key(as_truth, False)
     algorithm: str = _key(lambda value: as_text(value).lower(), "auto")
+    reference: str | None = _key(_as_path)
+    mapper: str | None = _key(as_text)
+    mapper_path: str | None = _key(_as_path)
+    mapper_args: str = _key(as_text, "")
+    final_args: str = _key(as_text, "")
+    index_args: str = _key(as_text, "")
+    read_group: tuple[str, ...] = _key(_as_texts, ())
+    sort: bool = _key(as_truth, False)
+    chunk_size: int | None = _key(as_count)
+    step: tuple[str, ...] = _key(_as_texts, ())
+    index_dir: str | None = _key(_as_path)
+    work_dir: str | None = _key(_as_path)
     bench: str | None = _key(as_text)
     sequence_type: str | None = _key(lambda value: as_choice(value, ("fasta", "fastq")))
 
     codecs: tuple["BlockCodec", ...] = ()
     """Those that the job file defines, or that a codecs folder beside it does."""
+    mappers: tuple["Mapper", ...] = ()
+    """Those that the job file defines."""
     cluster: Mapping[str, str] = field(default_factory=dict)
     """The keys that are not ours, for Hadoop and Spark."""
 
@@ -121,7 +140,7 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     """Read a job file: Java properties, as FASTdoopC's, or YAML if it ends in .yaml or .yml."""
     path = os.fspath(path)
     ours: dict[str, Any] = {}
-    definitions: dict[str, dict[str, Value]] = {}
+    defined: dict[str, dict[str, dict[str, Value]]] = {"uc": {}, "mapper": {}}
     cluster = {}
     for typed, value in keyfiles.read_keys(path).items():
         key = _ALIASES.get(canonical(typed), canonical(typed))
@@ -132,13 +151,14 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
                     raise ValueError("it is set twice, under two spellings")
             except ValueError as error:
                 raise UsageError(f"{path}: {typed}: {error}") from None
-        elif typed.lower().startswith("uc.") and typed.count(".") > 1:
-            _, name, rest = typed.split(".", 2)
-            definitions.setdefault(name.lower(), {})[rest] = value
+        elif typed.count(".") > 1 and typed.lower().startswith(("uc.", "mapper.")):
+            kind, name, rest = typed.split(".", 2)
+            defined[kind.lower()].setdefault(name.lower(), {})[rest] = value
         else:
             _refuse_misspelt(path, typed)
             cluster[typed] = value if isinstance(value, str) else ",".join(value)
-    return Settings(**ours, codecs=_define_codecs(path, definitions), cluster=cluster)
+    codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mapper"])
+    return Settings(**ours, codecs=codecs, mappers=mappers, cluster=cluster)
 
 
 def _refuse_misspelt(path: str, typed: str) -> None:
@@ -157,16 +177,24 @@ def _define_codecs(
 ) -> tuple["BlockCodec", ...]:
     from fastdoopy.codecs import Codecs
     from fastdoopy.codecs.definitions import define, read_definition
-    from fastdoopy.codecs.registry import definitions_in
 
     known = Codecs()
     folder = os.path.join(os.path.dirname(path), "codecs")
     codecs = {
-        name: read_definition(file, known.get(name))
-        for name, file in definitions_in(folder).items()
+        name: read_definition(file, known.get(name)) for name, file in files_in(folder).items()
     }
     for name, keys in definitions.items():
         codecs[name] = define(
             name, keys, path, codecs.get(name) or known.get(name), f"uc.{name.upper()}."
         )
     return tuple(codecs.values())
+
+
+def _define_mappers(
+    path: str, definitions: Mapping[str, Mapping[str, Value]]
+) -> tuple["Mapper", ...]:
+    if not definitions:
+        return ()
+    from fastdoopy.jobs.align.mappers import define
+
+    return tuple(define(name, keys, path, f"mapper.{name}.") for name, keys in definitions.items())

@@ -40,11 +40,15 @@ def resolve(command: Sequence[str]) -> list[str]:
     program = shutil.which(os.path.expanduser(command[0]))
     if program is None:
         raise ProgramMissingError(f"the program {command[0]!r} was not found")
-    arguments = (
+    return [os.path.abspath(program), *rooted(command[1:])]
+
+
+def rooted(arguments: Sequence[str]) -> tuple[str, ...]:
+    """Arguments that still name the same files when a program runs in another folder."""
+    return tuple(
         os.path.abspath(word) if ("." in word or "/" in word) and os.path.isfile(word) else word
-        for word in command[1:]
+        for word in arguments
     )
-    return [os.path.abspath(program), *arguments]
 
 
 def run(

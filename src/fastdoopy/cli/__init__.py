@@ -11,6 +11,7 @@ import click
 
 import fastdoopy
 from fastdoopy.cli import (
+    align,
     cat,
     codecs,
     compress,
@@ -41,6 +42,7 @@ _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_
         count.count,
         kmers.kmers,
         search.search,
+        align.align,
     ],
     subcommand_metavar="[CONF | COMMAND [ARGS]...]",
 )

@@ -34,6 +34,7 @@ def running(settings: Settings, description: str) -> Iterator["RunOptions"]:
     if (
         settings.engine == "hadoop"
         and isinstance(engine, fastdoopy.HadoopEngine)
+        and engine.job_id
         and not settings.quiet
     ):
         shown = (

@@ -16,6 +16,7 @@ TASKS: dict[str, tuple[Perform, set[str]]] = {}  # each with the settings that i
 # With --conf, a command takes a job file's codecs and tuning, but not what it would do to what.
 TUNING = (
     "codecs",
+    "mappers",
     "cluster",
     "threads",
     "codec",

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,17 +10,14 @@ from fastdoopy import keyfiles
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.command import CommandCodec
 from fastdoopy.codecs.registry import SHIPPED
+from fastdoopy.definitions import as_words, read_fields
 from fastdoopy.errors import UsageError
 from fastdoopy.keyfiles import Value
 from fastdoopy.units import parse_size
 
 
-def _words(value: Value) -> tuple[str, ...]:
-    return tuple(shlex.split(value) if isinstance(value, str) else value)
-
-
 def _command(value: Value) -> tuple[str, ...]:
-    words = _words(value)
+    words = as_words(value)
     if shell_words := {"|", "<", ">", ">>", "&&", "2>", "2>&1"}.intersection(words):
         raise ValueError(
             f"commands run without a shell, so {min(shell_words)} means nothing; "
@@ -47,8 +43,8 @@ KEYS: dict[str, Callable[[Value], Any]] = {
     "decompress.cmd": _command,
     "compress.ext": _extension,
     "decompress.ext": _extension,
-    "io.input.flag": _words,
-    "io.output.flag": _words,
+    "io.input.flag": as_words,
+    "io.output.flag": as_words,
     "io.reverse": keyfiles.as_truth,
     "io.output.explicit": keyfiles.as_truth,
     "io.stdin": keyfiles.as_truth,
@@ -69,17 +65,7 @@ def define(
     """`prefix` is what the file has before each key. `shadowed` is the codec that had the name."""
     if not isinstance(shadowed, Codec | None):
         raise UsageError(f"{origin}: {name} cannot be redefined; give your codec another name")
-    fields: dict[str, Any] = {}
-    for typed, value in keys.items():
-        key = keyfiles.canonical(typed)
-        if key not in KEYS:
-            hint = keyfiles.suggestion(prefix + key, [prefix + known for known in KEYS])
-            raise UsageError(f"{origin}: unknown key {prefix}{typed}{hint}")
-        try:
-            fields[key.replace(".", "_")] = KEYS[key](value)
-        except ValueError as error:
-            raise UsageError(f"{origin}: {prefix}{typed}: {error}") from None
-
+    fields = read_fields(keys, KEYS, origin, prefix)
     says_how_to_call = any(field.startswith("io_") or field.endswith("_ext") for field in fields)
     if isinstance(shadowed, CommandCodec) and not says_how_to_call:
         return replace(shadowed, origin=origin, **fields)

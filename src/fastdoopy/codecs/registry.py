@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from fastdoopy import definitions
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.columnar import ColumnarCodec
 from fastdoopy.codecs.library import GzipCodec, ZstdCodec
@@ -17,26 +18,6 @@ BUILT_IN: dict[str, BlockCodec] = {
 }
 ENTRY_POINTS = "fastdoopy.codecs"
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
-
-
-def definitions_in(folder: str) -> dict[str, str]:
-    """The YAML files of a folder, by codec name."""
-    files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    return {
-        stem.lower(): os.path.join(folder, stem + extension)
-        for stem, extension in map(os.path.splitext, files)
-        if extension in (".yaml", ".yml") and not stem.startswith(".")
-    }
-
-
-def _user_definitions() -> dict[str, str]:
-    """Never from the working folder, where downloaded data could have brought its own commands."""
-    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    folders = os.environ.get("FASTDOOPY_CODECS", "").split(os.pathsep)
-    found = definitions_in(os.path.join(home, "fastdoopy", "codecs"))
-    for folder in filter(None, reversed(folders)):
-        found |= definitions_in(folder)
-    return found
 
 
 def _plug_ins() -> "dict[str, EntryPoint]":
@@ -61,11 +42,16 @@ class Codecs:
 
     def portable(self) -> tuple[BlockCodec, ...]:
         """Those that another machine would not find for itself."""
-        return tuple(filter(None, map(self.get, self._given | _user_definitions())))
+        return tuple(filter(None, map(self.get, self._given | definitions.users_files("codecs"))))
 
     def names(self) -> Iterator[str]:
         """Lazily, since looking for plug-ins is slow. A name may come twice."""
-        yield from (*self._given, *BUILT_IN, *definitions_in(SHIPPED), *_user_definitions())
+        yield from (
+            *self._given,
+            *BUILT_IN,
+            *definitions.files_in(SHIPPED),
+            *definitions.users_files("codecs"),
+        )
         yield from _plug_ins()
 
     def get(self, name: str) -> BlockCodec | None:
@@ -102,7 +88,7 @@ class Codecs:
 
 def _load(name: str) -> BlockCodec | None:
     codec = BUILT_IN.get(name)
-    for paths in (definitions_in(SHIPPED), _user_definitions()):
+    for paths in (definitions.files_in(SHIPPED), definitions.users_files("codecs")):
         if name in paths:
             from fastdoopy.codecs.definitions import read_definition
 

@@ -41,6 +41,10 @@ class Engine(ABC):
     def size_of_splits(self, path: str) -> int | None:
         return None
 
+    def home(self) -> str | None:
+        """The user's folder on the cluster's file system, unless the tasks see the local one."""
+        return None
+
     def shared_folder(self, near: str) -> AbstractContextManager[str]:
         """A temporary folder that every task can write to; in the folder `near`, if they see it."""
-        return storage.scratch_folder(near)
+        return storage.scratch_folder(near if storage.root(near) else self.home() or near)

@@ -3,7 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -65,13 +65,7 @@ class ClusterEngine(Engine):
             min(parse_size(conf.get(key + "maxsize", size)), size),
         )
 
-    def shared_folder(self, near: str) -> AbstractContextManager[str]:
-        if not storage.root(near) and (home := self._home()):
-            near = home
-        return storage.scratch_folder(near)
-
-    def _home(self) -> str | None:
-        """The user's folder on the cluster's file system, unless the nodes share the local one."""
+    def home(self) -> str | None:
         home = hadoop_conf.on_default(".", hadoop_conf.load(self.conf))
         return home if storage.root(home) else None
 
@@ -80,10 +74,14 @@ class ClusterEngine(Engine):
         path = storage.absolute(storage.expand_one(self.environment))
         return f"{path if storage.root(path) else Path(path).as_uri()}#{ENVIRONMENT_LINK}"
 
+    def _side_archives(self, job: Stage[Result]) -> list[str]:
+        home = self.home() if job.side_folders else None
+        return [folder.upload(home) for folder in job.side_folders] if home else []
+
     def _within_reach(self, splits: Sequence[Split], stack: ExitStack) -> list[Split]:
         """Copy local inputs to the cluster."""
         local = dict.fromkeys(split.path for split in splits if not storage.root(split.path))
-        if not local or not (home := self._home()):
+        if not local or not (home := self.home()):
             return list(splits)
         folder, copies = stack.enter_context(storage.scratch_folder(home)), {}
         for number, path in enumerate(local):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from fastdoopy.records.batch import Batch
 
 if TYPE_CHECKING:
+    from fastdoopy.engines.side_folders import SideFolder
     from fastdoopy.reading.splits import Split
 
 Value = TypeVar("Value")
@@ -26,6 +27,8 @@ class Stage(Generic[Result]):
     """What `map` needs, of "names", "bases" and "qualities". Nothing else is fetched or decoded."""
     overlap: int | None = 0
     """How many following bases each piece of a long FASTA record is given; None for no pieces."""
+    side_folders: Sequence["SideFolder"] = ()
+    """What a cluster's nodes need besides the input."""
 
 
 class Job(Stage[Result], ABC, Generic[Value, Result]):

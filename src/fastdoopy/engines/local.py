@@ -66,7 +66,7 @@ class LocalEngine(Engine):
                 job, splits, lambda job, split: [list(map_split(job, split))], self.threads
             )
         outcomes = ordered_map(lambda split: list(map_split(job, split)), splits, self.threads)
-        return (result for results in outcomes for result in results)
+        return _with_progress(splits, outcomes, progress)
 
     def _shuffle(
         self,
@@ -99,6 +99,17 @@ class LocalEngine(Engine):
                 reduce, range(job.partitions), min(self.threads, job.partitions)
             ):
                 yield from results
+
+
+def _with_progress(
+    splits: Sequence["Split"], outcomes: Iterator[list[Result]], progress: Progress | None
+) -> Iterator[Result]:
+    done, total = 0, sum(split.end - split.start for split in splits)
+    for results, split in zip(outcomes, splits, strict=True):
+        done += split.end - split.start
+        if progress:
+            progress(done, total)
+        yield from results
 
 
 def _begun(results: Iterable[Result]) -> Iterator[Result]:

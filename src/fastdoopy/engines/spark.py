@@ -48,11 +48,11 @@ class SparkEngine(ClusterEngine):
                 size //= 2
         return size
 
-    def _home(self) -> str | None:
+    def home(self) -> str | None:
         master = (
             self.session.sparkContext.master if self.session else self.conf.get("spark.master", "")
         )
-        return None if str(master).startswith("local") else super()._home()
+        return None if str(master).startswith("local") else super().home()
 
     def _execute(
         self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
@@ -73,6 +73,8 @@ class SparkEngine(ClusterEngine):
         context.setJobDescription(self.job_name or f"fastdoopy {type(job).__name__.strip('_')}")
         stack.callback(context.setJobDescription, "")
         try:
+            for archive in self._side_archives(job):
+                context.addArchive(archive)
             pairs = self.task_lines(session, splits, stack).mapPartitions(map_lines)
             if isinstance(job, Job):
                 # Runs of partitions, so that the results come out in their order.
@@ -101,7 +103,7 @@ class SparkEngine(ClusterEngine):
     ) -> "RDD[str]":
         """The manifest, with each line as a partition that prefers the hosts of its data."""
         context, lines = session.sparkContext, manifest(splits)
-        home = super()._home()
+        home = super().home()
         if not home or not any(storage.is_on_hdfs(split.path) for split in splits):
             return context.parallelize(lines, len(lines))
         path = f"{stack.enter_context(storage.scratch_folder(home))}/manifest"

@@ -137,6 +137,7 @@ class Index:
         self._file = file
         end = file.read(file.size - _END_SIZE, _END_SIZE)
         expected, size, version, _ = _TRAILER.unpack_from(end)
+        self.checksum: int = expected  # stands for every byte of the blocks
         self._tail = end[_TRAILER.size :]
         start = file.size - _END_SIZE - size
         if start < 0 or size > LARGEST_ROOT:

@@ -99,8 +99,11 @@ class HadoopEngine(ClusterEngine):
         # These options take comma-separated URIs, so any path is first given a plain name.
         (local / "locality.jar").symlink_to(LOCALITY_JAR)
         arguments += ["-libjars", "locality.jar", "-files", f"{PLAN_FILE},{LAUNCHER}"]
-        if self.environment:
-            arguments += ["-archives", self._environment_uri()]
+        archives = self._side_archives(plan.job) + (
+            [self._environment_uri()] if self.environment else []
+        )
+        if archives:
+            arguments += ["-archives", ",".join(archives)]
         root = "" if storage.root(shared) else "file://"
         arguments += ["-inputformat", LOCALITY_FORMAT, "-input", f"{root}{shared}/manifest"]
         arguments += ["-output", f"{root}{shared}/committed", "-mapper", f"/bin/sh {LAUNCHER} map"]

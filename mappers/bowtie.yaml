@@ -1,0 +1,4 @@
+index: bowtie-build {args} {reference} {index}/ref
+single: bowtie -S -p {threads} --reorder {args} -x {index}/ref {reads}
+paired: bowtie -S -p {threads} --reorder {args} -x {index}/ref -1 {reads} -2 {mates}
+fasta-args: -f

@@ -1,0 +1,4 @@
+# -K fixes the batches that insert sizes are estimated from, which would else follow the threads.
+index: bwa index {args} -p {index}/ref {reference}
+single: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads}
+paired: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads} {mates}

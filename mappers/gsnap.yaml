@@ -1,0 +1,3 @@
+index: gmap_build {args} -D {index} -d ref {reference}
+single: gsnap -D {index} -d ref -A sam -t {threads} --ordered {args} {reads}
+paired: gsnap -D {index} -d ref -A sam -t {threads} --ordered {args} {reads} {mates}

@@ -1,0 +1,36 @@
+"""Folders that a job takes to the nodes."""
+
+import os
+from dataclasses import dataclass
+
+from fastdoopy import storage
+
+
+@dataclass(frozen=True)
+class SideFolder:
+    """A local folder whose content `key` stands for. It is uploaded once, and the nodes cache it."""
+
+    path: str
+    key: str
+
+    @property
+    def name(self) -> str:
+        return f"fastdoopy-{self.key}"
+
+    def locate(self) -> str:
+        """Where a task finds it."""
+        return os.path.abspath(self.name if os.path.isdir(self.name) else self.path)
+
+    def upload(self, home: str) -> str:
+        """The URI under which Hadoop and Spark will unpack it for each task."""
+        import tarfile
+
+        archive = f"{home}/.cache/fastdoopy/{self.key}.tar"
+        if not storage.exists(archive):
+            storage.file_system(archive).make_folder(os.path.dirname(archive), 0o700)
+            with (
+                storage.create(archive, force=True) as sink,
+                tarfile.open(fileobj=sink, mode="w|", bufsize=1 << 20, dereference=True) as tar,  # type: ignore[call-overload]
+            ):
+                tar.add(self.path, os.curdir)
+        return f"{archive}#{self.name}"

@@ -67,3 +67,13 @@ def archive(name: str) -> Path:
     """Always made anew, by the code that is being measured."""
     (FOLDER / f"{name}.uc").unlink(missing_ok=True)
     return _made(f"{name}.uc", f"{FASTDOOPY} compress -q {text(name).name} -o -")
+
+
+def pairs(coverage: int) -> tuple[Path, Path]:
+    """Of 100 bases each, from E. coli."""
+    options = f"-ss HS25 -l 100 -p -m 300 -s 30 -f {coverage} -rs 7 -na -i {text('ecoli').name}"
+    simulate = f"art_illumina {options} -o mate >/dev/null"
+    first, second = (
+        _made(f"pairs{coverage}_{n}", f"{simulate}; cat mate{n}.fq; rm mate?.fq") for n in (1, 2)
+    )
+    return first, second

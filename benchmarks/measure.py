@@ -5,6 +5,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,14 +35,15 @@ def run(command: str, output: Path | None = None) -> Run:
     if output:
         output.unlink(missing_ok=True)
         os.sync()
-    start = time.perf_counter()
-    process = subprocess.Popen(shlex.split(command), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"failed: {command}")
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    with tempfile.NamedTemporaryFile("r") as report:
+        # A child of this process would inherit its peak memory.
+        timed = ["time", "-o", report.name, "-f", "%U %S %M", *shlex.split(command)]
+        start = time.perf_counter()
+        if subprocess.call(timed, stdout=subprocess.DEVNULL):
+            sys.exit(f"failed: {command}")
+        seconds = time.perf_counter() - start
+        user, system, peak = map(float, report.read().split())
+    return Run(seconds, user + system, peak / 1024)
 
 
 def in_turn(*commands: str, output: Path | None = None, rounds: int = ROUNDS) -> list[Run]:

@@ -41,8 +41,9 @@ def through(command, data):
 def workspace(tmp_path, tmp_path_factory, monkeypatch):
     """Each test starts in an empty folder, and sees none of the user's configuration."""
     monkeypatch.chdir(tmp_path)
-    for name in ("XDG_CONFIG_HOME", "FASTDOOPY_CODECS", "HADOOP_CONF_DIR"):
+    for name in ("XDG_CONFIG_HOME", "FASTDOOPY_CODECS", "FASTDOOPY_MAPPERS", "HADOOP_CONF_DIR"):
         monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "no-config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
 @pytest.fixture

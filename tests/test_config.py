@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import texts
-from conftest import ROOT, save
+from conftest import ROOT, require, save
 
 import fastdoopy
 from fastdoopy import config
@@ -138,6 +138,7 @@ def test_a_command_does_not_take_a_job_files_output_or_force(cli):
 
 def test_there_is_a_working_sample_for_each_task(cli):
     assert set(config.TASKS) == {*tasks.TASKS, "benchmark"}
+    require("minimap2")
     shutil.copytree(ROOT / "examples", "examples")
     samples = sorted(
         (ROOT / "conf").iterdir(), key=lambda path: not path.name.startswith("compress")

@@ -10,7 +10,7 @@ from pathlib import Path
 import oracle
 import pytest
 import texts
-from conftest import ROOT, rows, save
+from conftest import ROOT, require, rows, save
 
 import fastdoopy
 
@@ -54,6 +54,8 @@ def run_page(page):
     "page", [p for p in PAGES if RUNNABLE.search(p.read_text())], ids=lambda p: p.name
 )
 def test_a_pages_commands_and_code_run(page, capfd):
+    if page.name == "mapping.md":
+        require("minimap2")
     run_page(page)
     assert any(capfd.readouterr())
 

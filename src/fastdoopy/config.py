@@ -140,7 +140,7 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     """Read a job file: Java properties, as FASTdoopC's, or YAML if it ends in .yaml or .yml."""
     path = os.fspath(path)
     ours: dict[str, Any] = {}
-    defined: dict[str, dict[str, dict[str, Value]]] = {"uc": {}, "mapper": {}}
+    defined: dict[str, dict[str, dict[str, Value]]] = {"uc": {}, "mappers": {}}
     cluster = {}
     for typed, value in keyfiles.read_keys(path).items():
         key = _ALIASES.get(canonical(typed), canonical(typed))
@@ -151,13 +151,13 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
                     raise ValueError("it is set twice, under two spellings")
             except ValueError as error:
                 raise UsageError(f"{path}: {typed}: {error}") from None
-        elif typed.count(".") > 1 and typed.lower().startswith(("uc.", "mapper.")):
+        elif typed.count(".") > 1 and typed.lower().startswith(("uc.", "mappers.")):
             kind, name, rest = typed.split(".", 2)
             defined[kind.lower()].setdefault(name.lower(), {})[rest] = value
         else:
             _refuse_misspelt(path, typed)
             cluster[typed] = value if isinstance(value, str) else ",".join(value)
-    codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mapper"])
+    codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mappers"])
     return Settings(**ours, codecs=codecs, mappers=mappers, cluster=cluster)
 
 
@@ -197,4 +197,4 @@ def _define_mappers(
         return ()
     from fastdoopy.jobs.align.mappers import define
 
-    return tuple(define(name, keys, path, f"mapper.{name}.") for name, keys in definitions.items())
+    return tuple(define(name, keys, path, f"mappers.{name}.") for name, keys in definitions.items())

@@ -48,7 +48,7 @@ def hdfs(cluster, workspace, monkeypatch):
     before = set(system.children(home))
     yield folder
     left = (set(system.children(home)) - before) | set(system.children(folder))
-    system.remove_folder(folder)
+    system.remove(folder)
     assert not [name for name in left if name.startswith(".fastdoopy")]
 
 

@@ -82,6 +82,5 @@ def align(settings: Settings) -> None:
             for count in (done.mapped, done.properly_paired)
         )
         reused = f"; {done.reused_chunks} of {done.chunks} chunks reused" * (done.reused_chunks > 0)
-        tell(
-            f"{settings.output}: {done.reads:,} reads, {mapped} mapped, {paired} properly paired{reused}"
-        )
+        counts = f"{done.reads:,} reads, {mapped} mapped, {paired} properly paired"
+        tell(f"{settings.output}: {counts}{reused}")

@@ -12,6 +12,7 @@ from fastdoopy.errors import UsageError
 from fastdoopy.parallel import ordered_map
 
 COMBINE_AT = 64
+LARGE_VALUE = 16 << 10
 
 
 def size_of(value: object) -> int:
@@ -51,8 +52,10 @@ class Combiner(Generic[Value]):
             self._values[partition].append(value)
             self._count += 1
             self._size += size_of(value)
-        # For a while, the old values and the new are both held.
-        if self._count >= self._combine_at and self._size < 0.4 * self._budget:
+        # Large values can wait until memory runs short, but while they are combined, the old
+        # values and the new are both held.
+        is_due = self._size < LARGE_VALUE * self._count or self._size > 0.25 * self._budget
+        if is_due and self._count >= self._combine_at and self._size < 0.4 * self._budget:
             combined = list(self.drain())
             self._combine_at = max(self._combine_at, 2 * len(combined) + 1)
             self.add(combined)

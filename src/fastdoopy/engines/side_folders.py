@@ -8,7 +8,7 @@ from fastdoopy import storage
 
 @dataclass(frozen=True)
 class SideFolder:
-    """A local folder whose content `key` stands for. It is uploaded once, and the nodes cache it."""
+    """A local folder whose content `key` stands for. It is uploaded once; nodes cache it."""
 
     path: str
     key: str

@@ -84,9 +84,10 @@ class ArrowFileSystem(RemoteFileSystem):
             return
         for name in sorted(names, key=lambda name: name.startswith("_")):  # _SUCCESS comes last
             self.rename(f"{path}/{name}", f"{target}/{name}")
-        self.remove_folder(path)
+        self.remove(path)
 
-    def remove_folder(self, path: str) -> None:
+    def remove(self, path: str) -> None:
         if self.exists(path):
+            is_file = self.children(path) is None
             with explaining(path):
-                self._system.delete_dir(self._key(path))
+                (self._system.delete_file if is_file else self._system.delete_dir)(self._key(path))

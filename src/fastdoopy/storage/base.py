@@ -104,8 +104,8 @@ class FileSystem(ABC):
     def rename(self, path: str, target: str) -> None: ...
 
     @abstractmethod
-    def remove_folder(self, path: str) -> None:
-        """Remove a folder and all in it."""
+    def remove(self, path: str) -> None:
+        """Remove a file, or a folder and all in it."""
 
     @abstractmethod
     def size(self, path: str) -> int | None:

@@ -111,7 +111,7 @@ class HdfsFileSystem(RemoteFileSystem):
         with explaining(target):
             self._client.rename(self.inside(path), self.inside(target), overwrite=True)
 
-    def remove_folder(self, path: str) -> None:
+    def remove(self, path: str) -> None:
         with explaining(path):
             self._client.delete(self.inside(path), recursive=True)
 

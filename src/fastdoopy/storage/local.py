@@ -155,10 +155,10 @@ class LocalFileSystem(FileSystem):
     def rename(self, path: str, target: str) -> None:
         os.rename(path, target)
 
-    def remove_folder(self, path: str) -> None:
+    def remove(self, path: str) -> None:
         import shutil
 
-        shutil.rmtree(path)
+        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
 
     def size(self, path: str) -> int | None:
         status = _status(path)

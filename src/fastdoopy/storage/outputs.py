@@ -55,7 +55,7 @@ def scratch_folder(parent: str) -> Iterator[str]:
         yield path
     finally:
         with suppress(OSError, StorageError):
-            system.remove_folder(path)
+            system.remove(path)
 
 
 def copy(source: str, sink: Sink) -> None:
@@ -83,10 +83,10 @@ def create_folder(path: Path, *, force: bool, inputs: Sequence[str] = ()) -> Ite
         with suppress(OSError, StorageError):
             if system.exists(old):
                 system.rename(old, path)
-            system.remove_folder(temporary)
+            system.remove(temporary)
         raise
     if replaces:
-        system.remove_folder(old)
+        system.remove(old)
 
 
 def _check_replaceable(path: str, force: bool, inputs: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from fastdoopy import processes, storage
 from fastdoopy.codecs import Codecs
@@ -80,9 +80,8 @@ def align(
     ]
     commands = chosen.paired if interleaved or mates is not None else chosen.single
     if not commands:
-        raise UsageError(
-            f"mapper {chosen.name} has no command for {'single' if chosen.paired else 'paired'} reads"
-        )
+        kind = "single" if chosen.paired else "paired"
+        raise UsageError(f"mapper {chosen.name} has no command for {kind} reads")
 
     place = None if mapper_path is None else os.fspath(mapper_path)
     genome = Reference.read(storage.expand_one(reference), codecs)
@@ -102,7 +101,7 @@ def align(
     )
     inputs = [genome.path, *(path for files in sources for path in files)]
     target = merging.Output(storage.as_text(output), sort, force, inputs, genome)
-    folder = workflow.work_folder(target.path, work_dir and storage.as_text(work_dir), engine)
+    folder = workflow.work_folder(target, storage.as_text(work_dir) if work_dir else None, engine)
     summary = None
     if "merge" in steps:
         target.check()
@@ -143,7 +142,7 @@ def align(
                 len(chunks) - len(todo),
             )
     if "clean" in steps and storage.exists(folder):
-        storage.file_system(folder).remove_folder(folder)
+        storage.file_system(folder).remove(folder)
     return summary
 
 

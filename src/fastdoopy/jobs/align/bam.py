@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pysam
 
@@ -23,7 +23,7 @@ from fastdoopy.storage import Bytes, Sink
 
 PROPER, UNMAPPED, NOT_PRIMARY = 0x2, 0x4, 0x900
 LONGEST_FOR_BAI = 2**29 - 1
-_LEVEL = b"level=4"  # within 3% of the usual size, in half of the time
+_FASTER: list[Any] = [b"level=4"]  # pysam wants bytes, though its stubs say str
 _SAMTOOLS = "import pysam, sys; getattr(pysam, sys.argv[1])(*sys.argv[2:], catch_stdout=False)"
 
 
@@ -46,7 +46,7 @@ def convert(
             sources = [stack.enter_context(_open(path, reference)) for path in outputs]
             header = sources[0].header
             out = stack.enter_context(
-                pysam.AlignmentFile(str(target), "wb", header=header, format_options=[_LEVEL])
+                pysam.AlignmentFile(str(target), "wb", header=header, format_options=_FASTER)
             )
             write = out.write
             for record in itertools.chain(*(source.fetch(until_eof=True) for source in sources)):
@@ -124,7 +124,7 @@ def merge(header: Sequence[str], chunks: Sequence[tuple[str, int]], sink: Sink) 
 
 
 def samtools(folder: Path, *arguments: str) -> None:
-    """In another process, since pysam's copy of it can be neither interrupted nor run twice at once."""
+    """In another process, since pysam's copy cannot be interrupted or run twice at once."""
     try:
         processes.run([sys.executable, "-c", _SAMTOOLS, *arguments], folder, timeout=math.inf)
     except processes.ProgramFailedError as error:

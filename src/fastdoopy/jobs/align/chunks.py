@@ -136,9 +136,9 @@ class MapChunks(SplitJob[int]):
 def _write_reads(chunk: Chunk, split: Split, folder: Path) -> list[str]:
     extension = "fq" if split.format == "fastq" else "fa"
     names = [f"reads.{extension}", f"mates.{extension}"][: 1 + chunk.read_set.is_paired]
-    with ExitStack() as stack:
+    with chunk.read_set.open(split.codecs) as whole, ExitStack() as stack:
         files = [stack.enter_context((folder / name).open("wb")) for name in names]
-        records = stack.enter_context(chunk.read_set.open(split.codecs))[chunk.first : chunk.stop]
+        records = whole[chunk.first : chunk.stop]
         for group in (
             zip(records.batches()) if isinstance(records, reader.Reader) else records.batches()
         ):

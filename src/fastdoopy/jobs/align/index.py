@@ -94,7 +94,7 @@ class Index:
                     map(clean_text, _pieces(self.reference.path, self.reference.codecs))
                 )
             suffix_bases = max(1, min(14, int(math.log2(self.reference.size) / 2 - 1)))
-            values = {
+            values: dict[str, str | tuple[str, ...]] = {
                 "threads": str(threads),
                 "args": self.arguments,
                 "suffix-bases": str(suffix_bases),

@@ -99,9 +99,8 @@ def find(name: str, given: Iterable[Mapper]) -> Mapper:
     if mapper := known.get(name.lower()) or _defined(name):
         return mapper
     names = [*known, *definitions.users_files("mappers"), *definitions.files_in(SHIPPED)]
-    raise UsageError(
-        f"no mapper is called {name}{keyfiles.suggestion(name, names) or '; there are ' + ', '.join(names)}"
-    )
+    hint = keyfiles.suggestion(name, names) or f"; there are {', '.join(names)}"
+    raise UsageError(f"no mapper is called {name}{hint}")
 
 
 def _defined(name: str) -> Mapper | None:

@@ -70,7 +70,15 @@ class Output:
                 with (folder / "merged.bam").open("wb") as file:
                     bam.merge(header, parts, file)
                 self._finish(folder, f"-@{threads - 1}")
+        self._remove_stale_indexes()
         return [each for each, _ in facts]
+
+    def _remove_stale_indexes(self) -> None:
+        """That of a file that we replaced would send readers to the wrong records."""
+        for suffix in {".bai", ".csi"}.difference(self._suffixes()):
+            path = self.path + suffix
+            if self.force and storage.exists(path) and not storage.is_folder(path):
+                storage.file_system(path).remove(path)
 
     def _finish(self, folder: Path, helpers: str) -> None:
         result = "result.bam" if self.is_bam else "result.sam"
@@ -100,9 +108,10 @@ class Output:
             raise JobError("the mapper listed different references for different chunks")
         read_groups = ["\t".join(["@RG", *fields]) for fields in groups if fields]
         read_groups = read_groups or [line for header in headers for line in lines(header, "@RG")]
-        # A mapper's command line names temporary files and threads, which say nothing of the result.
+        # A mapper's command line names temporary files and threads, so it differs between runs.
         programs = [re.sub(r"\tCL:[^\t]*", "", line) for line in lines("".join(headers[:1]), "@PG")]
-        ours = f"@PG\tID:fastdoopy\tPN:fastdoopy\tVN:{fastdoopy.__version__}\tCL:{ascii(description)[1:-1]}"
+        version, command = fastdoopy.__version__, ascii(description)[1:-1]
+        ours = f"@PG\tID:fastdoopy\tPN:fastdoopy\tVN:{version}\tCL:{command}"
         return [
             "@HD\tVN:1.6\tSO:unsorted",
             *references,

@@ -34,7 +34,8 @@ class Stager:
         is_visible = bool(storage.root(source)) or self.engine.home() is None
         if not is_pipe and is_visible and (key := self._archive_key(source)):
             return Staged(source, storage.absolute(source), key)
-        path = f"{self.folder}/reads-{os.urandom(16).hex() if is_pipe else workbench.file_key(source)}.uc"
+        content = os.urandom(16).hex() if is_pipe else workbench.file_key(source)
+        path = f"{self.folder}/reads-{content}.uc"
         if not storage.exists(path):
             if not self.may_stage:
                 raise JobError(f"{source} is not staged as it is now; run the step 'stage' first")

@@ -18,6 +18,7 @@ from fastdoopy.engines.side_folders import SideFolder
 from fastdoopy.jobs.align import workbench
 from fastdoopy.jobs.align.chunks import Chunk, MapChunks, ReadSet
 from fastdoopy.jobs.align.index import Index
+from fastdoopy.jobs.align.merging import Output
 from fastdoopy.progress import Progress
 from fastdoopy.reading.splits import Split
 
@@ -129,12 +130,11 @@ class Mapping:
             )
 
 
-def work_folder(output: str, chosen: str | None, engine: Engine) -> str:
+def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
     """Ours alone, the same on a rerun, and where the tasks can see it."""
-    output = storage.absolute(output)
-    parent = (
-        chosen or (engine.home() if not storage.root(output) else None) or os.path.dirname(output)
-    )
-    return storage.absolute(
-        os.path.join(parent, f".fastdoopy-align-{workbench.key_of(output)[:16]}")
-    )
+    output = storage.absolute(target.path)
+    home = None if storage.root(output) else engine.home()
+    # Runs that print have no name of their own.
+    key = workbench.key_of(output, target.inputs if target.path == storage.STANDARD_STREAM else ())
+    parent = chosen or home or os.path.dirname(output)
+    return storage.absolute(os.path.join(parent, f".fastdoopy-align-{key[:16]}"))

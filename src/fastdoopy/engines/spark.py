@@ -52,7 +52,7 @@ class SparkEngine(ClusterEngine):
         master = (
             self.session.sparkContext.master if self.session else self.conf.get("spark.master", "")
         )
-        return None if str(master).startswith("local") else super().home()
+        return None if str(master).partition("[")[0] == "local" else super().home()
 
     def _execute(
         self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None

@@ -32,5 +32,6 @@ class SideFolder:
                 storage.create(archive, force=True) as sink,
                 tarfile.open(fileobj=sink, mode="w|", bufsize=1 << 20, dereference=True) as tar,  # type: ignore[call-overload]
             ):
-                tar.add(self.path, os.curdir)
+                for name in sorted(os.listdir(self.path)):  # Spark refuses an entry called "."
+                    tar.add(os.path.join(self.path, name), name)
         return f"{archive}#{self.name}"

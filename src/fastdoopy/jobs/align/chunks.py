@@ -109,6 +109,9 @@ class MapChunks(SplitJob[int]):
         programs = self.programs
         if self.shipped_programs:
             shipped = self.shipped_programs.locate()
+            for file in Path(shipped).iterdir():
+                if not os.access(file, os.X_OK):  # Spark unpacks files without their modes
+                    file.chmod(0o700)
             programs = {
                 name: os.path.join(shipped, os.path.basename(path))
                 for name, path in programs.items()

@@ -14,6 +14,7 @@ from conftest import COMMAND, ROOT, require, save
 import fastdoopy
 from fastdoopy.engines import shuffle
 from fastdoopy.jobs.kmers import job, table
+from fastdoopy.jobs.kmers.job import KmerJob
 
 SAMPLE = ROOT / "examples/sample.fastq.gz"
 
@@ -155,3 +156,10 @@ def test_mistakes(arguments, message, cli):
     status, out, err = cli("kmers", SAMPLE, *arguments)
     assert (status, out, os.listdir()) == (2, b"", [])
     assert message in err
+
+
+def test_results_do_not_hold_the_buffers_that_they_were_sorted_in():
+    save("in", ">r\n" + "ACGGT" * 200_000)
+    found = list(fastdoopy.run(KmerJob(25), "in"))
+    assert sum(len(each.counts) // 8 for each in found) == 5
+    assert sum(memoryview(memoryview(each.words).obj).nbytes for each in found) <= 80

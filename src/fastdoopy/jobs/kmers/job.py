@@ -108,9 +108,8 @@ class KmerJob(Job[Keys, KmerCounts]):
         elif first:
             spectrum = tally.spectrum(first[1])
             halves = prefix & LARGEST_COUNT, prefix >> 64
-            yield KmerCounts(
-                *tally.select(*first, self._word_size, halves, *self._limits), spectrum
-            )
+            words, counts = tally.select(*first, self._word_size, halves, *self._limits)
+            yield KmerCounts(_trimmed(words), _trimmed(counts), spectrum)
 
     def _runs(self, values: Iterable[Keys]) -> Iterator[Run]:
         """The values as one run or, if that would not fit in memory, as several."""
@@ -176,3 +175,8 @@ class KmerJob(Job[Keys, KmerCounts]):
             end = bisect.bisect_right(places, part_at(start), key=part_at)
             yield part_at(start), (words[size * start : size * end], counts[8 * start : 8 * end])
             start = end
+
+
+def _trimmed(view: memoryview) -> Bytes:
+    """A few rows must not keep alive the buffer in which all of a partition's keys were sorted."""
+    return bytes(view) if 2 * len(view) < memoryview(view.obj).nbytes else view

@@ -44,7 +44,7 @@ def text(name: str) -> Path:
         return _made(
             name, f"{fetch} | tar xO --wildcards '*/{file}' | {unpack}; rm {package}_*.deb"
         )
-    if name.startswith("art"):
+    if name.startswith("art") and name[3:].isdecimal():
         options = f"-ss HSXt -l 150 -f {name[3:]} -rs 7 -na -i {text('ecoli').name} -o {name}"
         return _made(name, f"art_illumina {options} >/dev/null; cat {name}.fq; rm {name}.fq")
     if name == "novaseq":

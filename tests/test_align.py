@@ -248,3 +248,11 @@ def test_long_reads(mapper):
     bases = fastdoopy.open("ref.fa")[1].sequence
     align(save("long.fa", f">long\n{bases[500:9500]}\n"), None, mapper=mapper)
     assert [row[2:6] for row in view("out.bam")] == [["two", "501", "60", "9000M"]]
+
+
+def test_a_job_files_paths_may_start_at_home(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    mapping.wrapper("")
+    keys = "input=~/1.fq reference=~/ref.fa output=~/o.bam mapper-path=~/bin index-dir=~/indexes"
+    assert cli(save("uc.conf", f"task=align mapper=minimap2 {keys}".replace(" ", "\n"))).status == 0
+    assert len(os.listdir("indexes")) == 1

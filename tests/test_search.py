@@ -165,6 +165,7 @@ def test_pattern_files(text):
         (b"ACGT\nprimer,ACGT\n", "patterns, line 2: expected a sequence"),
         (b"ACGT\nmy primer ACGT\n", "line 2"),
         (b">a\nAC\n>b\n>c\nA\n", "pattern 2 ('b') must be one or more letters"),
+        (b"GAATTC\tEcoRI\n", "line 1: the name must come before the sequence"),
         (b"\n", "there are no patterns"),
     ],
 )
@@ -172,3 +173,9 @@ def test_bad_patterns(text, message, cli):
     status, out, err = cli("search", save("in", ">r\nA\n"), "--patterns", save("patterns", text))
     assert (status, out) == (1, b"")
     assert message in err
+
+
+def test_a_list_from_a_spreadsheet(cli):
+    patterns = save("patterns", '"Name"\t"Sequence"\r\n"EcoRI"\t"GAATTC"\r\n')
+    out = cli("search", save("in", ">r\nGAATTC\n"), "--patterns", patterns, "--counts").out
+    assert out.splitlines()[1:] == [b"EcoRI\t2"]

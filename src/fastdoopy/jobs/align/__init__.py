@@ -83,14 +83,14 @@ def align(
         kind = "single" if chosen.paired else "paired"
         raise UsageError(f"mapper {chosen.name} has no command for {kind} reads")
 
-    place = None if mapper_path is None else os.fspath(mapper_path)
+    place = None if mapper_path is None else storage.as_text(mapper_path)
     genome = Reference.read(storage.expand_one(reference), codecs)
     index = Index(
         genome,
         chosen,
         known_mappers.locate(chosen.index, chosen, place),
         _arguments(index_args, "args", chosen.index),
-        os.fspath(index_dir or default_folder()),
+        storage.as_text(index_dir or default_folder()),
     )
     mapping = workflow.Mapping(
         index,

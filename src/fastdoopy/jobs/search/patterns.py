@@ -15,6 +15,7 @@ from fastdoopy.records.window import ChunkStream
 LARGEST_FILE = 1 << 30  # of text
 
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*-."
+_DNA, _IUPAC = re.compile(rb"(?i)[ACGTUN]{4,}"), re.compile(rb"(?i)[ACGTUNRYSWKMBDHV]*")
 _IGNORED = rb"(?:\xef\xbb\xbf|[ \t\r\n]|[;#!][^\r\n]*+)*+"
 _RECORDS = re.compile(_IGNORED + rb"[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>")
 
@@ -56,23 +57,30 @@ def read(path: str, codecs: Codecs) -> Patterns:
 
 
 def _listed(text: bytes, path: str) -> Patterns:
-    names, sequences = [], []
+    names, sequences = list[bytes](), list[bytes]()
     for number, line in enumerate(text.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        name = sequence = line
         if not line.isalpha():
             line = line.strip()
             if not line or line.startswith((b"#", b";")):
                 continue
-            name, tab, line = line.rpartition(b"\t")
-            if b"\t" in name or line.upper().translate(None, _LETTERS):
-                shown = (name + tab + line)[:60].decode(errors="replace")
-                raise FormatError(
-                    path, number, f"expected a sequence, or a name, a tab and a sequence: {shown!r}"
-                )
-            names.append(name.strip() or line)
-        else:
-            names.append(line)
-        sequences.append(line)
+            name, sequence = _cells(line, path, number)
+        if sequences or sequence.lower() != b"sequence":  # a heading
+            names.append(name)
+            sequences.append(sequence)
     return _checked(Column.of(names), Column.of(sequences), path)
+
+
+def _cells(line: bytes, path: str, number: int) -> tuple[bytes, bytes]:
+    """A name and a sequence, which a spreadsheet may have quoted."""
+    name, _, sequence = (cell.strip().strip(b'"') for cell in line.rpartition(b"\t"))
+    if b"\t" in name or sequence.upper().translate(None, _LETTERS):
+        problem = "expected a sequence, or a name, a tab and a sequence"
+    elif _DNA.fullmatch(name) and not _IUPAC.fullmatch(sequence):
+        problem = "the name must come before the sequence"
+    else:
+        return name or sequence, sequence
+    raise FormatError(path, number, f"{problem}: {line[:60].decode(errors='replace')!r}")
 
 
 def _checked(names: Column, sequences: Column, path: str | None) -> Patterns:

@@ -32,7 +32,7 @@ def one_case(mapper: str, coverage: int, folder: Path) -> None:
     direct = command.format(index=index, one=one, two=two, out=out)
     script = f"exec 2>/dev/null; {direct} | samtools view -o {out}"
     chunked, piped = in_turn(
-        ours, f"bash -eo pipefail -c {shlex.quote(script)}", output=out, rounds=1
+        ours, f"bash -eo pipefail -c {shlex.quote(script)}", output=out, rounds=3
     )
     race(f"{mapper}, {coverage}x coverage", chunked, "piped to samtools", piped, target)
 

@@ -39,9 +39,10 @@ class File(ABC):
         self.read_into(offset, buffer)
         return buffer
 
-    def chunks(self, size: int) -> Iterator[memoryview]:
-        for offset in range(0, self.size, size):
-            yield self.read(offset, size)
+    def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        stop = self.size if stop is None else stop
+        for offset in range(start, stop, size):
+            yield self.read(offset, min(size, stop - offset))
 
 
 class Pipe(ABC):

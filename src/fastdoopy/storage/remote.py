@@ -54,9 +54,9 @@ class RemoteFile(File):
         buffer[: len(data)] = data
         return len(data)
 
-    def chunks(self, size: int) -> Iterator[memoryview]:
-        offset, step = 0, size
-        while data := self.read(offset, step):
+    def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        offset, step, stop = start, size, self.size if stop is None else stop
+        while data := self.read(offset, min(step, stop - offset)):
             yield from (data[at : at + size] for at in range(0, len(data), size))
             offset, step = offset + len(data), max(size, min(4 * step, LEAST_FETCH))
 

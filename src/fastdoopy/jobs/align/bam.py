@@ -8,7 +8,7 @@ import itertools
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from fastdoopy import processes, storage
 from fastdoopy.codecs import bgzf
 from fastdoopy.errors import JobError
 from fastdoopy.reading import reader
-from fastdoopy.storage import Bytes, Sink
+from fastdoopy.storage import Sink
 
 PROPER, UNMAPPED, NOT_PRIMARY = 0x2, 0x4, 0x900
 LONGEST_FOR_BAI = 2**29 - 1
@@ -85,8 +85,7 @@ def store(converted: Converted, bam: Path, path: str, inputs: Sequence[str]) -> 
     facts = json.dumps(converted).encode()
     with storage.create(path, force=True, inputs=inputs, durable=True) as sink:
         sink.write(len(facts).to_bytes(8) + facts)
-        for data in _range(str(bam), _header_size(bam), len(bgzf.END_MARKER)):
-            sink.write(data)
+        _copy_records(str(bam), _header_size(bam), sink, spared=len(bgzf.END_MARKER))
 
 
 def _header_size(bam: Path) -> int:
@@ -97,11 +96,10 @@ def _header_size(bam: Path) -> int:
     return offset
 
 
-def _range(path: str, start: int, spared: int = 0) -> Iterator[Bytes]:
+def _copy_records(path: str, start: int, sink: Sink, spared: int = 0) -> None:
     with closing(storage.open_file(path)) as file:
-        end = file.size - spared
-        for offset in range(start, end, 4 << 20):
-            yield file.read(offset, min(4 << 20, end - offset))
+        for data in file.chunks(4 << 20, start, file.size - spared):
+            sink.write(data)
 
 
 def read_facts(path: str) -> tuple[Converted, int]:
@@ -118,8 +116,7 @@ def merge(header: Sequence[str], chunks: Sequence[tuple[str, int]], sink: Sink) 
         pysam.AlignmentFile(str(folder / "header.bam"), "wb", header=parsed).close()
         sink.write((folder / "header.bam").read_bytes()[: -len(bgzf.END_MARKER)])
     for path, offset in chunks:
-        for data in _range(path, offset):
-            sink.write(data)
+        _copy_records(path, offset, sink)
     sink.write(bgzf.END_MARKER)
 
 

@@ -5,9 +5,10 @@ what it needs, so nothing that was made from other inputs or settings can be tak
 """
 
 import glob
+import itertools
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fastdoopy import processes, storage
@@ -84,8 +85,7 @@ class Mapping:
                 index,
                 shipped,
             )
-            splits = [self._split(chunk, number) for number, chunk in enumerate(chunks)]
-            for _ in engine.run_splits(job, splits, progress):
+            for _ in engine.run_splits(job, list(self._splits(chunks)), progress):
                 pass
 
     def _share_cores(
@@ -112,22 +112,18 @@ class Mapping:
             workbench.key_of(names, [workbench.file_key(f"{folder}/{name}") for name in names]),
         )
 
-    def _split(self, chunk: Chunk, number: int) -> Split:
-        """The range of the archive that holds the chunk's reads, for the sake of locality."""
-        path, each = chunk.read_set.files[0].path, 2 if chunk.read_set.interleaved else 1
-        with open_container(path, Codecs(self.codecs)) as archive:
-            assert isinstance(archive, Archive)
-            first, last = (
-                next(archive.index.from_record(n * each)) for n in (chunk.first, chunk.stop - 1)
-            )
-            return Split(
-                path,
-                first.offset,
-                last.offset + last.stored_size,
-                archive.format,
-                number,
-                self.codecs,
-            )
+    def _splits(self, chunks: Sequence[Chunk]) -> Iterator[Split]:
+        """The range of an archive that holds each chunk's reads, for the sake of locality."""
+        numbers = itertools.count()
+        for read_set, own in itertools.groupby(chunks, lambda chunk: chunk.read_set):
+            path, each = read_set.files[0].path, 2 if read_set.interleaved else 1
+            with open_container(path, Codecs(self.codecs)) as archive:
+                assert isinstance(archive, Archive)
+                for chunk in own:
+                    first = next(archive.index.from_record(chunk.first * each))
+                    last = next(archive.index.from_record((chunk.stop - 1) * each))
+                    end = last.offset + last.stored_size
+                    yield Split(path, first.offset, end, archive.format, next(numbers), self.codecs)
 
 
 def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:

@@ -66,9 +66,10 @@ class CommandCodec(Codec):
                 source.write_bytes(data)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(folder.parent)) from None
-            reading = [] if self.io_stdin else [*self.io_input_flag, str(source)]
+            # Bare names, since some programs hand their paths to a shell unquoted.
+            reading = [] if self.io_stdin else [*self.io_input_flag, source.name]
             is_named = self.io_output_explicit and not self.io_stdout
-            writing = [*self.io_output_flag, str(target)] if is_named else []
+            writing = [*self.io_output_flag, target.name] if is_named else []
             processes.run(
                 [*command, *(writing + reading if self.io_reverse else reading + writing)],
                 folder,

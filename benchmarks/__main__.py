@@ -3,7 +3,17 @@
 import importlib
 import sys
 
-SUITES = ("sizes", "commands", "scaling", "reader", "kmers", "search", "align", "clusters")
+SUITES = (
+    "sizes",
+    "commands",
+    "scaling",
+    "reader",
+    "kmers",
+    "search",
+    "align",
+    "metagenomes",
+    "clusters",
+)
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"no suite is called {min(unknown)}; there are {', '.join(SUITES)}")

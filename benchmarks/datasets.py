@@ -37,8 +37,12 @@ def _made(name: str, command: str) -> Path:
 
 
 def text(name: str) -> Path:
-    if name in REAL:
-        package, file = REAL[name]
+    if name in REAL or "/" in name:  # a strain, as "E.Coli/DH1"
+        package, file = REAL.get(name) or (
+            "ragout-examples",
+            f"{name.replace('/', '/references/')}.fasta.gz",
+        )
+        name = name.replace("/", "-")
         unpack = "tar xzO --wildcards '*.fastq'" if file.endswith(".tar.gz") else "gzip -d"
         fetch = f"apt-get -qq download {package} >&2; dpkg --fsys-tarfile {package}_*.deb"
         return _made(

@@ -149,7 +149,7 @@ def test_as_a_benchmark_of_a_job_file(cli):
         (["-k0"], "from 1 to 64"),
         (["--min-count=3", "--max-count=2"], "above the greatest"),
         (["--memory=10M"], "at least"),
-        (["-o", "x", "--histogram", "x"], "different outputs"),
+        (["-o", "x", "--histogram", "x"], "same name"),
     ],
 )
 def test_mistakes(arguments, message, cli):

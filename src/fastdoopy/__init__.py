@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from fastdoopy.inspection import Info, find_damage, info, verify
     from fastdoopy.jobs.align import Alignment, align
     from fastdoopy.jobs.benchmark import benchmark
+    from fastdoopy.jobs.binning import Binning, bin
+    from fastdoopy.jobs.binning.truth import Scores
+    from fastdoopy.jobs.compare import Comparison, compare
     from fastdoopy.jobs.compression import CompressOptions, compress, compress_all
     from fastdoopy.jobs.count import count
     from fastdoopy.jobs.kmers import KmerSummary, kmer_batches, kmers
@@ -72,6 +75,9 @@ _MODULES = {
     "inspection": ["Info", "find_damage", "info", "verify"],
     "jobs.align": ["Alignment", "align"],
     "jobs.benchmark": ["benchmark"],
+    "jobs.binning": ["Binning", "bin"],
+    "jobs.binning.truth": ["Scores"],
+    "jobs.compare": ["Comparison", "compare"],
     "jobs.compression": ["CompressOptions", "compress", "compress_all"],
     "jobs.count": ["count"],
     "jobs.kmers": ["KmerSummary", "kmer_batches", "kmers"],
@@ -90,12 +96,14 @@ _MODULES = {
 __all__ = [
     "Alignment",
     "Batch",
+    "Binning",
     "Codec",
     "CodecError",
     "CodecMissingError",
     "CodecStatus",
     "Column",
     "CommandCodec",
+    "Comparison",
     "CompressOptions",
     "Compression",
     "DamageError",
@@ -116,6 +124,7 @@ __all__ = [
     "Record",
     "RecordJob",
     "RunOptions",
+    "Scores",
     "Settings",
     "SideFolder",
     "SparkEngine",
@@ -129,7 +138,9 @@ __all__ = [
     "Writer",
     "align",
     "benchmark",
+    "bin",
     "cat",
+    "compare",
     "compress",
     "compress_all",
     "count",

@@ -26,7 +26,9 @@ TASKS = (
     "count",
     "kmers",
     "search",
+    "compare",
     "align",
+    "bin",
     "benchmark",
 )
 ENGINES = ("local", "spark", "hadoop")
@@ -61,6 +63,10 @@ def _as_texts(value: Value) -> tuple[str, ...]:
 
 def _as_paths(value: Value) -> tuple[str, ...]:
     return tuple(map(_as_path, _as_texts(value)))
+
+
+def _as_name(value: Value) -> str:
+    return as_text(value).lower()
 
 
 def _as_size(value: Value) -> int:
@@ -99,15 +105,26 @@ class Settings:
     shard: str | None = _key(as_text)
     json: bool = _key(as_truth, False)
     sample_size: int = _key(_as_size, 8 << 20)
-    k: int = _key(as_count, 25)
-    strand: str | None = _key(lambda value: as_text(value).lower())
+    k: int | None = _key(as_count)
+    strand: str | None = _key(_as_name)
     min_count: int = _key(as_count, 1)
     max_count: int | None = _key(as_count)
     histogram: str | None = _key(_as_path)
     patterns: str | None = _key(_as_path)
     pattern: tuple[str, ...] = _key(_as_texts, ())
     counts: bool = _key(as_truth, False)
-    algorithm: str = _key(lambda value: as_text(value).lower(), "auto")
+    algorithm: str = _key(_as_name, "auto")
+    metric: str | None = _key(_as_name)
+    weighting: str | None = _key(_as_name)
+    filter: str | None = _key(_as_name)
+    plot: str | None = _key(_as_path)
+    clusters: int | None = _key(as_count)
+    truth: str | None = _key(_as_path)
+    write_reads: bool = _key(as_truth, False)
+    layout: str | None = _key(_as_name)
+    qmer: int | None = _key(as_count)
+    lmer: int | None = _key(as_count)
+    seed: int | None = _key(lambda value: int(as_text(value)))
     reference: str | None = _key(_as_path)
     mapper: str | None = _key(as_text)
     mapper_path: str | None = _key(_as_path)

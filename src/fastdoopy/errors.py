@@ -71,3 +71,13 @@ def blaming(path: str, part: str) -> Iterator[None]:
         raise
     except (ValueError, struct.error) as error:
         raise DamageError(path, part, str(error)) from None
+
+
+@contextmanager
+def needing(purpose: str, extra: str) -> Iterator[None]:
+    """Around the imports of optional libraries."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        raise UsageError(f"{purpose} needs {library}: install fastdoopy[{extra}]") from None

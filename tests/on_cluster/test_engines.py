@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import communities
 import oracle
 import pytest
 import sample_jobs
@@ -158,3 +159,24 @@ def test_kmers_and_search(engine, inputs):
     assert Path("hits.tsv").read_bytes().splitlines()[1:] == [
         b"%s\t%s\t%s\t%d\t%d" % hit for hit in hits
     ]
+
+
+def test_binning_gives_the_local_files(engine, hdfs):
+    (reads, mates), truth = communities.sequence(communities.species(2), 4000, paired=True)
+    options = {"truth": truth, "write_reads": True}
+    local = fastdoopy.bin(reads, mates, output="bins", **options)
+    fastdoopy.compress(reads, f"{hdfs}/1.uc", block_size="50K")
+    assert (
+        fastdoopy.bin(f"{hdfs}/1.uc", mates, output=f"{hdfs}/bins", engine=engine, **options)
+        == local
+    )
+    for name in ("bins.tsv", "bin-1_2.fasta", "bin-2_1.fasta"):
+        assert download(f"{hdfs}/bins/{name}") == Path("bins", name).read_bytes()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "jensen-shannon"])
+def test_comparing_gives_the_local_scores(engine, inputs, metric):
+    options = {"k": 7, "metric": metric}
+    found = fastdoopy.compare(inputs, engine=engine, **options).similarities
+    assert (found == fastdoopy.compare(inputs, **options).similarities).all()
+    assert 0 < found[0, 1] < 1

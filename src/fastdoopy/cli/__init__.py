@@ -12,8 +12,10 @@ import click
 import fastdoopy
 from fastdoopy.cli import (
     align,
+    bin,
     cat,
     codecs,
+    compare,
     compress,
     count,
     decompress,
@@ -42,7 +44,9 @@ _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_
         count.count,
         kmers.kmers,
         search.search,
+        compare.compare,
         align.align,
+        bin.bin,
     ],
     subcommand_metavar="[CONF | COMMAND [ARGS]...]",
 )

@@ -8,40 +8,34 @@ from fastdoopy.cli.tasks import command
 from fastdoopy.config import Settings
 from fastdoopy.errors import UsageError
 
-_STEPS = ("index", "stage", "map", "merge", "clean")
-
-
-def _text(name: str, metavar: str, help: str, multiple: bool = False) -> click.Option:
-    return click.Option([name], metavar=metavar, help=help, multiple=multiple)
-
 
 @command(
     "align",
-    click.Argument(["input"], metavar="READS"),
-    click.Argument(["mates"], required=False),
-    _text("--reference", "FASTA", "What to map to."),
-    _text(
+    *options.reads,
+    options.text("--reference", "FASTA", "What to map to."),
+    options.text(
         "--mapper", "NAME", "bwa-mem, bwa-aln, bowtie, bowtie2, minimap2, gsnap, star or another."
     ),
     options.output("A .bam or .sam file, or - for SAM."),
-    options.flag("--interleaved", help="In READS, each read is followed by its mate."),
-    _text("--read-group", "FIELDS", r"Such as ID:a\tSM:b; once, or once for each read set.", True),
+    options.text(
+        "--read-group", "FIELDS", r"Such as ID:a\tSM:b; once, or once for each read set.", True
+    ),
     options.flag("--sort", help="Sort by position, and index a BAM file."),
-    _text("--mapper-path", "PATH", "The mapper's program, or its folder."),
-    _text("--mapper-args", "ARGS", "More arguments for the mapper."),
-    _text("--final-args", "ARGS", "More arguments for bwa's samse or sampe."),
-    _text("--index-args", "ARGS", "More arguments for building the index."),
+    options.text("--mapper-path", "PATH", "The mapper's program, or its folder."),
+    options.text("--mapper-args", "ARGS", "More arguments for the mapper."),
+    options.text("--final-args", "ARGS", "More arguments for bwa's samse or sampe."),
+    options.text("--index-args", "ARGS", "More arguments for building the index."),
     click.Option(
         ["--chunk-size"],
         type=click.IntRange(1),
         metavar="N",
         help="Reads or pairs in a chunk.  [default: by the reference's size]",
     ),
-    click.Option(
-        ["--step"], type=click.Choice(_STEPS), multiple=True, help="Run only this step, or these."
+    options.text("--step", "NAME", "Run only these of index, stage, map, merge and clean.", True),
+    options.text(
+        "--index-dir", "DIR", "Where indexes are kept.  [default: ~/.cache/fastdoopy/indexes]"
     ),
-    _text("--index-dir", "DIR", "Where indexes are kept.  [default: ~/.cache/fastdoopy/indexes]"),
-    _text(
+    options.text(
         "--work-dir", "DIR", "Where chunks are kept until the step clean.  [default: beside OUT]"
     ),
     options.size("--memory", "Locally: what the copies of the index may take together."),
@@ -70,7 +64,7 @@ def align(settings: Settings) -> None:
             index_args=settings.index_args,
             mappers=settings.mappers,
             chunk_size=settings.chunk_size,
-            steps=[step.strip() for value in settings.step for step in value.split(",")] or _STEPS,
+            steps=[step.strip() for value in settings.step for step in value.split(",")] or None,
             index_dir=settings.index_dir,
             work_dir=settings.work_dir,
             force=settings.force,

@@ -77,7 +77,7 @@ def _as_in_hadoop(settings: Settings) -> Settings:
 
     others: dict[str, Any] = {
         key: hadoop_conf.on_default(path, conf)
-        for key in ("output", "histogram", "patterns", "reference", "work_dir")
+        for key in ("output", "histogram", "patterns", "reference", "work_dir", "truth", "plot")
         if (path := getattr(settings, key))
     }
     return dataclasses.replace(

@@ -11,7 +11,7 @@ from fastdoopy.config import Settings
 @command(
     "kmers",
     options.inputs,
-    click.Option(["-k"], type=int, help="The length of a k-mer, from 1 to 64.  [default: 25]"),
+    options.number("-k", "The length of a k-mer, from 1 to 64.  [default: 25]"),
     click.Option(
         ["--strand"],
         type=click.Choice(["canonical", "forward", "both"]),
@@ -33,11 +33,12 @@ from fastdoopy.config import Settings
 )
 def kmers(settings: Settings) -> None:
     """Count k-mers, and write them in order."""
+    k = 25 if settings.k is None else settings.k
     with running(settings, "Counting") as how:
         done = fastdoopy.kmers(
             settings.input,
             settings.output or "-",
-            k=settings.k,
+            k=k,
             strand=settings.strand or "canonical",
             min_count=settings.min_count,
             max_count=settings.max_count,
@@ -46,5 +47,5 @@ def kmers(settings: Settings) -> None:
             **how,
         )
     if not settings.quiet and settings.output not in (None, "-"):
-        kept = f"{done.written:,} of {done.distinct:,} distinct {settings.k}-mers"
+        kept = f"{done.written:,} of {done.distinct:,} distinct {k}-mers"
         tell(f"{settings.output}: {kept}; {done.total:,} in all")

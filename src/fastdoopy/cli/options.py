@@ -14,12 +14,25 @@ def size(name: str, help: str) -> click.Option:
     return click.Option([name], type=parse_size, metavar="SIZE", help=help)
 
 
+def text(name: str, metavar: str, help: str, multiple: bool = False) -> click.Option:
+    return click.Option([name], metavar=metavar, help=help, multiple=multiple)
+
+
+def number(name: str, help: str) -> click.Option:
+    return click.Option([name], type=int, metavar="N", help=help)
+
+
 def output(help: str) -> click.Option:
     return click.Option(["-o", "--output"], metavar="OUT", help=help)
 
 
 inputs = click.Argument(["input"], metavar="IN...", nargs=-1, required=True)
 single_input = click.Argument(["input"], metavar="IN")
+reads = (
+    click.Argument(["input"], metavar="READS"),
+    click.Argument(["mates"], required=False),
+    flag("--interleaved", help="In READS, each read is followed by its mate."),
+)
 table_output = output("A .tsv or .parquet file.  [default: standard output]")
 force = flag("-f", "--force", help="Replace the output if it exists.")
 quiet = flag("-q", "--quiet", help="Show no progress and no summary.")

@@ -68,3 +68,8 @@ def only_input(settings: Settings) -> str:
     if len(settings.input) != 1:
         raise UsageError(f"{settings.task} takes one input, not {len(settings.input)}")
     return settings.input[0]
+
+
+def given(settings: Settings, *names: str) -> dict[str, Any]:
+    """Those of the settings that were set, so that the API's defaults hold for the others."""
+    return {name: value for name in names if (value := getattr(settings, name)) is not None}

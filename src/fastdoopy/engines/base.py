@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from fastdoopy import storage
@@ -37,6 +37,10 @@ class Engine(ABC):
             for source, path in enumerate(paths)
             for split in splits(path, size=self.size_of_splits(path), codecs=portable)
         ]
+
+    def running(self) -> AbstractContextManager[object]:
+        """Around several runs, so that they share whatever the engine has to start."""
+        return nullcontext()
 
     def size_of_splits(self, path: str) -> int | None:
         return None

@@ -13,6 +13,8 @@ from fastdoopy.parallel import ordered_map
 
 COMBINE_AT = 64
 LARGE_VALUE = 16 << 10
+TRIAL_STEP = 101
+WORTHWHILE = 0.5  # of the size
 
 
 def size_of(value: object) -> int:
@@ -56,9 +58,22 @@ class Combiner(Generic[Value]):
         # values and the new are both held.
         is_due = self._size < LARGE_VALUE * self._count or self._size > 0.25 * self._budget
         if is_due and self._count >= self._combine_at and self._size < 0.4 * self._budget:
+            if not self._would_shrink():
+                self._combine_at = 2 * self._count
+                return
             combined = list(self.drain())
             self._combine_at = max(self._combine_at, 2 * len(combined) + 1)
             self.add(combined)
+
+    def _would_shrink(self) -> bool:
+        """Try it on a few partitions, if there are many."""
+        before = after = 0
+        for partition in range(TRIAL_STEP - 1, self._job.partitions, TRIAL_STEP):
+            if values := self._values[partition]:
+                before += sum(map(size_of, values))
+                self._values[partition] = self._job.combine(partition, values)
+                after += sum(map(size_of, self._values[partition]))
+        return after <= WORTHWHILE * before
 
     def take(self, partition: int) -> list[Value]:
         values, self._values[partition] = self._values[partition], []

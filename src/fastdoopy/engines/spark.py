@@ -16,7 +16,7 @@ from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALIT
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.job import Job, Result, Stage
 from fastdoopy.engines.tasks import Plan, manifest
-from fastdoopy.errors import JobError, UsageError
+from fastdoopy.errors import JobError, needing
 from fastdoopy.progress import Progress
 from fastdoopy.reading.splits import Split
 
@@ -36,7 +36,7 @@ class SparkEngine(ClusterEngine):
     def run_files(
         self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
     ) -> Iterator[Result]:
-        with self._running():
+        with self.running():
             yield from super().run_files(job, paths, codecs, progress)
 
     def size_of_splits(self, path: str) -> int:
@@ -57,7 +57,7 @@ class SparkEngine(ClusterEngine):
     def _execute(
         self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
     ) -> Iterator[Result]:
-        session = stack.enter_context(self._running())
+        session = stack.enter_context(self.running())
         from py4j.protocol import Py4JJavaError
         from pyspark import StorageLevel
         from pyspark.errors import PySparkException
@@ -116,11 +116,9 @@ class SparkEngine(ClusterEngine):
         return tasks.values()
 
     @contextmanager
-    def _running(self) -> Iterator["SparkSession"]:
-        try:
+    def running(self) -> Iterator["SparkSession"]:
+        with needing("the Spark engine", "spark"):
             from pyspark.sql import SparkSession
-        except ImportError:
-            raise UsageError("the Spark engine needs pyspark: install fastdoopy[spark]") from None
         given = self.session
         active = given or SparkSession.getActiveSession()
         session = self.session = active or self._start()

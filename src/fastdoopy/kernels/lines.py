@@ -8,6 +8,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     memcpy,
     p_i64,
     p_u8,
+    p_u16,
     p_u32,
     p_u64,
     store32,
@@ -105,6 +106,31 @@ def first_words(offsets: memoryview, names: memoryview) -> tuple[memoryview, mem
                 done += 1
             offset_out[row + 1] = done
     return new_offsets.cast("q"), words[:done]
+
+
+def bin_lines(
+    offsets: memoryview, names: memoryview, bins: memoryview, is_paired: cython.bint
+) -> memoryview:
+    """Each name, a tab and its 16-bit bin. A pair's name loses its /1."""
+    offset_at: p_i64 = cython.cast(p_i64, address(offsets))
+    source: p_u8 = cython.cast(p_u8, address(names))
+    bin_at: p_u16 = cython.cast(p_u16, address(bins))
+    pairs: p_u8 = cython.cast(p_u8, address(_PAIRS))
+    rows: i64 = min(len(offsets) - 1, len(bins))
+    text = allocate(len(names) + 7 * rows)
+    start: p_u8 = cython.cast(p_u8, address(text))
+    out: p_u8 = start
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            name: p_u8 = source + offset_at[row]
+            size: i64 = offset_at[row + 1] - offset_at[row]
+            if is_paired and size > 2 and name[size - 2] == ord("/") and name[size - 1] == ord("1"):
+                size -= 2
+            memcpy(out, name, size)
+            out[size] = ord("\t")
+            out = _number(out + size + 1, bin_at[row], ord("\n"), pairs)
+    return text[: out - start]
 
 
 def hit_lines(

@@ -1,6 +1,7 @@
 # What the kernels need from libc, CPython and the compiler. stubs/ holds its types for mypy.
 
 from cpython.buffer cimport PyBuffer_FillInfo
+from libc.math cimport log2, log10
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memchr, memcmp, memcpy, memset
@@ -25,6 +26,7 @@ ctypedef u32* p_u32
 ctypedef u64* p_u64
 ctypedef i64* p_i64
 ctypedef u128* p_u128
+ctypedef double* p_f64
 ctypedef const void* p_const_void
 
 cdef extern from * nogil:

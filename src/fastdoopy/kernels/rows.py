@@ -6,20 +6,37 @@ from cython.cimports.fastdoopy.kernels.native import address, i64, memcmp, memcp
 from fastdoopy.kernels.memory import allocate
 
 
-def every_other(offsets: memoryview, data: memoryview, first: i64) -> tuple[memoryview, memoryview]:
-    """The offsets and data of rows `first`, `first + 2` and so on."""
+def take(
+    offsets: memoryview, data: memoryview, chosen: memoryview
+) -> tuple[memoryview, memoryview]:
+    """The offsets and data of the rows with some 64-bit numbers."""
     offset_at: p_i64 = cython.cast(p_i64, address(offsets))
     source: p_u8 = cython.cast(p_u8, address(data))
-    rows: i64 = (len(offsets) - first) // 2
-    new_offsets, new_data = allocate(8 * (rows + 1)), allocate(len(data))
+    chosen_at: p_i64 = cython.cast(p_i64, address(chosen))
+    rows: i64 = len(chosen)
+    size: i64 = 0
+    row: i64
+    for row in range(rows):
+        size += offset_at[chosen_at[row] + 1] - offset_at[chosen_at[row]]
+    new_offsets, new_data = allocate(8 * (rows + 1)), allocate(size)
     offset_out: p_i64 = cython.cast(p_i64, address(new_offsets))
     out: p_u8 = cython.cast(p_u8, address(new_data))
-    row: i64
     offset_out[0] = 0
     with cython.nogil:
         for row in range(rows):
-            _append(offset_at + first + 2 * row, source, offset_out + row, out)
-    return new_offsets.cast("q"), new_data[: offset_out[rows]]
+            _append(offset_at + chosen_at[row], source, offset_out + row, out)
+    return new_offsets.cast("q"), new_data
+
+
+def every_other(offsets: memoryview, data: memoryview, first: i64) -> tuple[memoryview, memoryview]:
+    """The same for rows `first`, `first + 2` and so on."""
+    rows: i64 = (len(offsets) - first) // 2
+    chosen = allocate(8 * rows)
+    chosen_out: p_i64 = cython.cast(p_i64, address(chosen))
+    row: i64
+    for row in range(rows):
+        chosen_out[row] = first + 2 * row
+    return take(offsets, data, chosen.cast("q"))
 
 
 def interleave(

@@ -77,29 +77,16 @@ def count(words: memoryview, word_size: i64, bits: cython.int) -> tuple[memoryvi
     word_at: cython.p_void = address(words)
     spare_at: cython.p_void = address(spare)
     count_at: p_u64 = cython.cast(p_u64, address(counts))
-    distinct: i64
     with cython.nogil:
         if word_size == 8:
-            distinct = _count(
-                cython.cast(p_u64, word_at),
-                cython.cast(p_u64, spare_at),
-                count_at,
-                0,
-                size,
-                0,
-                bits,
+            size = _count(
+                cython.cast(p_u64, word_at), cython.cast(p_u64, spare_at), count_at, size, bits
             )
         else:
-            distinct = _count(
-                cython.cast(p_u128, word_at),
-                cython.cast(p_u128, spare_at),
-                count_at,
-                0,
-                size,
-                0,
-                bits,
+            size = _count(
+                cython.cast(p_u128, word_at), cython.cast(p_u128, spare_at), count_at, size, bits
             )
-    return words[: distinct * word_size], counts[: 8 * distinct]
+    return words[: size * word_size], counts[: 8 * size]
 
 
 @cython.cfunc
@@ -109,46 +96,30 @@ def _count(
     words: cython.pointer[Word],
     spare: cython.pointer[Word],
     counts: p_u64,
-    start: i64,
-    end: i64,
-    done: i64,
+    size: i64,
     bits: cython.int,
 ) -> i64:
-    """Add words[start:end], which differ only in their low `bits`, to the run in words[:done].
-
-    Two radix passes order them by their leading bits, which leaves little for insertion to do.
-    """
-    digit: cython.int = min(
-        MOST_DIGIT_BITS, (bits + 1) // 2, (68 - leading_zeros(end - start + 1)) // 2
-    )
-    rest: cython.int = max(0, bits - 2 * digit)
-    _order(words + start, spare, end - start, rest, digit)
-    first: i64 = done
-    at: i64 = start
-    while at < end:
+    if size == 0:
+        return 0
+    _nearly_sort(words, spare, size, bits)
+    # Collapse equal neighbours without a branch, since runs are of any length.
+    last: i64 = 0
+    copies: u64 = 0
+    before: Word = words[0]
+    at: i64
+    for at in range(size):
         word: Word = words[at]
-        if rest and at + LONGEST_GROUP < end and (word ^ words[at + LONGEST_GROUP]) >> rest == 0:
-            stop: i64 = at
-            variety: Word = 0
-            while stop < end and (word ^ words[stop]) >> rest == 0:
-                variety |= word ^ words[stop]
-                stop += 1
-            if variety:
-                done = _count(words, spare, counts, at, stop, done, rest)
-            else:
-                words[done], counts[done] = word, stop - at
-                done += 1
-            at = stop
-            continue
-        at += 1
-        copies: u64 = 1
-        while at < end and words[at] == word:
-            at += 1
-            copies += 1
+        is_new: u64 = word != before
+        last += is_new
+        copies = (copies & (is_new - 1)) + 1
+        words[last], counts[last], before = word, copies, word
+    done: i64 = 1
+    for at in range(1, last + 1):
+        word, copies = words[at], counts[at]
         place: i64 = done
-        while place > first and words[place - 1] > word:
+        while place and words[place - 1] > word:
             place -= 1
-        if place > first and words[place - 1] == word:
+        if place and words[place - 1] == word:
             counts[place - 1] += copies
             continue
         moved: i64 = done
@@ -158,6 +129,37 @@ def _count(
         words[place], counts[place] = word, copies
         done += 1
     return done
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _nearly_sort(
+    words: cython.pointer[Word], spare: cython.pointer[Word], size: i64, bits: cython.int
+) -> cython.void:
+    """Order words that differ only in their low `bits`, until little is left for insertion to do.
+
+    Two radix passes make groups by the leading bits. A long and varied group is ordered again.
+    """
+    digit: cython.int = min(MOST_DIGIT_BITS, (bits + 1) // 2, (68 - leading_zeros(size + 1)) // 2)
+    rest: cython.int = max(0, bits - 2 * digit)
+    _order(words, spare, size, rest, digit)
+    at: i64 = 0
+    while rest and at + LONGEST_GROUP < size:
+        word: Word = words[at]
+        end: i64 = at + LONGEST_GROUP
+        if (word ^ words[end]) >> rest == 0:
+            while at and (word ^ words[at - 1]) >> rest == 0:
+                at -= 1
+            while end < size and (word ^ words[end]) >> rest == 0:
+                end += 1
+            changes: i64 = 0
+            place: i64
+            for place in range(at + 1, end):
+                changes += words[place] != words[place - 1]
+            if changes > LONGEST_GROUP // 2:
+                _nearly_sort(words + at, spare, end - at, rest)
+        at = end
 
 
 @cython.cfunc

@@ -5,6 +5,7 @@ from fastdoopy.storage.inputs import (
     Paths,
     absolute,
     block_size,
+    contents,
     exists,
     expand,
     expand_one,
@@ -12,10 +13,12 @@ from fastdoopy.storage.inputs import (
     matches,
     open_file,
     open_input,
+    resolve,
     size,
 )
 from fastdoopy.storage.local import STANDARD_STREAM, spool
 from fastdoopy.storage.outputs import (
+    check_distinct,
     check_output,
     copy,
     create,
@@ -36,7 +39,9 @@ __all__ = [
     "absolute",
     "as_text",
     "block_size",
+    "check_distinct",
     "check_output",
+    "contents",
     "copy",
     "create",
     "create_folder",
@@ -50,6 +55,7 @@ __all__ = [
     "matches",
     "open_file",
     "open_input",
+    "resolve",
     "root",
     "scratch_folder",
     "size",

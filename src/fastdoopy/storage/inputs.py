@@ -53,12 +53,14 @@ def block_size(path: str) -> int | None:
     return file_system(path).block_size(path)
 
 
+def resolve(paths: Paths) -> list[str]:
+    """The files and folders that some paths and globs name."""
+    return [match for pattern in _patterns(paths) for match in _matches(pattern)]
+
+
 def expand(paths: Paths) -> list[str]:
     """The files that some paths, folders and globs name. Each must name at least one."""
-    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not patterns:
-        raise UsageError("no input was given")
-    return [file for pattern in patterns for file in _files(as_text(pattern))]
+    return [file for pattern in _patterns(paths) for file in _files(pattern)]
 
 
 def expand_one(path: Paths) -> str:
@@ -68,20 +70,42 @@ def expand_one(path: Paths) -> str:
     return files[0]
 
 
+def contents(folder: str) -> list[str]:
+    """What a folder holds, but for hidden files and side files."""
+    return _data(folder, file_system(folder).children(folder) or [])
+
+
+def _data(folder: str, names: list[str]) -> list[str]:
+    return [
+        os.path.join(folder, name)
+        for name in sorted(names)
+        if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
+    ]
+
+
+def _patterns(paths: Paths) -> list[str]:
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not patterns:
+        raise UsageError("no input was given")
+    return [as_text(pattern) for pattern in patterns]
+
+
 def _files(pattern: str) -> list[str]:
+    if not (files := [file for match in _matches(pattern) for file in _within(match, _DEEPEST)]):
+        raise StorageError(f"{pattern}: holds no input")
+    return list(dict.fromkeys(files))
+
+
+def _matches(pattern: str) -> list[str]:
     system = file_system(pattern)
     if system.exists(pattern):
-        matches = [pattern]
-    elif choice := _CHOICE.search(pattern):
+        return [pattern]
+    if choice := _CHOICE.search(pattern):
         before, after = pattern[: choice.start()], pattern[choice.end() :]
-        return [file for each in choice[1].split(",") for file in _files(before + each + after)]
-    else:
-        found = sorted(system.glob(pattern))
-        matches = [path for path in found if not path.endswith(_SIDE_FILES)] or found
-    files = [file for match in matches for file in _within(match, _DEEPEST)]
-    if not files:
-        raise StorageError(f"{pattern}: {'holds no input' if matches else 'no such file'}")
-    return list(dict.fromkeys(files))
+        return [match for each in choice[1].split(",") for match in _matches(before + each + after)]
+    if not (found := sorted(set(system.glob(pattern)))):
+        raise StorageError(f"{pattern}: no such file")
+    return [path for path in found if not path.endswith(_SIDE_FILES)] or found
 
 
 def _within(path: str, depth: int) -> list[str]:
@@ -89,7 +113,4 @@ def _within(path: str, depth: int) -> list[str]:
         return [path]
     if depth == 0:
         raise StorageError(f"{path}: folders are nested more than {_DEEPEST} deep")
-    data = (
-        name for name in names if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
-    )
-    return [file for name in sorted(data) for file in _within(os.path.join(path, name), depth - 1)]
+    return [file for each in _data(path, names) for file in _within(each, depth - 1)]

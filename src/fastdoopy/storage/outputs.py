@@ -1,13 +1,14 @@
 """Makes outputs that appear whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.base import Placement, Sink, exists_error, temporary_name
 from fastdoopy.storage.local import READ_WRITE, STANDARD_STREAM
-from fastdoopy.storage.systems import Path, as_text, file_system
+from fastdoopy.storage.systems import Path, as_text, file_system, root
 
 SUCCESS = "_SUCCESS"
 _COPY_SIZE = 4 << 20
@@ -39,6 +40,12 @@ def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
         raise exists_error(path)
 
 
+def check_distinct(*outputs: Path | None) -> None:
+    paths = [as_text(output) for output in outputs if output is not None]
+    if len({path if root(path) else os.path.realpath(path) for path in paths}) < len(paths):
+        raise UsageError(f"{paths[-1]}: two outputs cannot have the same name")
+
+
 def make_parent(path: str) -> None:
     path = as_text(path)
     file_system(path).make_folder(os.path.dirname(path.rstrip("/")))
@@ -65,18 +72,25 @@ def copy(source: str, sink: Sink) -> None:
 
 
 @contextmanager
-def create_folder(path: Path, *, force: bool, inputs: Sequence[str] = ()) -> Iterator[str]:
-    """A folder to fill, which is marked with _SUCCESS and renamed to `path` at the end."""
+def create_folder(
+    path: Path, *, force: bool, inputs: Sequence[str] = (), holds: str = r"part-.*"
+) -> Iterator[str]:
+    """A folder to fill, which is marked with _SUCCESS and renamed to `path` at the end.
+
+    `holds` is a pattern for the names of its files.
+    """
     path = as_text(path).rstrip("/")
+    if path == STANDARD_STREAM:
+        raise UsageError("the output is a folder, so it cannot be standard output")
     system = file_system(path)
-    _check_replaceable(path, force, inputs)
+    _check_replaceable(path, force, inputs, holds)
     temporary, old = (os.path.join(os.path.dirname(path), temporary_name()) for _ in range(2))
     system.make_folder(temporary)
     try:
         yield temporary
         with create(os.path.join(temporary, SUCCESS), force=False):
             pass
-        if replaces := _check_replaceable(path, force, inputs):
+        if replaces := _check_replaceable(path, force, inputs, holds):
             system.rename(path, old)
         system.rename(temporary, path)
     except BaseException:
@@ -89,7 +103,7 @@ def create_folder(path: Path, *, force: bool, inputs: Sequence[str] = ()) -> Ite
         system.remove(old)
 
 
-def _check_replaceable(path: str, force: bool, inputs: Sequence[str]) -> bool:
+def _check_replaceable(path: str, force: bool, inputs: Sequence[str], holds: str) -> bool:
     """Whether there is a folder to replace. Even `force` removes only what a job left."""
     system = file_system(path)
     if not system.exists(path):
@@ -103,7 +117,7 @@ def _check_replaceable(path: str, force: bool, inputs: Sequence[str]) -> bool:
     _refuse_inputs(children, inputs)
     for name, child in zip(names, children, strict=True):
         if (
-            not name.lstrip(".").startswith(("part-", SUCCESS))
+            not re.fullmatch(rf"\.?({holds}|{SUCCESS})(\.crc)?", name)
             or system.children(child) is not None
         ):
             raise StorageError(f"{path}: not replaced, since it holds {name}, which no job wrote")

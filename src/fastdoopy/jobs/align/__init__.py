@@ -9,9 +9,10 @@ from typing import Unpack
 from fastdoopy import processes, storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.engines import RunOptions, choose_engine
-from fastdoopy.errors import JobError, UsageError
+from fastdoopy.errors import JobError, UsageError, needing
 from fastdoopy.jobs.align import mappers as known_mappers
 from fastdoopy.jobs.align.mappers import Command, Mapper
+from fastdoopy.jobs.staging import read_sets as read_sets_of
 from fastdoopy.parallel import thread_count
 from fastdoopy.storage import Path, Paths
 
@@ -46,25 +47,23 @@ def align(
     index_args: Arguments = (),
     mappers: Iterable[Mapper] = (),
     chunk_size: int | None = None,
-    steps: Collection[str] = STEPS,
+    steps: Collection[str] | None = None,
     index_dir: Path | None = None,
     work_dir: Path | None = None,
     force: bool = False,
     **options: Unpack[RunOptions],
 ) -> Alignment | None:
-    """Run some `steps`, and return the summary if "merge" is among them.
+    """Run some `steps`, by default all, and return the summary if "merge" is among them.
 
     Each file of `reads`, with the file of `mates` in the same place, is one read set.
     """
-    try:
+    with needing("mapping", "align"):
         from fastdoopy.jobs.align import merging, workflow
-    except ModuleNotFoundError:
-        raise UsageError("mapping needs pysam: install fastdoopy[align]") from None
     from fastdoopy.jobs.align.chunks import ReadSet
     from fastdoopy.jobs.align.index import Index, Reference, default_folder
     from fastdoopy.jobs.align.staging import Stager
 
-    steps = {steps} if isinstance(steps, str) else set(steps)
+    steps = {steps} if isinstance(steps, str) else set(STEPS if steps is None else steps)
     if unknown := steps.difference(STEPS):
         raise UsageError(f"no step is called {min(unknown)}; there are {', '.join(STEPS)}")
     if chunk_size is not None and chunk_size < 1:
@@ -74,7 +73,7 @@ def align(
         Codecs(options.get("codecs", ())).portable(),
         known_mappers.find(mapper, mappers),
     )
-    sources = _read_sets(reads, mates, interleaved)
+    sources = read_sets_of(reads, mates, interleaved)
     groups = [
         merging.read_group(text) if text else () for text in _group_texts(read_groups, sources)
     ]
@@ -144,15 +143,6 @@ def align(
     if "clean" in steps and storage.exists(folder):
         storage.file_system(folder).remove(folder)
     return summary
-
-
-def _read_sets(reads: Paths, mates: Paths | None, interleaved: bool) -> list[tuple[str, ...]]:
-    if interleaved and mates is not None:
-        raise UsageError("mates are either interleaved or in a second input, not both")
-    sides = [storage.expand(paths) for paths in (reads, mates) if paths is not None]
-    if len(sides[0]) != len(sides[-1]):
-        raise UsageError(f"there are {len(sides[0])} files of reads, but {len(sides[1])} of mates")
-    return list(zip(*sides, strict=True))
 
 
 def _group_texts(read_groups: str | Sequence[str], sources: list[tuple[str, ...]]) -> list[str]:

@@ -1,27 +1,23 @@
 """Counts k-mers."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
 from fastdoopy import storage
-from fastdoopy.engines import LocalEngine, RunOptions, choose_engine, run
-from fastdoopy.errors import UsageError
+from fastdoopy.engines import RunOptions, run
 from fastdoopy.jobs.kmers import table
 from fastdoopy.jobs.kmers.job import KmerCounts, KmerJob
+from fastdoopy.jobs.kmers.memory import within_memory
 from fastdoopy.jobs.kmers.spectrum import spectrum_output
 from fastdoopy.parallel import ordered_map, thread_count
 from fastdoopy.storage import Path, Paths
-from fastdoopy.units import format_size
 from fastdoopy.writing.tables import table_output
 
 if TYPE_CHECKING:
     import pyarrow
 
-FIXED_MEMORY = 64 << 20  # the interpreter, and buffers that are kept for reuse
 PARQUET_MEMORY = 80 << 20
-BASES_PER_BATCH = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -58,10 +54,7 @@ def kmers(
     Locally, the whole process stays within `memory`.
     """
     paths, job = storage.expand(inputs), KmerJob(k, strand, min_count, max_count)
-    if histogram is not None and storage.absolute(storage.as_text(histogram)) == storage.absolute(
-        storage.as_text(output)
-    ):
-        raise UsageError("the histogram and the counts need different outputs")
+    storage.check_distinct(output, histogram)
     spectrum: Counter[int] = Counter()
     written = 0
 
@@ -75,7 +68,8 @@ def kmers(
         table_output(output, force=force, inputs=paths) as writer,
         spectrum_output(histogram, k, force=force, inputs=paths) as write_spectrum,
     ):
-        results = map(noted, _run(job, paths, options, PARQUET_MEMORY * writer.is_parquet))
+        options = within_memory(job, options, PARQUET_MEMORY * writer.is_parquet)
+        results = map(noted, run(job, paths, **options))
         if writer.is_parquet:
             schema = table.schema(k, strand)
             writer.start(schema, **table.parquet_options(schema))
@@ -104,22 +98,9 @@ def kmer_batches(
     """The table of `kmers` as an Arrow stream."""
     import pyarrow
 
-    results = _run(KmerJob(k, strand, min_count, max_count), inputs, options, PARQUET_MEMORY)
+    job = KmerJob(k, strand, min_count, max_count)
+    results = run(job, inputs, **within_memory(job, options, PARQUET_MEMORY))
     schema = table.schema(k, strand)
     return pyarrow.RecordBatchReader.from_batches(
         schema, (table.as_arrow(found, schema) for found in results)
     )
-
-
-def _run(
-    job: KmerJob, inputs: Paths, options: RunOptions, output_memory: int
-) -> Iterator[KmerCounts]:
-    """Locally, share out the memory between the threads and the shuffle."""
-    if isinstance(engine := choose_engine(options), LocalEngine):
-        # A thread holds a batch, its keys, and the keys of another that wait to be shuffled.
-        each, fixed = 2 * BASES_PER_BATCH * (1 + job.bytes_per_base), FIXED_MEMORY + output_memory
-        if (spare := engine.memory - fixed) < each:
-            raise UsageError(f"this count needs a memory of at least {format_size(fixed + each)}")
-        options["threads"] = threads = max(1, min(engine.threads, spare // (2 * each)))
-        options["engine"], job.memory = LocalEngine(threads, spare - threads * each), each // 4
-    return run(job, inputs, **options)

@@ -6,7 +6,7 @@ A k-mer's leading bases name its partition, so the partitions' sorted counts fol
 import bisect
 import copy
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -50,7 +50,10 @@ class KmerCounts(NamedTuple):
 
 
 class KmerJob(Job[Keys, KmerCounts]):
-    """Its results are `KmerCounts`, in order."""
+    """Its results are `KmerCounts`, in order.
+
+    With `tags`, a number for each input, a k-mer is followed by `tag_bits` that hold its input's.
+    """
 
     memory = 64 << 20
     """For sorting, on each thread or task."""
@@ -61,6 +64,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         strand: str = "canonical",
         min_count: int = 1,
         max_count: int | None = None,
+        tags: Sequence[int] = (),
     ) -> None:
         if not 1 <= k <= LARGEST_K:
             raise UsageError(f"k must be from 1 to {LARGEST_K}, not {k}")
@@ -74,11 +78,11 @@ class KmerJob(Job[Keys, KmerCounts]):
             raise UsageError("the least count to keep is above the greatest")
         self.k, self.overlap, self._strand = k, k - 1, STRANDS[strand]
         self._prefix_bits = max(0, min(PREFIX_BITS, 2 * k - 12))
-        self.partitions, self._word_size = 1 << self._prefix_bits, 8 if k <= 32 else 16
-        self._bits, self._prefix = (
-            2 * k - self._prefix_bits,
-            0,
-        )  # a key's, and what is above its partition's
+        self._tags, self.tag_bits = tags, max(tags, default=0).bit_length()
+        self.partitions = 1 << self._prefix_bits
+        self._word_size = 8 if 2 * k + self.tag_bits <= 64 else 16
+        self._bits = 2 * k + self.tag_bits - self._prefix_bits  # of a key
+        self._prefix = 0  # what lies above the bits of the partition's number
 
     @property
     def _width(self) -> int:
@@ -91,7 +95,10 @@ class KmerJob(Job[Keys, KmerCounts]):
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Keys]]:
         bases = batch.column("bases")
-        keys = kmers.scatter(bases.data, bases.offsets, self.k, self._strand, self._prefix_bits)
+        tag = self._tags[batch.source] if self._tags else 0
+        keys = kmers.scatter(
+            bases.data, bases.offsets, self.k, self._strand, self._prefix_bits, tag, self.tag_bits
+        )
         return ((partition, part) for partition, part in enumerate(keys) if part)
 
     def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
@@ -114,7 +121,7 @@ class KmerJob(Job[Keys, KmerCounts]):
     def _runs(self, values: Iterable[Keys]) -> Iterator[Run]:
         """The values as one run or, if that would not fit in memory, as several."""
         # A run's entry is held while it is sorted, and again while it is merged.
-        most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS)
+        most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
         total: Run | None = None
         for run in self._sorted(values, most):
             total = tally.merge(*total, *run, self._word_size) if total else run
@@ -146,6 +153,8 @@ class KmerJob(Job[Keys, KmerCounts]):
             yield tally.count(self._words(parts), self._word_size, self._bits)
 
     def _words(self, parts: list[memoryview]) -> memoryview:
+        if mask := (1 << self.tag_bits) - 1:  # the sort is stable, so it will find little to move
+            parts = sorted(parts, key=lambda part: int.from_bytes(part[:2], "little") & mask)
         return tally.widen(parts, self._width, self._word_size, self._bits)
 
     def _stored(self, run: Run) -> Counted:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fastdoopy import storage
-from fastdoopy.errors import UsageError
+from fastdoopy.errors import needing
 from fastdoopy.storage import Path
 from fastdoopy.writing.tables import table_output
 
@@ -18,10 +18,8 @@ def spectrum_output(
     if path is None:
         yield lambda spectrum: None
     elif storage.as_text(path).lower().endswith(".png"):
-        try:
+        with needing("a PNG", "plots"):
             import matplotlib  # noqa: F401
-        except ImportError:
-            raise UsageError("a PNG needs matplotlib: install fastdoopy[plots]") from None
         with storage.create(path, force=force, inputs=inputs) as sink:
             yield lambda spectrum: sink.write(_picture(spectrum, k))
     else:

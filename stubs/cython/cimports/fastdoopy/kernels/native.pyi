@@ -76,3 +76,8 @@ PLUS_NAME: int
 LITERAL: int
 COUNT_SHIFT: int
 LARGEST_COUNT: int
+
+p_f64: TypeAlias = pointer[float]
+
+def log2(value: float) -> float: ...
+def log10(value: float) -> float: ...

@@ -1,0 +1,55 @@
+import click
+
+import fastdoopy
+from fastdoopy.cli import options
+from fastdoopy.cli.output import tell
+from fastdoopy.cli.running import running
+from fastdoopy.cli.tasks import command, given
+from fastdoopy.config import Settings
+from fastdoopy.errors import UsageError
+
+
+@command(
+    "bin",
+    *options.reads,
+    options.output("The folder to write."),
+    options.number("--clusters", "How many bins to make.  [default: an estimate]"),
+    options.text("--truth", "FILE", "A table of reads and their species, to score the bins by."),
+    options.flag("--write-reads", help="Also write the reads of each bin."),
+    options.text("--layout", "NAME", "fruchterman-reingold (default), kamada-kawai or circular."),
+    options.number("--qmer", "Overlaps are found by words of this length.  [default: 25]"),
+    options.number("--lmer", "Composition is of words of this length.  [default: 4]"),
+    options.number("--seed", "For the random choices.  [default: 0]"),
+    options.memory,
+    options.force,
+    options.threads,
+    options.quiet,
+    *options.engine,
+)
+def bin(settings: Settings) -> None:
+    """Sort the reads of a metagenome into species."""
+    if not settings.output:
+        raise UsageError("bin needs a folder to write: give --output")
+    with running(settings, "Binning") as how:
+        done = fastdoopy.bin(
+            settings.input,
+            settings.mates or None,
+            output=settings.output,
+            interleaved=settings.interleaved,
+            write_reads=settings.write_reads,
+            force=settings.force,
+            **given(settings, "clusters", "truth", "layout", "qmer", "lmer", "seed"),
+            **how,
+        )
+    if scores := done.scores:
+        click.echo(f"precision\t{scores.precision:.4f}\nrecall\t{scores.recall:.4f}")
+        click.echo(f"f_measure\t{scores.f_measure:.4f}")
+    if not settings.quiet:
+        total, unit = (
+            sum(done.sizes.values()),
+            "pairs" if settings.mates or settings.interleaved else "reads",
+        )
+        unknown = (
+            f"; the truth lacks {total - scores.reads:,}" if scores and scores.reads < total else ""
+        )
+        tell(f"{settings.output}: {total:,} {unit}; bins: {max(done.sizes)}{unknown}")

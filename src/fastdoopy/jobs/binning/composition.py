@@ -1,0 +1,86 @@
+"""Counts the l-mers in the seed reads of each group."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastdoopy.engines import Job
+from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.kernels import sketches
+from fastdoopy.records.batch import Batch
+
+GROUPS_PER_PARTITION = 1 << 14
+
+Counts = NDArray[np.unsignedinteger]
+
+
+@functools.cache
+def lmer_columns(length: int) -> NDArray[np.uint16]:
+    """The column of each l-mer, which is also that of its reverse complement."""
+    lmers = np.arange(4**length)
+    reverse = sum((3 - (lmers >> 2 * at & 3)) << 2 * (length - 1 - at) for at in range(length))
+    return np.unique(np.minimum(lmers, reverse), return_inverse=True)[1].astype(np.uint16)
+
+
+class Tallies(NamedTuple):
+    groups: NDArray[np.int32]
+    counts: Counts
+
+
+def _narrowed(counts: Counts) -> Counts:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+class CompositionJob(Job[Tallies, Tallies]):
+    """`seed_groups` has the group of each read that is a seed, and -1 for the others."""
+
+    overlap = None
+
+    def __init__(self, reads: Reads, seed_groups: NDArray[np.int32], length: int) -> None:
+        self._reads, self._seed_groups, self._columns = reads, seed_groups, lmer_columns(length)
+        self._groups, self._width = int(seed_groups.max()) + 1, int(self._columns.max()) + 1
+        self.partitions = max(1, -(-self._groups // GROUPS_PER_PARTITION))
+
+    def map(self, batch: Batch) -> Iterator[tuple[int, Tallies]]:
+        groups, bases = self._seed_groups[self._reads.numbers(batch)], batch.column("bases")
+        rows = np.flatnonzero(groups >= 0)
+        present, targets = np.unique(groups[rows], return_inverse=True)
+        counts = np.zeros((len(present), self._width), np.uint32)
+        sketches.tally(
+            bases.data, bases.offsets, rows.data, targets.data, self._columns.data, counts.data
+        )
+        partitions, starts = np.unique(present // GROUPS_PER_PARTITION, return_index=True)
+        for partition, start, end in zip(partitions, starts, [*starts[1:], None], strict=False):
+            yield int(partition), Tallies(present[start:end], _narrowed(counts[start:end]))
+
+    def combine(self, partition: int, values: list[Tallies]) -> list[Tallies]:
+        return list(self.reduce(partition, iter(values)))
+
+    def reduce(self, partition: int, values: Iterator[Tallies]) -> Iterator[Tallies]:
+        first = partition * GROUPS_PER_PARTITION
+        size = min(GROUPS_PER_PARTITION, self._groups - first)
+        total = np.zeros((size, self._width), np.uint32)
+        for groups, counts in values:
+            total[groups - first] += counts
+        present = np.flatnonzero(total.any(axis=1)).astype(np.int32)
+        yield Tallies(first + present, _narrowed(total[present]))
+
+    def gather(self, results: Iterable[Tallies]) -> Counts:
+        """A row for each group."""
+        total: Counts = np.zeros((self._groups, self._width), np.uint8)
+        for groups, counts in results:
+            total = total.astype(np.promote_types(total.dtype, counts.dtype), copy=False)
+            total[groups] = counts
+        return total
+
+
+def gc_shares(counts: Counts, length: int) -> NDArray[np.float32]:
+    """Of each row of counts."""
+    lmers, shares = np.arange(4**length), np.zeros(counts.shape[1], np.float32)
+    strong = sum(np.isin(lmers >> 2 * at & 3, (1, 2)) for at in range(length))
+    shares[lmer_columns(length)] = strong / length
+    totals = np.maximum(counts.sum(axis=1, dtype=np.float32), 1)
+    return np.asarray(np.einsum("ij,j->i", counts, shares) / totals, np.float32)

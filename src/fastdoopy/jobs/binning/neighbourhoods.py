@@ -1,0 +1,46 @@
+"""Picks small parts of the overlap graph, and lays them out."""
+
+from typing import NamedTuple
+
+import networkx
+import numpy as np
+
+from fastdoopy.jobs.binning.outcome import Outcome
+
+BINS_SHOWN = 6
+READS_SHOWN = 60
+
+
+class Neighbourhood(NamedTuple):
+    bin: int
+    places: dict[int, tuple[float, float]]
+    """Of each read, from -1 to 1."""
+    links: list[tuple[int, int]]
+
+
+def sample(outcome: Outcome, layout: str, seed: int) -> list[Neighbourhood]:
+    """For each of the largest bins, the reads around a seed of a large group."""
+    graph, bins = (outcome.graph + outcome.graph.T).tocsr(), outcome.bins_of_reads
+    found = []
+    for number in range(1, min(bins.max(), BINS_SHOWN) + 1):
+        seeds = np.flatnonzero((bins == number) & outcome.groups.is_seed)
+        by_size = np.argsort(outcome.weights[outcome.groups.of_reads[seeds]], kind="stable")
+        reads = [int(seeds[by_size[len(seeds) * 9 // 10]])]
+        for read in reads:
+            neighbours = graph.indices[graph.indptr[read] : graph.indptr[read + 1]]
+            reads += [int(n) for n in neighbours if n not in reads][: READS_SHOWN - len(reads)]
+        part = networkx.from_scipy_sparse_array(graph[reads][:, reads] > 0)
+        if layout == "fruchterman-reingold":
+            places = networkx.spring_layout(part, weight=None, seed=seed)
+        elif layout == "kamada-kawai":
+            places = networkx.kamada_kawai_layout(part, weight=None)
+        else:
+            places = networkx.circular_layout(part)
+        found.append(
+            Neighbourhood(
+                number,
+                {reads[node]: (x, y) for node, (x, y) in places.items()},
+                [(reads[one], reads[other]) for one, other in part.edges],
+            )
+        )
+    return found

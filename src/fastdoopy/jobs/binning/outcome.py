@@ -1,0 +1,65 @@
+"""Runs the two phases, and holds what they found."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastdoopy.engines.job import Stage
+from fastdoopy.jobs.binning import clusters
+from fastdoopy.jobs.binning.composition import CompositionJob, gc_shares
+from fastdoopy.jobs.binning.features import Features, Floats
+from fastdoopy.jobs.binning.groups import Groups, find_groups, read_graph
+from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
+from fastdoopy.jobs.binning.reads import Reads
+
+
+@dataclass(frozen=True)
+class Outcome:
+    graph: csr_array
+    """Of the reads."""
+    groups: Groups
+    bins: NDArray[np.uint16]
+    """By group, as is what follows. Bin 1 has the most reads; 0 is for those without bases."""
+    bases: NDArray[np.int64]
+    weights: Floats
+    gc: Floats
+    places: Floats
+
+    @property
+    def bins_of_reads(self) -> NDArray[np.uint16]:
+        return self.bins[self.groups.of_reads]
+
+    @property
+    def sizes(self) -> dict[int, int]:
+        return {n: int(reads) for n, reads in enumerate(np.bincount(self.bins_of_reads)) if reads}
+
+
+def find_bins(
+    reads: Reads,
+    run: Callable[[Stage[Any]], Iterator[Any]],
+    wanted: int | None,
+    q: int,
+    lmer: int,
+    random: np.random.Generator,
+) -> Outcome:
+    overlaps = Overlaps.gather(run(OverlapJob(reads, q)), len(reads))
+    graph = read_graph(overlaps)
+    groups = find_groups(overlaps, graph, random)
+    bases = np.bincount(groups.of_reads, overlaps.bases).astype(np.int64)
+    del overlaps
+
+    job = CompositionJob(reads, np.where(groups.is_seed, groups.of_reads, -1), lmer)
+    counts = job.gather(run(job))
+    features, gc = Features.of(counts, groups), gc_shares(counts, lmer)
+    del counts
+
+    labels, places = clusters.cluster(features, wanted, random)
+    has_bases = features.weights > 0
+    sizes = np.bincount(labels, np.bincount(groups.of_reads) * has_bases)
+    ranks = np.argsort(np.lexsort((np.unique(labels, return_index=True)[1], -sizes))) + 1
+    bins = (ranks[labels] * has_bases).astype(np.uint16)
+    return Outcome(graph, groups, bins, bases, features.weights, gc, places)

@@ -1,0 +1,105 @@
+"""Finds which reads overlap, from a sample of their q-mers.
+
+Linking all of the reads that share a q-mer would take the square of the coverage. Instead, reads
+have a fixed, scrambled order of seniority, and each is linked only to the q-mer's senior read.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastdoopy.engines import Job
+from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.kernels import sketches, tally
+from fastdoopy.records.batch import Batch
+from fastdoopy.storage import Bytes
+
+QMERS_PER_READ = 24
+SPARSEST = 24  # bases for each sampled q-mer
+MOST_SHARERS = 1000  # a q-mer in more reads is an adapter or a repeat, and links nothing
+PARTITION_BITS = 8
+SMALLEST_FOLD = 8 << 20  # bytes
+
+_SCRAMBLER = 0x9E3779B1
+_UNSCRAMBLER = pow(_SCRAMBLER, -1, 1 << 32)
+
+Counts = NDArray[np.uint32]
+
+
+class Sizes(NamedTuple):
+    """Of the rows of one batch."""
+
+    reads: NDArray[np.int32]
+    bases: Counts
+    qmers: Counts
+
+
+class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
+    """Gives a word for each link, with the junior read in its high half, and the reads' sizes."""
+
+    overlap = None
+    partitions = (1 << PARTITION_BITS) + 1  # the last passes on the sizes
+
+    def __init__(self, reads: Reads, q: int) -> None:
+        self._reads, self._q = reads, q
+
+    def map(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
+        bases, numbers = batch.column("bases"), self._reads.numbers(batch)
+        lengths = np.diff(bases.offsets)
+        shares = (QMERS_PER_READ / np.maximum(lengths, 1)).clip(1 / SPARSEST, 1)
+        limits = (shares * (2**32 - 1)).astype(np.uint32)
+        hashes, counts = sketches.sample(bases.data, bases.offsets, limits.data, self._q)
+        seniority = (numbers * _SCRAMBLER).astype(np.uint32)
+        words = sketches.scatter(hashes, counts, seniority.data, PARTITION_BITS)
+        yield from ((partition, part) for partition, part in enumerate(words) if part)
+        sizes = Sizes(numbers.astype(np.int32), lengths.astype(np.uint32), np.array(counts))
+        yield self.partitions - 1, sizes
+
+    def reduce(self, partition: int, values: Iterator[Bytes | Sizes]) -> Iterator[Bytes | Sizes]:
+        if partition == self.partitions - 1:
+            yield from values
+            return
+        parts = [memoryview(value) for value in values if not isinstance(value, Sizes)]
+        words, _ = tally.count(tally.widen(parts, 8, 8, 64), 8, 64)
+        yield sketches.link(words, MOST_SHARERS, _UNSCRAMBLER)
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    """Links in the order of their junior reads, and the size of each read."""
+
+    juniors: NDArray[np.int32]
+    seniors: NDArray[np.int32]
+    shared: NDArray[np.float32]
+    """How many sampled q-mers made each link."""
+    bases: NDArray[np.int64]
+    qmers: Counts
+
+    @classmethod
+    def gather(cls, results: Iterable[Bytes | Sizes], total: int) -> "Overlaps":
+        bases, qmers = np.zeros(total, np.int64), np.zeros(total, np.uint32)
+        run, waiting = (memoryview(b""), memoryview(b"")), list[memoryview]()
+        for result in results:
+            if isinstance(result, Sizes):
+                np.add.at(bases, result.reads, result.bases.astype(np.int64))
+                np.add.at(qmers, result.reads, result.qmers)
+                continue
+            waiting.append(memoryview(result))
+            if sum(map(len, waiting)) > max(SMALLEST_FOLD, len(run[0])):
+                run, waiting = _folded(run, waiting), []
+        words, counts = _folded(run, waiting)
+        seniors, juniors = np.frombuffer(words, np.int32).reshape(-1, 2).T.copy()
+        return cls(
+            juniors, seniors, np.frombuffer(counts, np.int64).astype(np.float32), bases, qmers
+        )
+
+
+def _folded(
+    run: tuple[memoryview, memoryview], links: list[memoryview]
+) -> tuple[memoryview, memoryview]:
+    words = tally.widen(links, 8, 8, 64)
+    bits = 32 + int(np.frombuffer(words, np.int32).max(initial=0)).bit_length()
+    return tally.merge(*run, *tally.count(words, 8, bits), 8)

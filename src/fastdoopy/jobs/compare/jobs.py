@@ -1,0 +1,92 @@
+"""The jobs that compare: all samples are counted together, with a sample's number in each key."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastdoopy import storage
+from fastdoopy.engines import Job, SplitJob
+from fastdoopy.engines.job import Result
+from fastdoopy.jobs.compare.measures import Matrix, Scorer
+from fastdoopy.jobs.kmers.job import Keys, KmerJob
+from fastdoopy.kernels import kmers, pairwise, tally
+from fastdoopy.reading.splits import Split
+from fastdoopy.records.batch import Batch
+
+FILES_PER_TASK = 64
+
+
+class _Counting(Job[Keys, Result]):
+    def __init__(self, counter: KmerJob) -> None:
+        self._counter = counter
+        self.partitions, self.overlap = counter.partitions, counter.overlap
+
+    def map(self, batch: Batch) -> Iterable[tuple[int, Keys]]:
+        return self._counter.map(batch)
+
+    def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
+        return self._counter.combine(partition, values)
+
+    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Result]:
+        for words, counts, _ in self._counter.reduce(partition, values):
+            if counts:
+                tag_bits = self._counter.tag_bits
+                yield self.take(pairwise.entries(memoryview(words), memoryview(counts), tag_bits))
+
+    @abstractmethod
+    def take(self, entries: memoryview) -> Result: ...
+
+
+class CountAndScore(_Counting[Matrix]):
+    def __init__(self, counter: KmerJob, scorer: Scorer) -> None:
+        super().__init__(counter)
+        self._scorer = scorer
+
+    def take(self, entries: memoryview) -> Matrix:
+        return self._scorer.sums(entries)
+
+
+class Stored(NamedTuple):
+    """A file of entries, each of `width` bytes, and how often each distinct one occurs."""
+
+    path: str
+    width: int
+    distinct: NDArray[np.uint64]
+    times: NDArray[np.int64]
+
+
+class CountAndStore(_Counting[Stored]):
+    def __init__(self, counter: KmerJob, folder: str) -> None:
+        super().__init__(counter)
+        self._folder = folder
+
+    def take(self, entries: memoryview) -> Stored:
+        distinct, times = np.unique(np.frombuffer(entries, np.uint64), return_counts=True)
+        width = kmers.key_width(int(distinct[-1]).bit_length())
+        path = f"{self._folder}/{os.urandom(8).hex()}"
+        with storage.create(path, force=False) as sink:
+            sink.write(tally.narrow(entries, 8, width))
+        return Stored(path, width, distinct, times)
+
+
+class ScoreStored(SplitJob[Matrix]):
+    def __init__(self, files: Sequence[tuple[str, int]], scorer: Scorer) -> None:
+        self._files, self._scorer = files, scorer
+
+    def splits(self) -> list[Split]:
+        """Each stands for a run of files, from the one that is its source."""
+        firsts = range(0, len(self._files), FILES_PER_TASK)
+        return [Split(self._files[first][0], 0, 1, "fasta", first) for first in firsts]
+
+    def map(self, split: Split) -> Iterator[Matrix]:
+        total = self._scorer.sums(memoryview(b""))
+        for path, width in self._files[split.source : split.source + FILES_PER_TASK]:
+            with closing(storage.open_file(path)) as file:
+                stored = file.read(0, file.size)
+            total += self._scorer.sums(tally.widen([stored], width, 8, 8 * width))
+        yield total

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard src/fastdoopy/kernels/*.py src/fastdoopy/kernels/*.pxd)
 LOCALITY := src/fastdoopy/engines/locality
-FUZZ_ROUNDS ?= 3000
+FUZZ_ROUNDS ?= 4000
 
 .PHONY: demo test lint fuzz bench jar clean
 

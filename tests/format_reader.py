@@ -53,7 +53,7 @@ def read_block(page, stored, codecs, methods_seen):
         assert stored.read(len(label) + 8) == label + struct.pack("<Q", checksum(label))
     streams = [stored.read(size) for size, _ in facts]
     assert [checksum(stream) for stream in streams] == [expected for _, expected in facts]
-    if codecs[codec] == "columnar":
+    if codecs[codec] in ("columnar", "columnar-max"):
         text = read_columnar([stream and Bundle(stream, methods_seen) for stream in streams], flags)
     else:
         text = WHOLE_FILE_CODECS[codecs[codec]](streams[0])
@@ -81,16 +81,53 @@ class Bundle:
         count, differs, base, planes = (self.number() for _ in range(4))
         planes = [self.section() for _ in range(planes)]
         residues = [sum(plane[i] << 8 * k for k, plane in enumerate(planes)) for i in range(count)]
-        if not differs:
-            return [(base + residue) % 2**32 for residue in residues]
-        sums = itertools.accumulate((r >> 1) ^ -(r & 1) for r in residues)
-        return [(base + total) % 2**32 for total in sums]
+        return values_of(residues, differs, base)
+
+    def coded_column(self):
+        count, differs, longest = (self.number() for _ in range(3))
+        return values_of(read_residues(self.attachment(), count, longest), differs, 0)
 
     def string(self, lengths, method=None):
         method = self.method() if method is None else method
-        if method == 2:
-            return read_model(self, lengths)
+        if method in (2, 8):
+            return (read_model if method == 2 else read_history)(self, lengths)
         return {0: bytes, 1: unzstd}[method](self.attachment())
+
+
+def values_of(residues, differs, base):
+    if differs:
+        residues = itertools.accumulate((r >> 1) ^ -(r & 1) for r in residues)
+    return [(base + residue) % 2**32 for residue in residues]
+
+
+def read_residues(code, count, longest):
+    source, nodes = io.BytesIO(code + bytes(3)), {}
+    low, high, x = 0, 2**32 - 1, int.from_bytes(source.read(4))
+
+    def bit(node):
+        nonlocal low, high, x
+        p, n = nodes.get(node, (2**21, 0))
+        middle = low + (high - low) * (p // 64) // 2**16
+        value = x <= middle
+        low, high = (low, middle) if value else (middle + 1, high)
+        target = 2**22 - 2**11 if value else 2**11
+        nodes[node] = p + (target - p) * (2**16 // (n + 2)) // 2**16, min(n + 1, 254)
+        while low >> 24 == high >> 24:
+            low, high = low % 2**24 * 256, high % 2**24 * 256 + 255
+            x = x % 2**24 * 256 + source.read(1)[0]
+        return value
+
+    residue = 0
+    for _ in range(count):
+        context, length = residue if residue < 16 else 11 + residue.bit_length(), 0
+        for place in range(longest.bit_length()):
+            length = 2 * length + bit(("length", context, place, length))
+        residue = min(length, 1)
+        for place in range(length - 1):
+            node = (context if length <= 6 else None, length, residue)
+            residue = 2 * residue + bit(node if place < 12 else object())
+        yield residue
+    assert not source.read()
 
 
 def read_columnar(bundles, flags):
@@ -119,12 +156,14 @@ def read_columnar(bundles, flags):
 
 
 def read_names(bundle):
-    if bundle.method() == 5:
+    if (method := bundle.method()) == 5:
         lengths = bundle.column()
         joined = io.BytesIO(bundle.string(lengths))
         return [joined.read(length) for length in lengths]
     _, count, labels = bundle.number(), bundle.number(), io.BytesIO(bundle.section())
-    columns = [iter(bundle.column()) for _ in range(count)]
+    columns = [
+        iter(bundle.column() if method == 4 else bundle.coded_column()) for _ in range(count)
+    ]
     fields, names = [[b"", 0, 0] for _ in range(32)], []
     for count, new_labels, new_numbers in zip(*columns[:3], strict=True):
         for place, field in enumerate(fields[:count]):
@@ -143,13 +182,16 @@ def read_names(bundle):
 
 
 def read_bases(bundle, lengths):
-    if (method := bundle.method()) != 3:
+    if (method := bundle.method()) not in (3, 7):
         return bundle.string(lengths, method)
-    letters, size = b"AC%cG" % bundle.number(), sum(lengths)
-    lower_case = list(zip(bundle.column(), bundle.column(), itertools.repeat(None)))
-    others = list(zip(bundle.column(), bundle.column(), bundle.column(), strict=True))
-    packed = bundle.string([(size + 3) // 4])
-    bases = bytearray(letters[packed[i // 4] >> 2 * (i % 4) & 3] for i in range(size))
+    letters, column = (
+        b"AC%cG" % bundle.number(),
+        bundle.column if method == 3 else bundle.coded_column,
+    )
+    lower_case = list(zip(column(), column(), itertools.repeat(None)))
+    others = list(zip(column(), column(), column(), strict=True))
+    codes = read_codes(bundle, sum(lengths)) if method == 3 else read_matches(bundle, lengths)
+    bases = bytearray(letters[code] for code in codes)
     for runs in (lower_case, others):
         end = 0
         for gap, length, letter in runs:
@@ -159,12 +201,94 @@ def read_bases(bundle, lengths):
     return bytes(bases)
 
 
+def read_codes(bundle, size):
+    packed = bundle.string([(size + 3) // 4])
+    return (packed[i // 4] >> 2 * (i % 4) & 3 for i in range(size))
+
+
+def read_matches(bundle, lengths):
+    actions, pointers, first_runs, later_runs, sizes = (
+        iter(bundle.coded_column()) for _ in range(5)
+    )
+    cell_count, literals = bundle.number(), read_codes(bundle, bundle.number())
+    cells, links = [], {}
+
+    def after(pointer):
+        following = pointer + (-2 if pointer & 1 else 2)
+        return following if cells[following // 2] else links.get(pointer)
+
+    def go_to(a, b):
+        for end, target in [(a, b), (b ^ 1, a ^ 1)] if a else []:
+            if not after(end):
+                links[end] = target
+
+    for length in lengths:
+        row, cursor, last = [], None, None
+        while len(row) < length:
+            bundle.methods_seen.add(f"action {(action := next(actions))}")
+            if action >= 6:
+                size = next(sizes) or length - len(row)
+                row += [next(literals) if action == 6 else 0 for _ in range(size)]
+                if action == 6:
+                    cells += [None] * 5 + [[code, 0] for code in row[-size:]] + [None] * 5
+                    go_to(last, 2 * (len(cells) - 5 - size))
+                last = 2 * (len(cells) - 6) if action == 6 else None
+                continue
+            if action == 0:
+                go_to(last, cursor := next(pointers))
+            elif action == 4:
+                row.append(next(literals))
+            elif action == 5:
+                cursor = after(cursor)
+            else:
+                code, votes = cells[cursor // 2]
+                row.append(code ^ 2 * (cursor & 1) ^ action)
+                cells[cursor // 2] = [code, votes - 1] if votes else [code ^ action, 0]
+                last, cursor = cursor, after(cursor)
+            run = next(later_runs if action else first_runs)
+            for _ in range(run - 1 if run else length):
+                if not cursor or len(row) == length:
+                    break
+                cell = cells[cursor // 2]
+                row.append(cell[0] ^ 2 * (cursor & 1))
+                cell[1] = min(cell[1] + 1, 3)
+                last, cursor = cursor, after(cursor)
+        yield from row
+    assert len(cells) == cell_count
+
+
 def read_model(bundle, lengths):
     width, bits = bundle.number(), bundle.number()
     letters, classes, zones = (bundle.section() for _ in range(3))
-    shares, code = bundle.column(), bundle.attachment()
     bundle.methods_seen.update({f"width {width}", "zones" if max(zones) else "no zones"})
     tuples = [bytes(each) for each in itertools.product(letters, repeat=width)]
+    class_of, class_count = dict(zip(tuples, classes, strict=True)), max(classes) + 1
+
+    def context(lane, zone, before):
+        return zone * class_count + class_of.get(before, 0)
+
+    return read_lanes(bundle, lengths, tuples, bits, zones, context)
+
+
+def read_history(bundle, lengths):
+    bits, (letters, zones, groups) = bundle.number(), (bundle.section() for _ in range(3))
+    peak_bounds, trend_bounds, pasts = bundle.column(), bundle.column(), [(0, 0, 0, 0)] * 8
+
+    def context(lane, zone, before):
+        if before:
+            last, second, _, total = pasts[lane]
+            pasts[lane] = before[0], last, max(last, second), total + 4 * last - total // 8
+        last, _, peak, total = pasts[lane]
+        place = zone * len(letters) + max(letters.find(last), 0)
+        for bounds, value in ((peak_bounds, peak), (trend_bounds, total // 8)):
+            place = place * (len(bounds) + 1) + sum(bound <= value for bound in bounds)
+        return groups[place]
+
+    return read_lanes(bundle, lengths, [bytes([each]) for each in letters], bits, zones, context)
+
+
+def read_lanes(bundle, lengths, tuples, bits, zones, context):
+    shares, code, width = bundle.column(), bundle.attachment(), len(tuples[0])
     tables = []
     for first in range(0, len(shares), len(tuples)):
         slots = [
@@ -174,14 +298,14 @@ def read_model(bundle, lengths):
 
     zone_at = [zones[min(p, len(zones) - 1)] for length in lengths for p in range(length)]
     steps, tail = divmod(sum(lengths), 8 * width)
-    states, before = list(struct.unpack_from("<8H", code, 1)), [0] * 8
-    position, lanes = 8 * 17 + code[0], [[] for _ in range(8)]
+    states = list(struct.unpack_from("<8H", code, 1))
+    position, lanes = 8 * 17 + code[0], [[b""] for _ in range(8)]
     for step, lane in itertools.product(range(steps), range(8)):
-        context = zone_at[(lane * steps + step) * width] * (max(classes) + 1) + before[lane]
-        t, s, k = tables[context][states[lane]]
+        table = tables[context(lane, zone_at[(lane * steps + step) * width], lanes[lane][-1])]
+        t, s, k = table[states[lane]]
         n = bits - (s + k).bit_length() + 1
         fresh = int.from_bytes(code[position // 8 : position // 8 + 3], "little") >> position % 8
-        states[lane], before[lane] = ((s + k) << n) - 2**bits + fresh % 2**n, classes[t]
+        states[lane] = ((s + k) << n) - 2**bits + fresh % 2**n
         position += n
         lanes[lane].append(tuples[t])
     assert position == 8 * (len(code) - 16 - tail)

@@ -13,6 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import oracle
 import texts
 import xxhash
 import zstandard
@@ -21,10 +22,13 @@ import fastdoopy
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc.entry import Entry
 from fastdoopy.containers.uc.writer import ArchiveWriter, Recipe, StoredBlock, encode_block
+from fastdoopy.errors import blaming
+from fastdoopy.kernels import matches
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
 
 RECIPE = Recipe.of("columnar", "1M", Codecs())
+THOROUGH = Recipe.of("columnar-max", "1M", Codecs())
 EXTREMES = [0, 1, 2, 3, 7, 8, 12, 31, 32, 33, 255, 256, 65535, 2**24, 2**31 - 1, 2**32 - 1]
 TIDY = [
     lambda: texts.fastq(400),
@@ -32,6 +36,11 @@ TIDY = [
     lambda: texts.fastq(3000, scores=b"ABCDEFG"),
     lambda: texts.fastq(9000, length=70, scores=texts.PRINTABLE[:17]),
     lambda: texts.genome([20_000, 100]),
+]
+OVERLAPPING = [
+    lambda: oracle.clean_text(texts.overlapping(1500)),
+    lambda: oracle.clean_text(texts.overlapping(60, size=200, errors=0.03)),
+    lambda: oracle.clean_text(texts.overlapping(40, length=4000, errors=0.08)),
 ]
 
 
@@ -64,10 +73,12 @@ def mutate_stream(rng, stream):
 
 @functools.cache
 def sample(number):
-    text = TIDY[number]() if number < len(TIDY) else texts.messy(number)[0]
+    """A block and its streams. Negative numbers are for the methods of columnar-max."""
+    makers = OVERLAPPING if number < 0 else TIDY
+    text = makers[number]() if number < len(TIDY) else texts.messy(number)[0]
     size = RECIPE.block_size * 2 if number % 2 or number < len(TIDY) else len(text) // 2 + 1
     *_, block = Cutter(ChunkStream("sample", [text]), RECIPE.codec.columns, size)
-    return block, encode_block(block, RECIPE).streams
+    return block, encode_block(block, THOROUGH if number < 0 else RECIPE).streams
 
 
 def archive(extent, text, streams):
@@ -93,7 +104,7 @@ def mutate_index(rng, data):
 
 
 def fuzz_decoders(rng, path):
-    block, streams = sample(rng.randrange(len(TIDY) if rng.random() < 0.3 else 120))
+    block, streams = sample(rng.randrange(-len(OVERLAPPING), rng.choice([0, len(TIDY), 120])))
     streams, extent = list(streams), block.extent
     kind = rng.random()
     if kind < 0.8:
@@ -120,6 +131,25 @@ def fuzz_decoders(rng, path):
     yield restore
 
 
+def fuzz_matches(rng, _):
+    """Past the arithmetic code, in which any change spoils all that follows."""
+    column = sample(-rng.randint(1, len(OVERLAPPING)))[0].batch.bases.slice(0, 40)
+    bases = memoryview(mutate(rng, column.data).ljust(len(column.data), b"A")[: len(column.data)])
+    script, literals, cells = matches.parse(bases, column.offsets)
+    for _ in range(rng.randint(1, 3)):
+        if values := rng.choice(script):
+            at = rng.randrange(len(values))
+            values[at] = rng.choice([*EXTREMES, values[at] ^ 1, values[at] + 2, rng.randrange(8)])
+
+    def replay():
+        with blaming("fuzz", "a script"):
+            matches.replay(
+                script, literals, rng.choice([cells, cells - 1]), column.offsets, ord("T")
+            )
+
+    yield replay
+
+
 def fuzz_parser(rng, path):
     text = mutate(rng, texts.messy(rng.randrange(1000))[0][:20_000])
     path.write_bytes(text)
@@ -128,9 +158,8 @@ def fuzz_parser(rng, path):
     yield lambda: list(fastdoopy.open(path, interleaved=True, threads=1))
 
     def round_trip():
-        fastdoopy.compress(
-            path, path.with_name("a.uc"), block_size=size, force=True, verify=False, threads=1
-        )
+        options = {"codec": rng.choice([RECIPE, THOROUGH]).codec, "block_size": size, "threads": 1}
+        fastdoopy.compress(path, path.with_name("a.uc"), force=True, verify=False, **options)
         try:
             fastdoopy.decompress(path.with_name("a.uc"), output, force=True, threads=1)
         except fastdoopy.FastdoopyError as error:
@@ -145,7 +174,7 @@ def fuzz(rounds, first_seed=0):
     outcomes = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first_seed, first_seed + rounds):
-            target = fuzz_parser if seed % 4 == 0 else fuzz_decoders
+            target = (fuzz_parser, fuzz_matches, *[fuzz_decoders] * 3)[seed % 5]
             for attempt in target(random.Random(seed), Path(folder, "input")):
                 try:
                     attempt()

@@ -13,6 +13,8 @@ from conftest import COMMAND, require, save
 import fastdoopy
 from fastdoopy.storage.local import LocalFile
 
+MAX = "columnar-max"
+
 
 def column_sizes(text, **options):
     fastdoopy.compress(save("in", text), verify=False, force=True, **options)
@@ -66,8 +68,9 @@ def test_counting_names_and_repeated_names_cost_nothing():
     assert sizes["names"] + sizes["layout"] + sizes["lengths"] < 500
 
 
-def test_counting_fetches_only_the_bases(monkeypatch):
-    sizes = column_sizes(texts.fastq(5000, scores=texts.PRINTABLE), block_size="200K")
+@pytest.mark.parametrize("codec", ["columnar", MAX])
+def test_counting_fetches_only_the_bases(monkeypatch, codec):
+    sizes = column_sizes(texts.fastq(5000, scores=texts.PRINTABLE), block_size="200K", codec=codec)
     fetched = []
     read = LocalFile.read_some
     monkeypatch.setattr(
@@ -77,13 +80,13 @@ def test_counting_fetches_only_the_bases(monkeypatch):
     assert sizes["bases"] < sum(fetched) < sizes["bases"] + 2000
 
 
-def test_the_portable_build_writes_the_same_archive():
+@pytest.mark.parametrize("codec", ["columnar", MAX])
+def test_the_portable_build_writes_the_same_archive(codec):
     text = texts.fastq(4000) + texts.fastq(50, length=30_000, scores=texts.PRINTABLE[:14])
-    fastdoopy.compress(save("in", text), block_size="1M")
-    baseline = os.environ | {"FASTDOOPY_BASELINE": "1"}
-    subprocess.run(
-        [*COMMAND, "compress", "in", "-o", "b.uc", "--block-size=1M"], env=baseline, check=True
-    )
+    save("in", oracle.clean_text(texts.overlapping(4000)) + text)
+    fastdoopy.compress("in", block_size="1M", codec=codec)
+    command = [*COMMAND, "compress", "in", "-o", "b.uc", "--block-size=1M", "--codec", codec]
+    subprocess.run(command, env=os.environ | {"FASTDOOPY_BASELINE": "1"}, check=True)
     assert Path("b.uc").read_bytes() == Path("in.uc").read_bytes()
 
 
@@ -95,3 +98,42 @@ def test_library_blocks_are_files_of_the_real_program(codec):
     archive = Path("in.uc").read_bytes()
     blocks = archive[17 : int.from_bytes(archive[-8:])]
     assert subprocess.run([codec, "-d"], input=blocks, capture_output=True).stdout == text
+
+
+def test_overlapping_reads_cost_a_pointer_each():
+    records = texts.overlapping(10_000, size=30_000, errors=0)
+    genome, pointers = 30_000 * 2, 10_000 * 17  # bits
+    assert (
+        column_sizes(oracle.clean_text(records), codec=MAX)["bases"]
+        < 1.25 * (genome + pointers) / 8
+    )
+
+
+def test_long_noisy_reads_are_matched_through_their_gaps():
+    records = texts.overlapping(100, length=10_000, size=30_000, errors=0.05)
+    size = sum(len(bases) for _, bases, _ in records)
+    assert column_sizes(oracle.clean_text(records), codec=MAX)["bases"] < size * 1.1 / 8
+
+
+def test_an_inverted_repeat_and_a_long_gap_cost_little():
+    arm = texts.letters(random.Random(1), b"ACGT", 200_000)
+    text = b">chr\n%s\n" % (arm + b"N" * 500_001 + oracle.other_strand(arm))
+    assert column_sizes(text, codec=MAX)["bases"] < 200_000 * 2.06 / 8
+
+
+def test_a_longer_history_shrinks_qualities_and_coding_shrinks_names():
+    text = oracle.clean_text(texts.overlapping(10_000))
+    usual, thorough = column_sizes(text), column_sizes(text, codec=MAX)
+    assert thorough["qualities"] < 0.95 * usual["qualities"]
+    assert thorough["names"] < usual["names"]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_slow_methods_restore_anything_and_never_cost_more(seed):
+    rng = random.Random(seed)
+    length = rng.choice([1, 14, 30, 151, 2047, 2048, 2100, 9000])
+    size, errors = rng.choice([0, 500, 20_000]), rng.choice([0, 0.01, 0.2])
+    records = texts.overlapping(min(1500, 150_000 // length), seed, length, size, errors)
+    text = oracle.clean_text(records if seed % 4 else texts.messy(seed)[1] * 3)
+    usual, thorough = column_sizes(text), column_sizes(text, codec=MAX)
+    assert all(thorough[column] <= usual[column] for column in usual)

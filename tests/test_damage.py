@@ -16,6 +16,7 @@ from fastdoopy.containers.uc import index
 
 CASES = {
     "columnar": ("columnar", texts.fastq(9, length=40)),
+    "columnar-max": ("columnar-max", oracle.clean_text(texts.overlapping(9, size=0, length=40))),
     "cut FASTA": ("columnar", texts.genome([1000, 50])),
     "zstd": ("zstd", texts.fastq(9, length=40)),
     "gzip": ("gzip", texts.fastq(9, length=40)),

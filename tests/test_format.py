@@ -15,6 +15,7 @@ from format_reader import read_archive
 import fastdoopy
 
 FIXTURES = DATA / "version1"
+ACTIONS = {f"action {number}" for number in range(8)}
 DIGESTS = dict(line.split()[::-1] for line in (FIXTURES / "SHA256SUMS").read_text().splitlines())
 
 
@@ -34,11 +35,20 @@ def test_the_fixtures_follow_the_document_and_use_all_of_it():
     for name, digest in DIGESTS.items():
         text = read_archive((FIXTURES / f"{name}.uc").read_bytes(), seen)
         assert hashlib.sha256(text).hexdigest() == digest
-    assert seen == {*range(7), "width 1", "width 2", "width 4", "zones", "no zones"}
+    assert seen == {*range(10), *ACTIONS, "width 1", "width 2", "width 4", "zones", "no zones"}
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_new_archives_follow_the_document(seed):
+@pytest.mark.parametrize("codec", ["columnar", "columnar-max"])
+def test_new_archives_follow_the_document(seed, codec):
     text, _ = texts.messy(seed)
-    fastdoopy.compress(save("in", text), block_size=len(text) // (1 + seed % 3) + 1)
+    fastdoopy.compress(save("in", text), codec=codec, block_size=len(text) // (1 + seed % 3) + 1)
     assert read_archive(Path("in.uc").read_bytes(), set()) == text
+
+
+@pytest.mark.parametrize(("length", "errors"), [(36, 0.02), (100, 0.03), (5000, 0.1)])
+def test_new_matches_and_histories_follow_the_document(length, errors):
+    text = oracle.clean_text(texts.overlapping(200_000 // length, length, length, 9000, errors))
+    fastdoopy.compress(save("in", text), codec="columnar-max")
+    assert read_archive(Path("in.uc").read_bytes(), seen := set()) == text
+    assert seen >= {7, 8}

@@ -15,6 +15,7 @@ import fastdoopy
 from fastdoopy.engines import shuffle
 from fastdoopy.jobs.kmers import job, table
 from fastdoopy.jobs.kmers.job import KmerJob
+from fastdoopy.reading import mapping
 
 SAMPLE = ROOT / "examples/sample.fastq.gz"
 
@@ -163,3 +164,23 @@ def test_results_do_not_hold_the_buffers_that_they_were_sorted_in():
     found = list(fastdoopy.run(KmerJob(25), "in"))
     assert sum(len(each.counts) // 8 for each in found) == 5
     assert sum(memoryview(memoryview(each.words).obj).nbytes for each in found) <= 80
+
+
+@pytest.mark.parametrize(
+    "text",
+    [texts.genome([9000, 0, 30, 700, 701, 5]), texts.fastq(90) + texts.fastq(2, length=999)],
+    ids=["fasta", "fastq"],
+)
+def test_large_blocks_reach_a_job_in_parts(text, monkeypatch):
+    monkeypatch.setattr(mapping, "MOST_BASES", 700)
+    fastdoopy.compress(save("in", text), block_size=5000)
+    records = oracle.parse(text)
+    assert counted("in.uc", k=21) == as_tsv(oracle.kmers(records, 21, "canonical"))
+
+    class Sizes(fastdoopy.MapJob):
+        def map(self, batch):
+            yield len(batch.bases.data), batch.records
+
+    sizes, starts = zip(*fastdoopy.run(Sizes(), "in.uc"), strict=True)
+    assert max(set(sizes) - {999}) == 700
+    assert sum(starts) == len(records)

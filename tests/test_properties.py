@@ -30,7 +30,7 @@ def test_archives_restore_text_and_records(seed):
     text, records = texts.messy(seed)
     assert oracle.parse(text) == records
     rng = random.Random(seed)
-    options = {"codec": rng.choice(["columnar"] * 4 + ["zstd", "gzip"])}
+    options = {"codec": rng.choice(["columnar"] * 3 + ["columnar-max", "zstd", "gzip"])}
     options["block_size"] = block_size_for(rng, text)
     done = fastdoopy.compress(save("in", text), "one.uc", threads=1, verify=False, **options)
     fastdoopy.compress("in", "three.uc", threads=3, **options)

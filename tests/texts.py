@@ -2,7 +2,7 @@
 
 import random
 
-from oracle import BOM, clean_text
+from oracle import BOM, clean_text, other_strand
 
 PRINTABLE = bytes(range(33, 127))
 ALPHABETS = [
@@ -103,6 +103,39 @@ def reads(count, seed=1, length=100, mate=1, scores=b"F" * 12 + b":,#"):
 
 def fastq(count, **options):
     return clean_text(reads(count, **options))
+
+
+def overlapping(count, seed=1, length=100, size=3000, errors=0.01):
+    """Reads from both strands of a genome with repeats. Their qualities drift."""
+    rng, records = random.Random(seed), []
+    unit = letters(rng, b"ACGT", 37)
+    source = (
+        letters(rng, b"ACGT", size // 2)
+        + unit * 5
+        + b"A" * 40
+        + letters(rng, b"ACGT", size // 2)
+        + unit
+    )
+    for number in range(count):
+        name = b"A01:7:HXX:1:1101:%d:%d" % (
+            1000 + 18 * rng.randrange(1500),
+            number // 50,
+        ) + b" 1:N:0:%s" % rng.choice([b"AC"] * 30 + [b"AN"])
+        start = rng.randrange(len(source))
+        piece = source[start : start + length]
+        bases = bytearray(rng.choice([piece, other_strand(piece)]))
+        for _ in range(int(errors * length + rng.random())):
+            at = rng.randrange(len(bases) + 1)
+            new = rng.choice(
+                [b"", b"A", b"C", b"G", b"T", b"t", b"GC", b"N" * rng.choice([1] * 9 + [20])]
+            )
+            bases[at : at + 1] = new
+        scores, level = bytearray(), 0
+        for at in range(len(bases)):
+            level = level if at else rng.randrange(1, 20)
+            scores.append(65 + level * (rng.random() < 0.8))
+        records.append((name, bytes(bases), bytes(scores)))
+    return records
 
 
 def genome(lengths, seed=1, width=60):

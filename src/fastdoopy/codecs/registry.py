@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fastdoopy import definitions
 from fastdoopy.codecs.base import BlockCodec, Codec
-from fastdoopy.codecs.columnar import ColumnarCodec
+from fastdoopy.codecs.columnar import ColumnarCodec, ColumnarMaxCodec
 from fastdoopy.codecs.library import GzipCodec, ZstdCodec
 from fastdoopy.errors import CodecMissingError, UsageError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 BUILT_IN: dict[str, BlockCodec] = {
-    codec.name: codec for codec in (ColumnarCodec(), ZstdCodec(), GzipCodec())
+    codec.name: codec for codec in (ColumnarCodec(), ColumnarMaxCodec(), ZstdCodec(), GzipCodec())
 }
 ENTRY_POINTS = "fastdoopy.codecs"
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")

@@ -11,6 +11,7 @@ from fastdoopy.storage import Bytes
 Settings = zstandard.ZstdCompressionParameters
 USUAL_LEVEL = 3
 USUAL = Settings(compression_level=USUAL_LEVEL)
+THOROUGH = Settings(compression_level=9)
 WHOLE_FILE = Settings(compression_level=USUAL_LEVEL, write_checksum=True)
 SPARSE_REPEATS = Settings(compression_level=1, window_log=23, hash_log=17, min_match=5)
 _QUICK = Settings(compression_level=1)

@@ -102,6 +102,24 @@ def _spread(shares: p_u16, tuples: cython.int, bits: cython.int, slots: p_u16) -
         starts[wish] += 1
 
 
+def zone_map(zones: bytes, offsets: memoryview) -> memoryview:
+    """The zone of each symbol of some reads."""
+    offset_at: p_i64 = cython.cast(p_i64, address(offsets))
+    rows: i64 = len(offsets) - 1
+    mapped = allocate(offset_at[rows])
+    out: p_u8 = cython.cast(p_u8, address(mapped))
+    zone_at: p_u8 = cython.cast(p_u8, zones)
+    known: i64 = len(zones)
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            length: i64 = offset_at[row + 1] - offset_at[row]
+            memcpy(out + offset_at[row], zone_at, min(length, known))
+            if length > known:
+                memset(out + offset_at[row] + known, zone_at[known - 1], length - known)
+    return mapped
+
+
 @cython.final
 @cython.cclass
 class Model:
@@ -119,6 +137,7 @@ class Model:
     tuples: cython.int
     class_count: cython.int
     zone_count: cython.int
+    spellings = cython.declare(cython.uint[256])
     cell_count = cython.declare(i64, visibility="readonly")
 
     def __init__(
@@ -140,8 +159,16 @@ class Model:
         """Each cell's share of its context's slots, and the code. `offsets` delimit the reads."""
         size: i64 = len(symbols)
         steps: i64 = size // (LANES * self.width)
-        tail: i64 = size - steps * LANES * self.width
         cells, counts = self._tally(symbols, self._zone_map(size, offsets), steps)
+        return self.encode_cells(symbols, cells, counts.cast("I"))
+
+    def encode_cells(
+        self, symbols: memoryview, cells: memoryview, counts: memoryview
+    ) -> tuple[memoryview, memoryview]:
+        """The same, given each tuple's cell and each cell's count, which it overwrites."""
+        size: i64 = len(symbols)
+        steps: i64 = size // (LANES * self.width)
+        tail: i64 = size - steps * LANES * self.width
         shares = allocate(2 * self.cell_count)
         rules = allocate(8 * self.cell_count)
         successors = allocate(2 * self.zone_count * self.class_count << self.bits)
@@ -164,67 +191,66 @@ class Model:
             memset(end + tail, 0, PADDING)
             for cell in range(self.cell_count):
                 count_at[cell] = share_at[cell]
-        return counts.cast("I"), code[start - out :]
+        return counts, code[start - out :]
 
     def decode(
         self, shares: memoryview, code: memoryview, size: i64, offsets: memoryview
     ) -> memoryview:
         """The `size` symbols that `encode` took."""
-        steps: i64 = size // (LANES * self.width)
-        tail: i64 = size - steps * LANES * self.width
-        coded: i64 = len(code) - PADDING - tail
-        if len(shares) != self.cell_count or coded < 1 + 2 * LANES:
-            raise ValueError("a context model's table or code is cut short")
+        tables, (code, tail) = self.tables(shares), self.divide(code, size)
         symbols = self._zone_map(size, offsets)  # each zone is read just before it is overwritten
-        table = allocate(4 * self.zone_count * self.class_count << self.bits)
-        share_at: p_u32 = cython.cast(p_u32, address(shares))
-        table_at: p_u32 = cython.cast(p_u32, address(table))
+        table_at: p_u32 = cython.cast(p_u32, address(tables))
         source: p_u8 = cython.cast(p_u8, address(code))
         out: p_u8 = cython.cast(p_u8, address(symbols))
+        coded: i64 = len(code)
+        with cython.nogil:
+            steps: i64 = size // (LANES * self.width)
+            intact: cython.bint = self._decode(source, coded, table_at, self.spellings, out, steps)
+        if not intact:
+            raise ValueError("a context model's table and code do not match")
+        symbols[size - len(tail) :] = tail
+        return symbols
+
+    def divide(self, code: memoryview, size: i64) -> tuple[memoryview, memoryview]:
+        """The states and bits, after which words can still be loaded, and the tail."""
+        coded: i64 = len(code) - PADDING - size % (LANES * self.width)
+        if coded < 1 + 2 * LANES:
+            raise ValueError("a context model's code is cut short")
+        return code[:coded], code[coded : len(code) - PADDING]
+
+    def tables(self, shares: memoryview) -> memoryview:
+        """For decoding: 2**bits entries for each context."""
+        tables = allocate(4 * self.zone_count * self.class_count << self.bits)
+        share_at: p_u32 = cython.cast(p_u32, address(shares))
+        table_at: p_u32 = cython.cast(p_u32, address(tables))
         letters: p_u8 = cython.cast(p_u8, self.letters)
         classes: p_u8 = cython.cast(p_u8, self.classes)
         radix: cython.int = len(self.letters)
-        spellings = cython.declare(cython.uint[256])
+        intact: cython.bint = len(shares) == self.cell_count
         which: cython.int
-        for which in range(256):
-            spellings[which] = 0
-            rest: cython.int = which
-            for _ in range(self.width):
-                spellings[which] = spellings[which] << 8 | letters[rest % radix]
-                rest //= radix
-
         with cython.nogil:
-            intact: cython.bint = self._prepare_decoding(share_at, classes, spellings, table_at)
-            if intact:
-                intact = self._decode(source, coded, table_at, spellings, out, steps)
-            memcpy(out + size - tail, source + coded, tail)
+            for which in range(256):
+                spelling: u32 = 0
+                rest: cython.int = which
+                for _ in range(self.width):
+                    spelling = spelling << 8 | letters[rest % radix]
+                    rest //= radix
+                self.spellings[which] = spelling
+            intact = intact and self._prepare_decoding(share_at, classes, self.spellings, table_at)
         if not intact:
-            raise ValueError("a context model's table and code do not match")
-        return symbols
+            raise ValueError("a context model's shares do not add up")
+        return tables
 
     def _zone_map(self, size: i64, offsets: memoryview) -> memoryview:
-        """The zone of each symbol; left unset when there is only one."""
-        zone_map = allocate(size)
+        """Left unset when there is only one zone."""
         if self.zone_count == 1:
-            return zone_map
+            return allocate(size)
         if offsets[0] != 0 or offsets[len(offsets) - 1] != size:
             raise ValueError("a context model has zones, but no reads")
-        out: p_u8 = cython.cast(p_u8, address(zone_map))
-        offset_at: p_i64 = cython.cast(p_i64, address(offsets))
-        rows: i64 = len(offsets) - 1
-        zones: p_u8 = cython.cast(p_u8, self.zones)
-        known: i64 = len(self.zones)
-        row: i64
-        with cython.nogil:
-            for row in range(rows):
-                length: i64 = offset_at[row + 1] - offset_at[row]
-                memcpy(out + offset_at[row], zones, min(length, known))
-                if length > known:
-                    memset(out + offset_at[row] + known, zones[known - 1], length - known)
-        return zone_map
+        return zone_map(self.zones, offsets)
 
     def _tally(
-        self, symbols: memoryview, zone_map: memoryview, steps: i64
+        self, symbols: memoryview, zoned: memoryview, steps: i64
     ) -> tuple[memoryview, memoryview]:
         """The cell of each tuple, step by step, and how often each cell occurs."""
         cells, counts = allocate(2 * LANES * steps), allocate(4 * self.cell_count)
@@ -246,7 +272,7 @@ class Model:
             rows[first] = classes[first] * self.tuples
 
         source: p_u8 = cython.cast(p_u8, address(symbols))
-        zones: p_u8 = cython.cast(p_u8, address(zone_map))
+        zones: p_u8 = cython.cast(p_u8, address(zoned))
         cell_at: p_u16 = cython.cast(p_u16, address(cells))
         count_at: p_u32 = cython.cast(p_u32, address(counts))
         zone_cells: u32 = self.class_count * self.tuples if self.zone_count > 1 else 0

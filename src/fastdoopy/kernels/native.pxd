@@ -95,6 +95,7 @@ cdef extern from * nogil:
 
     void prefetch "__builtin_prefetch"(void* soon_needed)
     int trailing_zeros "__builtin_ctzll"(u64 nonzero)
+    int ones "__builtin_popcountll"(u64 value)
     int leading_zeros "__builtin_clzll"(u64 nonzero)
 
     bint CPU_AVX2 "cpu_supports(avx2)"

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from fastdoopy.containers import Container
+from fastdoopy.containers import Archive, Container
 from fastdoopy.containers.base import Result
 from fastdoopy.parallel import ordered_map
 from fastdoopy.records.batch import Batch
-from fastdoopy.records.pieces import arranged
+from fastdoopy.records.pieces import arranged, divided
+
+MOST_BASES = 8 << 20  # that a job gets at once from a large block, as its memory follows this
 
 
 def map_batches(
@@ -23,8 +25,13 @@ def map_batches(
     def apply(batch: Batch) -> Result:
         return function(replace(batch, source=source) if source else batch)
 
-    if overlap != 0 and container.format == "fasta":
-        # Pieces are extended between two parallel steps, so that no block is decoded twice.
-        batches = container.map(lambda batch: batch, columns, threads)
-        return ordered_map(apply, arranged(batches, overlap), threads)
-    return container.map(apply, columns, threads)
+    is_coarse = (
+        isinstance(container, Archive) and container.index.summary.block_size > 2 * MOST_BASES
+    )
+    if not is_coarse and (overlap == 0 or container.format == "fastq"):
+        return container.map(apply, columns, threads)
+    # Pieces are extended between two parallel steps, so that no block is decoded twice.
+    batches = container.map(lambda batch: batch, columns, threads)
+    if is_coarse:
+        batches = (part for batch in batches for part in divided(batch, MOST_BASES))
+    return ordered_map(apply, arranged(batches, overlap), threads)

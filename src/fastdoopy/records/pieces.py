@@ -1,5 +1,6 @@
-"""The pieces of a long FASTA record: gives them their overlap, or joins them."""
+"""The pieces of a long FASTA record: makes them, gives them their overlap, or joins them."""
 
+import bisect
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -75,6 +76,29 @@ def whole_records(batches: Iterable[Batch], following: Iterable[Batch] = ()) -> 
             batch, head = batch.slice(0, batch.rows - 1), batch.slice(batch.rows - 1, batch.rows)
         if batch:
             yield batch
+
+
+def divided(batch: Batch, size: int) -> Iterator[Batch]:
+    """Batches of up to `size` bases. A longer row is alone and, in FASTA, cut into pieces."""
+    column = batch.bases or batch.qualities
+    start = 0
+    while column and start < batch.rows:
+        stop = max(start + 1, bisect.bisect(column.offsets, column.offsets[start] + size) - 1)
+        part, start = batch.slice(start, stop), stop
+        if batch.format == "fastq" or len(bases := part.column("bases").data) <= size:
+            yield part
+            continue
+        for at in range(0, len(bases), size):
+            piece = bases[at : at + size]
+            yield replace(
+                part,
+                bases=Column(memoryview(array("q", [0, len(piece)])), piece),
+                resumes=part.resumes or at > 0,
+                offset=part.offset + at,
+                is_cut=part.is_cut or at + size < len(bases),
+            )
+    if not column:
+        yield batch
 
 
 def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:

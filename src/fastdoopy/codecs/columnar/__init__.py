@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from fastdoopy.codecs.base import BlockCodec
-from fastdoopy.codecs.columnar import models, strings
-from fastdoopy.codecs.columnar.bases import read_bases, write_bases
+from fastdoopy.codecs.columnar.bases import encode_bases, read_bases
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.codecs.columnar.names import encode_names, read_names
+from fastdoopy.codecs.columnar.qualities import encode_qualities, read_qualities
 from fastdoopy.kernels.layout import render
 from fastdoopy.records.batch import COLUMNS, Batch, Column
 from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block, Extent
@@ -19,24 +19,23 @@ class ColumnarCodec(BlockCodec):
     name = "columnar"
     is_built_in = True
     columns = WITH_LAYOUT
+    is_thorough = False
+    """Whether it also tries the slow methods. Reading does not depend on this."""
 
     def encode(self, block: Block) -> list[bytes]:
         batch, layout = block.batch, block.layout
         assert layout is not None
-        lengths, bases, qualities, steps = (BundleWriter() for _ in range(4))
+        lengths, steps = BundleWriter(), BundleWriter()
         lengths.number(Method.LENGTHS)
         lengths.offsets(batch.column("bases").offsets)
-        write_bases(bases, batch.column("bases"), batch.format == "fastq")
-        if batch.qualities is not None:
-            models.code_letters(batch.qualities).write(qualities)
         steps.number(Method.STEPS)
         steps.column(layout.steps, may_differ=False)
         steps.section(layout.literals)
         return [
-            encode_names(batch.column("names")),
+            encode_names(batch.column("names"), self.is_thorough),
             lengths.finish(),
-            bases.finish(),
-            b"" if batch.qualities is None else qualities.finish(),
+            encode_bases(batch.column("bases"), batch.format == "fastq", self.is_thorough),
+            b"" if batch.qualities is None else encode_qualities(batch.qualities, self.is_thorough),
             steps.finish(),
         ]
 
@@ -80,8 +79,13 @@ class ColumnarCodec(BlockCodec):
             bases = Column(offsets, read_bases(bundle, offsets))
         if "qualities" in columns and extent.format == "fastq":
             bundle = BundleReader(streams["qualities"], extent.size)
-            method = bundle.method(*strings.GENERAL_METHODS)
-            qualities = Column(offsets, strings.read(bundle, method, offsets[-1], offsets))
+            qualities = Column(offsets, read_qualities(bundle, offsets))
         if any(each is not None and len(each) != extent.rows for each in (names, bases, qualities)):
             raise ValueError("a column has the wrong number of rows")
         return extent.batch(names, bases, qualities)
+
+
+class ColumnarMaxCodec(ColumnarCodec):
+    name = "columnar-max"
+    block_size = 128 << 20  # the more reads a block has, the more of them overlap
+    is_thorough = True

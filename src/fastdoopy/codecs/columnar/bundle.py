@@ -9,9 +9,10 @@ from enum import IntEnum
 
 from fastdoopy.codecs import zstd
 from fastdoopy.errors import VersionError
-from fastdoopy.kernels import integers
+from fastdoopy.kernels import adaptive, integers
 from fastdoopy.storage import Bytes
 
+TRIAL_VALUES = 10_000
 _SIZE = struct.Struct("<I")
 
 
@@ -25,6 +26,9 @@ class Method(IntEnum):
     FIELDS = 4
     LENGTHS = 5
     STEPS = 6
+    MATCHES = 7
+    HISTORY = 8
+    CODED_FIELDS = 9
 
 
 class BundleWriter:
@@ -50,6 +54,16 @@ class BundleWriter:
         self.number(len(values), differs, base, len(planes))
         for plane in planes:
             self.section(plane)
+
+    def coded_column(self, values: memoryview, *, may_differ: bool = True) -> None:
+        """Like `column`, but smaller and slower."""
+        sample = values[:TRIAL_VALUES]
+        differs = may_differ and len(adaptive.encode(sample, True)[1]) < len(
+            adaptive.encode(sample, False)[1]
+        )
+        longest, code = adaptive.encode(values, differs)
+        self.number(len(values), differs, longest)
+        self.attachment(code)
 
     def offsets(self, offsets: memoryview) -> None:
         self.column(integers.lengths(offsets))
@@ -103,6 +117,10 @@ class BundleReader:
     def column(self) -> memoryview:
         count, differs, base, planes = self.count(), self.number(), self.number(), self.number()
         return integers.join(count, differs > 0, base, [self.section() for _ in range(planes)])
+
+    def coded_column(self) -> memoryview:
+        count, differs, longest = self.count(), self.number(), self.number()
+        return adaptive.decode(self.attachment(), count, differs > 0, longest)
 
     def offsets(self) -> memoryview:
         offsets = integers.offsets(self.column())

@@ -43,14 +43,14 @@ def _shape(column: Column) -> Shape:
     zones, grades = b"\0", 1
     if has_short_reads(column):
         length, least_classes = -(-size // len(column)), radix * (2 if width == 4 else 1)
-        zones = _zones(length, width, min(MOST_ZONES, contexts // least_classes))
+        zones = zones_for(length, width, min(MOST_ZONES, contexts // least_classes))
     if width > 1:
         grades = max(1, min(4, contexts // (radix * (max(zones) + 1))))
     return Shape(letters, width, bits, _classes(radix, width, grades), zones)
 
 
 @functools.lru_cache(256)
-def _zones(length: int, width: int, count: int) -> bytes:
+def zones_for(length: int, width: int, count: int) -> bytes:
     """Equal stretches of a read, after one for its first tuple, which follows another read."""
     if count < 2 or length <= width:
         return b"\0"

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
         VersionError,
     )
     from fastdoopy.inspection import Info, find_damage, info, verify
-    from fastdoopy.jobs.align import Alignment, align
+    from fastdoopy.jobs.align import align
+    from fastdoopy.jobs.align.summary import Alignment
     from fastdoopy.jobs.benchmark import benchmark
     from fastdoopy.jobs.binning import Binning, bin
     from fastdoopy.jobs.binning.truth import Scores
@@ -73,7 +74,8 @@ _MODULES = {
         "VersionError",
     ],
     "inspection": ["Info", "find_damage", "info", "verify"],
-    "jobs.align": ["Alignment", "align"],
+    "jobs.align": ["align"],
+    "jobs.align.summary": ["Alignment"],
     "jobs.benchmark": ["benchmark"],
     "jobs.binning": ["Binning", "bin"],
     "jobs.binning.truth": ["Scores"],

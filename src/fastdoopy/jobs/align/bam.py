@@ -18,7 +18,6 @@ import pysam
 from fastdoopy import processes, storage
 from fastdoopy.codecs import bgzf
 from fastdoopy.errors import JobError
-from fastdoopy.reading import reader
 from fastdoopy.storage import Sink
 
 PROPER, UNMAPPED, NOT_PRIMARY = 0x2, 0x4, 0x900
@@ -35,7 +34,7 @@ class Converted(NamedTuple):
 
 
 def convert(
-    outputs: Sequence[Path], reference: Path, read_group: Sequence[str], target: Path
+    outputs: Sequence[Path], lengths: Mapping[str, int], read_group: Sequence[str], target: Path
 ) -> Converted:
     """Join a mapper's SAM or BAM files as one BAM file, and count its records."""
     flags = [0] * 65536
@@ -43,7 +42,7 @@ def convert(
     verbosity = pysam.set_verbosity(0)  # its complaints are in the exceptions too
     try:
         with ExitStack() as stack:
-            sources = [stack.enter_context(_open(path, reference)) for path in outputs]
+            sources = [stack.enter_context(_open(path, lengths)) for path in outputs]
             header = sources[0].header
             out = stack.enter_context(
                 pysam.AlignmentFile(str(target), "wb", header=header, format_options=_FASTER)
@@ -67,12 +66,11 @@ def convert(
     )
 
 
-def _open(path: Path, reference: Path) -> pysam.AlignmentFile:
+def _open(path: Path, lengths: Mapping[str, int]) -> pysam.AlignmentFile:
     with path.open("rb") as file:
         has_header = file.read(1) in (b"@", b"\x1f")
     if not has_header:
-        with reader.open(reference, threads=1) as records:
-            header = references({record.id: len(record) for record in records})
+        header = references(lengths)
         path.write_bytes("".join(f"{line}\n" for line in header).encode() + path.read_bytes())
     return pysam.AlignmentFile(str(path), check_sq=False)
 

@@ -72,6 +72,7 @@ class MapChunks(SplitJob[int]):
     programs: dict[str, str]
     arguments: tuple[str, ...]
     final_arguments: tuple[str, ...]
+    lengths: dict[str, int]  # of the reference's records
     index: SideFolder
     shipped_programs: SideFolder | None
 
@@ -88,7 +89,7 @@ class MapChunks(SplitJob[int]):
             try:
                 outputs = self._run_mapper(chunk, split.format, files, folder)
                 converted = bam.convert(
-                    outputs, folder / workbench.REFERENCE, read_set.read_group, folder / "chunk.bam"
+                    outputs, self.lengths, read_set.read_group, folder / "chunk.bam"
                 )
                 if self.mapper.reports_every_read and converted.primary != chunk.reads:
                     raise JobError(

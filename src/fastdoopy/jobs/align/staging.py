@@ -32,8 +32,7 @@ class Stager:
         """An archive that the tasks can see is used where it is."""
         if staging.is_staged(source, self.engine, self.codecs):
             return Staged(source, storage.absolute(source), self._key(source))
-        is_pipe = storage.size(source) is None
-        content = os.urandom(16).hex() if is_pipe else workbench.file_key(source)
+        content = os.urandom(16).hex() if storage.is_pipe(source) else workbench.file_key(source)
         path = f"{self.folder}/reads-{content}.uc"
         if not storage.exists(path):
             if not self.may_stage:

@@ -4,126 +4,96 @@ No step leaves a record of itself. Each works out, from the inputs and the setti
 what it needs, so nothing that was made from other inputs or settings can be taken for it.
 """
 
-import glob
-import itertools
 import os
-import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-from fastdoopy import processes, storage
-from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.containers import Archive, open_container
-from fastdoopy.engines import Engine, LocalEngine
-from fastdoopy.engines.side_folders import SideFolder
+from fastdoopy import storage
+from fastdoopy.engines import Engine, RunOptions
+from fastdoopy.errors import JobError
 from fastdoopy.jobs.align import workbench
-from fastdoopy.jobs.align.chunks import Chunk, MapChunks, ReadSet
-from fastdoopy.jobs.align.index import Index
+from fastdoopy.jobs.align.chunks import Chunk, ReadSet
 from fastdoopy.jobs.align.merging import Output
-from fastdoopy.progress import Progress
-from fastdoopy.reading.splits import Split
-
-FEWEST_READS, MOST_READS = 50_000, 4_000_000
-
-
-def default_chunk_size(reference_size: int) -> int:
-    """Large enough that loading the index is a small part of the work."""
-    return min(MOST_READS, max(FEWEST_READS, reference_size // 500 // FEWEST_READS * FEWEST_READS))
+from fastdoopy.jobs.align.planning import Mapping, default_chunk_size
+from fastdoopy.jobs.align.staging import Stager
+from fastdoopy.jobs.align.summary import Alignment
+from fastdoopy.parallel import thread_count
 
 
 @dataclass(frozen=True)
-class Mapping:
-    """All that decides what becomes of a read."""
+class Workflow:
+    sources: Sequence[tuple[str, ...]]
+    groups: Sequence[tuple[str, ...]]  # the read group of each
+    interleaved: bool
+    chunk_size: int | None
+    mapping: Mapping
+    target: Output
+    folder: str
+    engine: Engine
+    options: RunOptions
 
-    index: Index
-    programs: dict[str, str]
-    arguments: tuple[str, ...]
-    final_arguments: tuple[str, ...]
-    codecs: tuple[BlockCodec, ...]
+    def run(self, steps: Collection[str]) -> Alignment | None:
+        summary = None
+        if "merge" in steps:
+            self.target.check()
+        if "index" in steps and not os.path.isdir(self.mapping.index.path):
+            self.mapping.index.build(self._threads)
+        if {"stage", "map", "merge"}.intersection(steps):
+            chunks = self._chunks(may_stage="stage" in steps)
+            todo = [chunk for chunk in chunks if not storage.exists(chunk.path)]
+            if "map" in steps and todo:
+                self._map(todo)
+            elif "merge" in steps and todo:
+                raise JobError(
+                    f"{len(todo)} chunks are not mapped with these settings; "
+                    "run the step 'map' first"
+                )
+            if "merge" in steps:
+                summary = self._merge(chunks, len(chunks) - len(todo))
+        if "clean" in steps and storage.exists(self.folder):
+            storage.file_system(self.folder).remove(self.folder)
+        return summary
 
-    def chunks(self, read_sets: Sequence[ReadSet], size: int, folder: str) -> list[Chunk]:
-        programs = sorted(map(workbench.file_key, self.programs.values()))
-        arguments = [
-            workbench.argument_keys(each) for each in (self.arguments, self.final_arguments)
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.options.get("threads"))
+
+    def _make_folder(self) -> None:
+        storage.file_system(self.folder).make_folder(self.folder, 0o700)
+
+    def _chunks(self, may_stage: bool) -> list[Chunk]:
+        if may_stage:
+            self._make_folder()
+        stager = Stager(self.folder, self.engine, self.mapping.codecs, self._threads, may_stage)
+        read_sets = [
+            ReadSet(tuple(map(stager.stage, files)), self.interleaved, group)
+            for files, group in zip(self.sources, self.groups, strict=True)
         ]
-        settings = workbench.key_of(self.index.key, self.index.mapper, programs, arguments)
-        chunks = []
-        for read_set in read_sets:
-            with read_set.naming(), read_set.open(self.codecs) as records:
-                count = records.count()
-            reads = (
-                [file.key for file in read_set.files],
-                read_set.interleaved,
-                read_set.read_group[:1],
+        size = self.chunk_size or default_chunk_size(self.target.reference.size)
+        return self.mapping.chunks(read_sets, size, self.folder)
+
+    def _map(self, chunks: Sequence[Chunk]) -> None:
+        if not os.path.isdir(self.mapping.index.path):
+            raise JobError(
+                f"{self.target.reference.path} has no index for these settings; "
+                "run the step 'index' first"
             )
-            for first in range(0, count, size):
-                stop = min(first + size, count)
-                path = f"{folder}/chunk-{workbench.key_of(settings, reads, first, stop)}"
-                chunks.append(Chunk(read_set, first, stop, path))
-        return chunks
+        self._make_folder()
+        threads, progress = self.options.get("threads"), self.options.get("progress")
+        self.mapping.run(chunks, self.engine, threads, progress)
 
-    def run(
-        self,
-        chunks: Sequence[Chunk],
-        engine: Engine,
-        threads: int | None,
-        progress: Progress | None,
-    ) -> None:
-        if isinstance(engine, LocalEngine):
-            engine, chunks = self._share_cores(engine, chunks)
-        else:
-            chunks = [replace(chunk, threads=threads or 1) for chunk in chunks]
-        index = SideFolder(self.index.path, self.index.key)
-        with processes.private_folder() as folder:
-            shipped = self._gather_programs(str(folder)) if engine.home() else None
-            job = MapChunks(
-                chunks,
-                self.index.mapper,
-                self.programs,
-                self.arguments,
-                self.final_arguments,
-                index,
-                shipped,
-            )
-            for _ in engine.run_splits(job, list(self._splits(chunks)), progress):
-                pass
-
-    def _share_cores(
-        self, engine: LocalEngine, chunks: Sequence[Chunk]
-    ) -> tuple[LocalEngine, list[Chunk]]:
-        """Several mappers hide each other's serial steps, as far as their indexes fit in memory."""
-        at_once = max(1, min(engine.threads, len(chunks), engine.memory // max(1, self.index.size)))
-        # The last chunks take the cores that the others leave.
-        return LocalEngine(at_once), [
-            replace(chunk, threads=-(-engine.threads // min(at_once, len(chunks) - number)))
-            for number, chunk in enumerate(chunks)
-        ]
-
-    def _gather_programs(self, folder: str) -> SideFolder:
-        """Each program, with those named like it beside it, which a wrapper script would call."""
-        for path in self.programs.values():
-            for file in glob.glob(glob.escape(os.path.realpath(path)) + "*"):
-                if os.path.isfile(file):
-                    shutil.copy(file, folder)
-            shutil.copy(path, folder)
-        names = sorted(os.listdir(folder))
-        return SideFolder(
-            folder,
-            workbench.key_of(names, [workbench.file_key(f"{folder}/{name}") for name in names]),
+    def _merge(self, chunks: Sequence[Chunk], reused: int) -> Alignment:
+        mapping = self.mapping
+        words = [mapping.index.mapper.name, *mapping.arguments, *mapping.final_arguments]
+        merged = self.target.write(chunks, self.groups, shlex.join(words), self._threads)
+        return Alignment(
+            sum(chunk.reads for chunk in chunks),
+            sum(each.mapped for each in merged),
+            sum(each.properly_paired for each in merged),
+            len(chunks),
+            reused,
         )
-
-    def _splits(self, chunks: Sequence[Chunk]) -> Iterator[Split]:
-        """The range of an archive that holds each chunk's reads, for the sake of locality."""
-        numbers = itertools.count()
-        for read_set, own in itertools.groupby(chunks, lambda chunk: chunk.read_set):
-            path, each = read_set.files[0].path, 2 if read_set.interleaved else 1
-            with open_container(path, Codecs(self.codecs)) as archive:
-                assert isinstance(archive, Archive)
-                for chunk in own:
-                    first = next(archive.index.from_record(chunk.first * each))
-                    last = next(archive.index.from_record((chunk.stop - 1) * each))
-                    end = last.offset + last.stored_size
-                    yield Split(path, first.offset, end, archive.format, next(numbers), self.codecs)
 
 
 def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:

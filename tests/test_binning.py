@@ -11,7 +11,7 @@ import numpy as np
 import oracle
 import pytest
 import texts
-from conftest import require, save
+from conftest import COMMAND, require, save
 
 import fastdoopy
 from fastdoopy.jobs.binning import clusters, composition, overlaps
@@ -68,6 +68,41 @@ def test_coverage_parts_species_of_one_composition():
     assert fastdoopy.bin(*files, output="out", truth=truth).scores.f_measure > 0.98
 
 
+def test_trimmed_and_faulty_reads_of_a_deep_genome_get_no_bin_of_their_own():
+    rng = random.Random(1)
+    genomes = [bytes(b"ACGT"[base] for base in each[:60_000]) for each in TWO.values()]
+    records, species = [], [number % 10 == 0 for number in range(100_000)]
+    for is_rare in species:
+        start, size = rng.randrange(59_750), 250 - int(rng.random() ** 4 * 230)
+        read = bytearray(genomes[is_rare][start : start + size])
+        for at in rng.sample(range(size), int(size * rng.choice([0, 0.01, 0.01, 0.04]))):
+            read[at] = rng.choice(b"ACGT")
+        records.append((b"r", bytes(read), None))
+    done = fastdoopy.bin(save("in", oracle.clean_text(records)), output="out")
+    assert len(done.sizes) == 2
+    assert np.mean([number - 1 for _, number in listed()] == np.array(species)) > 0.99
+
+
+def test_an_adapter_joins_nothing_and_a_very_abundant_genome_stays_whole():
+    (reads,), truth = communities.sequence(
+        {**TWO, "phage": communities.species(1, 20_000, 9)["species 0"]}, 54_000, shares=(1, 1, 25)
+    )
+    adapter = texts.letters(random.Random(1), b"ACGT", 120)
+    save(
+        reads,
+        oracle.clean_text([(n, b + adapter, q) for n, b, q in oracle.parse(reads.read_bytes())]),
+    )
+    assert fastdoopy.bin(reads, output="out", truth=truth, clusters=3).scores.f_measure > 0.99
+
+
+def test_standard_input_may_be_a_file():
+    (reads,), _ = communities.sequence(TWO, 1000)
+    with reads.open() as file:
+        subprocess.run([*COMMAND, "bin", "-", "-o", "piped"], stdin=file, check=True)
+    fastdoopy.bin(reads, output="out")
+    assert listed("piped") == listed()
+
+
 def test_many_unrelated_reads_of_one_kind_are_one_bin():
     save("in", texts.fastq(60_000))
     assert fastdoopy.bin("in", output="out").sizes == {1: 60_000}
@@ -122,17 +157,24 @@ def test_links_are_those_of_a_direct_search(monkeypatch):
     for number in sorted(range(200), key=lambda number: number * 0x9E3779B1 % 2**32):
         for qmer in oracle.kmers([records[number]], 15, "canonical"):
             sharers[qmer].append(number)
+    qmers = [oracle.kmers([record], 15, "canonical").total() for record in records]
+    frequent = collections.Counter(
+        r for _, *rest in sharers.values() if len(rest) >= 6 for r in rest
+    )
     expected = collections.Counter(
-        (junior, senior) for senior, *rest in sharers.values() if len(rest) < 6 for junior in rest
+        (junior, senior)
+        for senior, *rest in sharers.values()
+        for junior in rest
+        if len(rest) < 6 or frequent[junior] > qmers[junior] / 3
     )
     reads = staged(records)
     found = overlaps.Overlaps.gather(
         fastdoopy.run(overlaps.OverlapJob(reads, 15), reads.paths), 200
     )
-    assert (
-        dict(zip(zip(found.juniors, found.seniors, strict=True), found.shared, strict=True))
-        == expected
-    )
+    links = collections.Counter()
+    for junior, senior, shared in zip(found.juniors, found.seniors, found.shared, strict=True):
+        links[junior, senior] += shared
+    assert links == expected
     assert max(map(len, sharers.values())) > 6
     assert found.bases.tolist() == [len(piece) for piece in pieces]
 

@@ -21,17 +21,15 @@ MIXER = cython.declare(cython.const[u64], 0x61C8864680B583EB)
 
 
 def sample(
-    bases: memoryview, offsets: memoryview, limits: memoryview, q: cython.int
+    bases: memoryview, offsets: memoryview, limit: u32, q: cython.int
 ) -> tuple[memoryview, memoryview]:
     """The hashes of some canonical q-mers, row after row, and how many each row has.
 
-    A q-mer is kept if the high half of its hash is below the row's 32-bit limit. So rows that
-    share a q-mer tend to keep it or drop it together.
+    A q-mer is kept if the high half of its hash is below `limit`, so all rows keep the same ones.
     """
     text: p_u8 = cython.cast(p_u8, address(bases))
     offset_at: p_i64 = cython.cast(p_i64, address(offsets))
-    limit_at: p_u32 = cython.cast(p_u32, address(limits))
-    rows: i64 = min(len(offsets) - 1, len(limits))
+    rows: i64 = len(offsets) - 1
     codes: p_u8 = cython.cast(p_u8, address(kmers.CODES))
     hashes, counts = allocate(8 * (len(bases) // 4 + 1)), allocate(4 * rows)
     count_out: p_u32 = cython.cast(p_u32, address(counts))
@@ -43,9 +41,7 @@ def sample(
         with cython.nogil:
             while row < rows and kept + offset_at[row + 1] - offset_at[row] < room:
                 size: i64 = offset_at[row + 1] - offset_at[row]
-                count_out[row] = _sample(
-                    text + offset_at[row], size, codes, q, limit_at[row], out + kept
-                )
+                count_out[row] = _sample(text + offset_at[row], size, codes, q, limit, out + kept)
                 kept += count_out[row]
                 row += 1
         if row == rows:
@@ -124,7 +120,8 @@ def _key(mixed: u64) -> u64:
 def link(words: memoryview, most_sharers: i64, unscrambler: u32) -> memoryview:
     """Turn sorted words, in place, into links from each owner of a key to its first owner.
 
-    Owners are multiplied by `unscrambler`. A link has the first owner in its low half.
+    Owners are multiplied by `unscrambler`. A link has the first owner in its low half, with the
+    top bit of that half set if the key has over `most_sharers`.
     """
     word_at: p_u64 = cython.cast(p_u64, address(words))
     size: i64 = len(words) // 8
@@ -133,16 +130,13 @@ def link(words: memoryview, most_sharers: i64, unscrambler: u32) -> memoryview:
     with cython.nogil:
         while start < size:
             first: u64 = word_at[start]
-            end: i64 = start + 1
             senior: u32 = cython.cast(u32, first) * unscrambler
-            kept: i64 = done
-            while end < size and (word_at[end] ^ first) >> 32 == 0:
-                word_at[done] = word_at[end] * unscrambler << 32 | senior
-                done += 1
-                end += 1
-            if end - start > most_sharers:
-                done = kept
-            start = end
+            if start + most_sharers < size and (word_at[start + most_sharers] ^ first) >> 32 == 0:
+                senior |= cython.cast(u32, 1) << 31
+            start += 1
+            while start < size and (word_at[start] ^ first) >> 32 == 0:
+                word_at[done] = word_at[start] * unscrambler << 32 | senior
+                done, start = done + 1, start + 1
     return memoryview(bytes(words[: 8 * done]))
 
 

@@ -4,6 +4,7 @@ They are divided again and again, each part on the axes that suit it, until no p
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster import vq
 
 from fastdoopy.errors import JobError
@@ -13,7 +14,7 @@ from fastdoopy.jobs.binning.valleys import Clustering, mergers
 
 MOST_BINS = 256
 CERTAIN = 4.0  # standard errors; within one genome, valleys reach about 3
-MOST_STUDIED = 50_000  # groups; the lighter ones are only assigned at the end
+FEWEST_STUDIED, MOST_STUDIED = 50, 50_000  # groups; the lighter ones are only assigned at the end
 DIVIDING_AXES, SPARE_AXES, MOST_AXES = 5, 3, 24
 FIRST_PIECES = 6
 SAMPLE = 2000  # points, for k-means
@@ -22,11 +23,16 @@ TRIAL_ROUNDS, FINAL_ROUNDS = 4, 8
 
 
 def cluster(
-    features: Features, wanted: int | None, random: np.random.Generator
+    features: Features,
+    is_measured: NDArray[np.bool_],
+    wanted: int | None,
+    random: np.random.Generator,
 ) -> tuple[Numbers, Floats]:
     """Each group's cluster, and its place on the axes that part the clusters."""
-    heaviest = np.argsort(-features.weights, kind="stable")[:MOST_STUDIED]
-    heaviest = np.sort(heaviest[features.weights[heaviest] > 0])
+    if np.count_nonzero(is_measured) < max(wanted or 0, FEWEST_STUDIED):
+        is_measured = features.weights > 0
+    heaviest = np.argsort(-features.weights * is_measured, kind="stable")[:MOST_STUDIED]
+    heaviest = np.sort(heaviest[is_measured[heaviest]])
     if len(heaviest) < (wanted or 1):
         raise JobError(
             f"too few reads: groups of overlapping reads: {len(heaviest)}; bins: {wanted or 1}"
@@ -46,6 +52,12 @@ def cluster(
     before, space = np.full(len(features), -1), features.along(axes)
     before[heaviest] = labels
     after = refine(space, before, FINAL_ROUNDS)
+    if not is_measured.all():  # the others' depth is not low but unknown, so they go without
+        known = np.full(len(features), -1)
+        known[is_measured] = renumbered(after[is_measured])
+        axes[-1] = 0
+        guesses = np.unique(after[is_measured])[refine(features.along(axes), known, 1)]
+        after = np.where(is_measured, after, guesses)
     while wanted and len(lost := np.setdiff1d(labels, after[heaviest])):
         after = np.where(np.isin(before, lost), before, after)
     return renumbered(after), space.points

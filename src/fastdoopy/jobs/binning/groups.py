@@ -10,17 +10,26 @@ from fastdoopy.jobs.binning.overlaps import Overlaps
 
 SEED_BASES = 3000  # in a group, on average
 FEWEST_GROUPS = 400  # small genomes get smaller groups, so that their clusters can be seen
-LEAST_SHARED = 3  # sampled q-mers; related species often have one or two in common
 MOST_BORROWED = 1 / 3  # of a seed's q-mers, from senior reads
+LEAST_SHARED = 3  # sampled q-mers in a strong link; related species often have one or two in common
+LAST_RESORT = 100.0  # the distance of a weak link
+DEEP = 4  # junior reads for each q-mer
+FEWEST_QMERS = 10  # that tell a depth
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Groups:
+    graph: csr_array
+    """The links between reads that made them, as distances."""
     of_reads: NDArray[np.int32]
-    is_seed: NDArray[np.bool_]
+    is_seed: Flags
     """Seed reads hardly overlap one another, so they tell composition whatever the coverage."""
     depths: NDArray[np.float64]
     """In how many reads a q-mer of each group's seeds is found."""
+    is_measured: Flags
+    """Whether a group has enough q-mers for that to mean anything."""
     links: csr_array
     """How strongly the reads of each two groups overlap."""
 
@@ -28,18 +37,18 @@ class Groups:
         return len(self.depths)
 
 
-def read_graph(overlaps: Overlaps) -> csr_array:
-    """The strong links, each as a distance that is long if the overlap is short."""
-    is_strong, reads = overlaps.shared >= LEAST_SHARED, len(overlaps.bases)
-    ends = overlaps.juniors[is_strong], overlaps.seniors[is_strong]
-    return csr_array((overlaps.shared[is_strong] ** -2.0, ends), (reads, reads))
-
-
-def find_groups(overlaps: Overlaps, graph: csr_array, random: np.random.Generator) -> Groups:
+def find_groups(overlaps: Overlaps, random: np.random.Generator) -> Groups:
     """Each read joins the nearest of some seeds that are drawn at random, as founders."""
     reads = len(overlaps.bases)
     borrowed = np.bincount(overlaps.juniors, overlaps.shared, reads)
+    lent = np.bincount(overlaps.seniors, overlaps.shared, reads)
+    # Where coverage is deep, a read that shares little is full of errors, and not of new sequence.
+    is_deep = lent > DEEP * overlaps.qmers
     is_seed = borrowed <= MOST_BORROWED * overlaps.qmers
+    beside_deep = overlaps.juniors[is_deep[overlaps.seniors]]
+    is_seed[beside_deep] &= is_deep[beside_deep]
+
+    graph = _graph(overlaps, is_deep)
     spacing = min(SEED_BASES, overlaps.bases[is_seed].sum() / FEWEST_GROUPS)
     founders = np.flatnonzero(is_seed & (random.random(reads) * spacing < overlaps.bases))
     nearest = csgraph.dijkstra(graph, False, founders, return_predecessors=True, min_only=True)[2]
@@ -50,14 +59,28 @@ def find_groups(overlaps: Overlaps, graph: csr_array, random: np.random.Generato
     of_reads = numbers.astype(np.int32)
     is_seed[firsts[np.bincount(of_reads, is_seed) == 0]] = True
 
-    lent = np.bincount(overlaps.seniors, overlaps.shared, reads)
     own = np.bincount(of_reads, (overlaps.qmers - borrowed) * is_seed)
     depths = 1 + np.bincount(of_reads, lent * is_seed) / (own + 1)
+    is_measured = np.bincount(of_reads, overlaps.qmers) >= FEWEST_QMERS
+    return Groups(graph, of_reads, is_seed, depths, is_measured, _links(overlaps, of_reads, depths))
 
+
+def _graph(overlaps: Overlaps, is_deep: Flags) -> csr_array:
+    """The strong links, and the weak ones that place faulty reads beside deep ones."""
+    is_weak = overlaps.shared < LEAST_SHARED
+    kept = ~is_weak | is_deep[overlaps.seniors]
+    distances = overlaps.shared[kept] ** -2.0 + LAST_RESORT * is_weak[kept]
+    ends = overlaps.juniors[kept], overlaps.seniors[kept]
+    return csr_array((distances, ends), (len(is_deep),) * 2)
+
+
+def _links(
+    overlaps: Overlaps, of_reads: NDArray[np.int32], depths: NDArray[np.float64]
+) -> csr_array:
     juniors, seniors = of_reads[overlaps.juniors], of_reads[overlaps.seniors]
     crosses = juniors != seniors
     juniors, seniors = juniors[crosses], seniors[crosses]
     # At a high coverage, related species have many links too, but each is of few q-mers.
     strengths = overlaps.shared[crosses] ** 1.5 / np.sqrt(depths[juniors] * depths[seniors])
-    links = csr_array((strengths, (juniors, seniors)), (len(firsts),) * 2, np.float32)
-    return Groups(of_reads, is_seed, depths, links + links.T)
+    links = csr_array((strengths, (juniors, seniors)), (len(depths),) * 2, np.float32)
+    return links + links.T

@@ -20,7 +20,8 @@ class Neighbourhood(NamedTuple):
 
 def sample(outcome: Outcome, layout: str, seed: int) -> list[Neighbourhood]:
     """For each of the largest bins, the reads around a seed of a large group."""
-    graph, bins = (outcome.graph + outcome.graph.T).tocsr(), outcome.bins_of_reads
+    graph, bins = outcome.groups.graph, outcome.bins_of_reads
+    graph = (graph + graph.T).tocsr()
     found = []
     for number in range(1, min(bins.max(), BINS_SHOWN) + 1):
         seeds = np.flatnonzero((bins == number) & outcome.groups.is_seed)

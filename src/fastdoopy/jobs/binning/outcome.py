@@ -6,21 +6,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from fastdoopy.engines.job import Stage
 from fastdoopy.jobs.binning import clusters
 from fastdoopy.jobs.binning.composition import CompositionJob, gc_shares
 from fastdoopy.jobs.binning.features import Features, Floats
-from fastdoopy.jobs.binning.groups import Groups, find_groups, read_graph
+from fastdoopy.jobs.binning.groups import Groups, find_groups
 from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
 from fastdoopy.jobs.binning.reads import Reads
 
 
 @dataclass(frozen=True)
 class Outcome:
-    graph: csr_array
-    """Of the reads."""
     groups: Groups
     bins: NDArray[np.uint16]
     """By group, as is what follows. Bin 1 has the most reads; 0 is for those without bases."""
@@ -47,8 +44,7 @@ def find_bins(
     random: np.random.Generator,
 ) -> Outcome:
     overlaps = Overlaps.gather(run(OverlapJob(reads, q)), len(reads))
-    graph = read_graph(overlaps)
-    groups = find_groups(overlaps, graph, random)
+    groups = find_groups(overlaps, random)
     bases = np.bincount(groups.of_reads, overlaps.bases).astype(np.int64)
     del overlaps
 
@@ -57,9 +53,10 @@ def find_bins(
     features, gc = Features.of(counts, groups), gc_shares(counts, lmer)
     del counts
 
-    labels, places = clusters.cluster(features, wanted, random)
+    labels, places = clusters.cluster(features, groups.is_measured, wanted, random)
     has_bases = features.weights > 0
     sizes = np.bincount(labels, np.bincount(groups.of_reads) * has_bases)
-    ranks = np.argsort(np.lexsort((np.unique(labels, return_index=True)[1], -sizes))) + 1
+    firsts = np.unique(labels[groups.of_reads], return_index=True)[1]
+    ranks = np.argsort(np.lexsort((firsts, -sizes))) + 1
     bins = (ranks[labels] * has_bases).astype(np.uint16)
-    return Outcome(graph, groups, bins, bases, features.weights, gc, places)
+    return Outcome(groups, bins, bases, features.weights, gc, places)

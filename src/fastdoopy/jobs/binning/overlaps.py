@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import Job
-from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.jobs.binning.reads import MOST_READS, Reads
 from fastdoopy.kernels import sketches, tally
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Bytes
 
 QMERS_PER_READ = 24
 SPARSEST = 24  # bases for each sampled q-mer
-MOST_SHARERS = 1000  # a q-mer in more reads is an adapter or a repeat, and links nothing
+# A q-mer in more reads may be an adapter, so it counts only in a read that has many such.
+MOST_SHARERS, LEAST_FREQUENT = 1000, 1 / 3
 PARTITION_BITS = 8
 SMALLEST_FOLD = 8 << 20  # bytes
 
@@ -45,13 +46,13 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
 
     def __init__(self, reads: Reads, q: int) -> None:
         self._reads, self._q = reads, q
+        share = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
+        self._limit = int(share * (2**32 - 1))
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
         bases, numbers = batch.column("bases"), self._reads.numbers(batch)
         lengths = np.diff(bases.offsets)
-        shares = (QMERS_PER_READ / np.maximum(lengths, 1)).clip(1 / SPARSEST, 1)
-        limits = (shares * (2**32 - 1)).astype(np.uint32)
-        hashes, counts = sketches.sample(bases.data, bases.offsets, limits.data, self._q)
+        hashes, counts = sketches.sample(bases.data, bases.offsets, self._limit, self._q)
         seniority = (numbers * _SCRAMBLER).astype(np.uint32)
         words = sketches.scatter(hashes, counts, seniority.data, PARTITION_BITS)
         yield from ((partition, part) for partition, part in enumerate(words) if part)
@@ -92,9 +93,12 @@ class Overlaps:
                 run, waiting = _folded(run, waiting), []
         words, counts = _folded(run, waiting)
         seniors, juniors = np.frombuffer(words, np.int32).reshape(-1, 2).T.copy()
-        return cls(
-            juniors, seniors, np.frombuffer(counts, np.int64).astype(np.float32), bases, qmers
-        )
+        shared = np.frombuffer(counts, np.int64).astype(np.float32)
+        if (is_frequent := seniors < 0).any():
+            frequent = np.bincount(juniors[is_frequent], shared[is_frequent], total)
+            kept = ~is_frequent | (frequent > LEAST_FREQUENT * qmers)[juniors]
+            juniors, seniors, shared = juniors[kept], seniors[kept] & MOST_READS, shared[kept]
+        return cls(juniors, seniors, shared, bases, qmers)
 
 
 def _folded(

@@ -20,6 +20,7 @@ from fastdoopy.records.batch import Batch, Column, Format
 from fastdoopy.records.mates import count_pairs
 
 MOST_READS = 2**31 - 1
+MEASURED_READS = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Reads:
     format: Format
     starts: list[int]
     """The number of each set's first read, and then the total."""
+    usual_length: float
 
     @classmethod
     def stage(
@@ -63,7 +65,8 @@ class Reads:
             problem = f"from 1 to {MOST_READS:,} reads can be binned, and there are {sum(counts):,}"
             raise FormatError(names[0], None, problem)
         starts = list(itertools.accumulate(counts, initial=0))
-        reads = cls(paths, sets, is_interleaved, formats.pop(), starts)
+        length = _usual_length(paths[:sets], is_interleaved, codecs)
+        reads = cls(paths, sets, is_interleaved, formats.pop(), starts, length)
         if reads.is_paired:
             list(engine.run_files(_CheckMates(reads, names), paths[:sets], Codecs(codecs), None))
         return reads
@@ -92,6 +95,15 @@ class Reads:
         assert batch.first_record is not None
         records = np.arange(batch.first_record, batch.first_record + batch.rows)
         return self.starts[batch.source % self.sets] + (records >> self.is_interleaved)
+
+
+def _usual_length(paths: list[str], is_interleaved: bool, codecs: tuple[BlockCodec, ...]) -> float:
+    """The mean of the first reads, without their mates, and at least 1."""
+    step = 2 if is_interleaved else 1
+    with reader.open(paths, threads=1, codecs=codecs) as reads:
+        batches = reads[: step * MEASURED_READS].batches(["bases"])
+        lengths = np.concatenate([np.diff(batch.column("bases").offsets) for batch in batches])
+    return max(float(lengths[::step].mean()), 1)
 
 
 class _CheckMates(SplitJob[None]):

@@ -253,6 +253,27 @@ def test_biopython_in_and_out(text, format):
     assert rows(fastdoopy.from_seqrecords(theirs)) == oracle.parse(text)
 
 
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ([0, 93], "!~"),
+        ([1.6, 2], "##"),
+        ([], ""),
+        ([94, 0], None),
+        ([-1, 0], None),
+        ([300, 0], None),
+    ],
+)
+def test_biopythons_scores_become_letters(scores, expected):
+    (seqrecord,) = fastdoopy.to_seqrecords([fastdoopy.Record("r", "A" * len(scores))])
+    seqrecord.letter_annotations["phred_quality"] = scores
+    if expected is None:
+        with pytest.raises(fastdoopy.UsageError, match="FASTQ cannot hold"):
+            list(fastdoopy.from_seqrecords([seqrecord]))
+    else:
+        assert next(fastdoopy.from_seqrecords([seqrecord])).qualities == expected
+
+
 def test_python_exits_with_a_pass_under_way():
     stored("in", READS * 30, "archive")
     program = "import fastdoopy; records = iter(fastdoopy.open('in.uc', threads=2)); next(records)"

@@ -34,6 +34,7 @@ def from_seqrecords(
     seqrecords: Iterable["SeqRecord"], *, quality_offset: int = 33
 ) -> Iterator[Record]:
     """Records for a `Writer`, with the headers that `Bio.SeqIO.write` would give."""
+    letters = bytes(range(quality_offset, _HIGHEST + 1)).ljust(256, b"\xff")
     for seqrecord in seqrecords:
         id, description = str(seqrecord.id), seqrecord.description
         name = (
@@ -43,9 +44,19 @@ def from_seqrecords(
         )
         qualities = None
         if (scores := seqrecord.letter_annotations.get("phred_quality")) is not None:
-            if scores and not 0 <= min(scores) <= max(scores) <= _HIGHEST - quality_offset:
+            if (qualities := _spelt(scores, letters)) is None:
                 raise UsageError(f"{id} has qualities that FASTQ cannot hold")
-            qualities = bytes(round(score) + quality_offset for score in scores).decode()
         elif "solexa_quality" in seqrecord.letter_annotations:
             raise UsageError(f"{id} has Solexa qualities; convert them to phred_quality first")
         yield Record(name, str(seqrecord.seq), qualities)
+
+
+def _spelt(scores: Sequence[float], letters: bytes) -> str | None:
+    try:
+        try:
+            codes = bytes(iter(scores))  # type: ignore[arg-type]
+        except TypeError:  # Biopython allows fractions
+            codes = bytes(map(round, scores))
+        return codes.translate(letters).decode("ascii")
+    except ValueError:
+        return None

@@ -21,7 +21,7 @@ def read_sets(reads: Paths, mates: Paths | None, interleaved: bool) -> list[tupl
 
 def is_staged(source: str, engine: Engine, codecs: tuple[BlockCodec, ...]) -> bool:
     """Whether it can be used where it is."""
-    if storage.size(source) is None or (engine.home() and not storage.root(source)):
+    if storage.is_pipe(source) or (engine.home() and not storage.root(source)):
         return False
     with open_container(source, Codecs(codecs)) as container:
         return isinstance(container, Archive)

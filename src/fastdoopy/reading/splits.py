@@ -134,10 +134,10 @@ def _divide(
     if (size := parse_size(size)) < 1:
         raise UsageError("the size of a split must be at least 1")
     path = storage.absolute(path)
-    if path == storage.STANDARD_STREAM or not isinstance(total := storage.size(path), int):
+    if storage.is_pipe(path):
         raise UsageError(f"{path}: a pipe cannot be split")
     with open_container(path, Codecs(codecs)) as container:
-        total = max(total, 1)
+        total = container.size or 1
         step = size if container.is_splittable else total
         parts = [
             Split(path, start, min(start + step, total), container.format, source, codecs)

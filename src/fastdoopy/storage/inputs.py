@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.base import File, Pipe
-from fastdoopy.storage.local import spool
+from fastdoopy.storage.local import STANDARD_STREAM, spool
 from fastdoopy.storage.systems import Path, as_text, file_system
 
 Paths = Path | Iterable[Path]
@@ -42,6 +42,11 @@ def is_folder(path: str) -> bool:
 def matches(pattern: str) -> bool:
     """Whether a path exists, or a glob matches anything."""
     return exists(pattern) or bool(file_system(pattern).glob(pattern))
+
+
+def is_pipe(path: str) -> bool:
+    """Whether it can be read only once, as "-" can even when it is redirected from a file."""
+    return path == STANDARD_STREAM or size(path) is None
 
 
 def size(path: str) -> int | None:

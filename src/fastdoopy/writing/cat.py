@@ -35,7 +35,7 @@ def cat(
     paths, mate_paths = storage.expand(inputs), None if mates is None else storage.expand(mates)
     everything, threads = paths + (mate_paths or []), thread_count(threads)
     compress, ending = output_format(storage.as_text(output))
-    if shard and None in map(storage.size, everything):
+    if shard and any(map(storage.is_pipe, everything)):
         raise UsageError("a pipe cannot be sharded, since its records cannot be counted first")
 
     def render(group: tuple[Batch, ...]) -> tuple[Format, Bytes]:

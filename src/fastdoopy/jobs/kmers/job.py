@@ -161,7 +161,8 @@ class KmerJob(Job[Keys, KmerCounts]):
         words, counts = run
         count_width = kmers.key_width(tally.largest(counts).bit_length())
         keys = tally.narrow(words, self._word_size, self._width)
-        return Counted(keys, tally.narrow(counts, 8, count_width), count_width)
+        # Copies, since a recycled buffer may be twice the size that the shuffle reckons with.
+        return Counted(bytes(keys), bytes(tally.narrow(counts, 8, count_width)), count_width)
 
     def _divide(self, runs: Iterator[Run], prefix: int) -> Iterator[KmerCounts]:
         """Spill a partition that is too large by its next bases, and reduce each of those parts."""

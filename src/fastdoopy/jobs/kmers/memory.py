@@ -18,4 +18,5 @@ def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunO
     if (spare := engine.memory - fixed) < each:
         raise UsageError(f"this count needs a memory of at least {format_size(fixed + each)}")
     threads, job.memory = max(1, min(engine.threads, spare // (2 * each))), each // 4
-    return {**options, "engine": LocalEngine(threads, spare - threads * each), "threads": threads}
+    shuffled = (spare - threads * each) * 7 // 8  # buffers are rounded up to huge pages
+    return {**options, "engine": LocalEngine(threads, shuffled), "threads": threads}

@@ -5,6 +5,8 @@ import sys
 
 SUITES = (
     "sizes",
+    "smallest",
+    "chart",
     "commands",
     "scaling",
     "reader",
@@ -13,6 +15,7 @@ SUITES = (
     "align",
     "metagenomes",
     "clusters",
+    "survey",
 )
 
 if unknown := set(sys.argv[1:]) - set(SUITES):

@@ -19,6 +19,7 @@ REAL = {
     "chrX": ("smalt-examples", "hs37chrXtrunc.fa.gz"),
     "ecoli": ("ragout-examples", "MG1655-K12.fasta.gz"),
 }
+CHOLERA = "V.Cholerae/O1_biovar"
 SCRATCH = FOLDER / "scratch"
 
 
@@ -51,6 +52,10 @@ def text(name: str) -> Path:
     if name.startswith("art") and name[3:].isdecimal():
         options = f"-ss HSXt -l 150 -f {name[3:]} -rs 7 -na -i {text('ecoli').name} -o {name}"
         return _made(name, f"art_illumina {options} >/dev/null; cat {name}.fq; rm {name}.fq")
+    if name.startswith("miseq"):  # reads of up to 250 bases, trimmed at random
+        options = f"-ss MSv3 -l 250 -f {name[5:]} -rs 3 -na -i {text(CHOLERA).name} -o {name}"
+        trim = "awk 'NR % 4 == 1 { n = 250 - int(rand() ^ 4 * 200) } { print substr($0, 1, n) }'"
+        return _made(name, f"art_illumina {options} >/dev/null; {trim} {name}.fq; rm {name}.fq")
     if name == "novaseq":
         return _made(
             name, f"{PYTHON} {shlex.quote(str(Path(__file__).with_name('novaseq.py')))} 2800000"
@@ -67,10 +72,10 @@ def bgzipped(name: str) -> Path:
     return _made(f"{name}.bgz", f"bgzip -@2 -c {text(name).name}")
 
 
-def archive(name: str) -> Path:
+def archive(name: str, codec: str = "columnar") -> Path:
     """Always made anew, by the code that is being measured."""
-    (FOLDER / f"{name}.uc").unlink(missing_ok=True)
-    return _made(f"{name}.uc", f"{FASTDOOPY} compress -q {text(name).name} -o -")
+    (FOLDER / (file := f"{name}.{codec}.uc")).unlink(missing_ok=True)
+    return _made(file, f"{FASTDOOPY} compress -q {text(name).name} --codec {codec} -o -")
 
 
 def pairs(coverage: int) -> tuple[Path, Path]:

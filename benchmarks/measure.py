@@ -55,6 +55,10 @@ def in_turn(*commands: str, output: Path | None = None, rounds: int = ROUNDS) ->
     ]
 
 
+def output_size(*command: object) -> int:
+    return len(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+
+
 def header(*titles: str) -> None:
     row(*titles)
     row(*["---"] * len(titles))

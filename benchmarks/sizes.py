@@ -1,14 +1,8 @@
 """Compression ratios."""
 
-import subprocess
-
 import fastdoopy
 from benchmarks import datasets
-from benchmarks.measure import header, row, verdict
-
-
-def _size_from(*command: object) -> int:
-    return len(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+from benchmarks.measure import header, output_size, row, verdict
 
 
 def main() -> None:
@@ -20,12 +14,12 @@ def main() -> None:
             bits = 8 * ours / sum(fastdoopy.count(archive).values())
             cram, target = None, verdict(f"{bits:.2f} bits a base, for 2", bits <= 2)
         else:
-            cram = _size_from("samtools", "import", "-@2", "-0", text, "-O", "cram,version=3.1")
+            cram = output_size("samtools", "import", "-@2", "-0", text, "-O", "cram,version=3.1")
             target = verdict("no larger than CRAM" * (name in datasets.REAL), ours <= cram)
         stored = (
             ours,
             cram,
-            _size_from("zstd", "-3", "-T2", "-c", text),
+            output_size("zstd", "-3", "-T2", "-c", text),
             datasets.bgzipped(name).stat().st_size,
         )
         row(

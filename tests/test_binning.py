@@ -272,6 +272,7 @@ def test_what_cannot_be_binned_gets_a_message(cli, text, arguments, status, mess
         "\ufeffread\tspecies\r\na/1\tE. coli \r\n\r\nb x\tE. coli\t9\r\n# note\r\n"
         "c\tE. faecalis\r\nd\tE. faecalis",
         '"a","E. coli"\rb, E. coli\rc,"E. faecalis"\rd,E. faecalis\r,\r',
+        "Species\tRead\nE.\xa0coli\ta\nE. coli\tb\nE. faecalis\tc\nE. faecalis\td\n",
         "a;E. coli\nb;E. coli\nc;E. faecalis\nd;E. faecalis\n",
         ">a  E. coli\n>b E. coli\n>c   E. faecalis\n>d E. faecalis\n",
         "a E. coli\nb\tE. coli\nc\tE. faecalis\nd\tE. faecalis\n",

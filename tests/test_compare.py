@@ -143,7 +143,7 @@ def test_the_heat_map_puts_like_samples_together():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["s0"], "from 2 to 2,048 samples"),
+        (["s0"], "samples must be from 2 to 2,048"),
         (["s0"] * 2049, "not 2049"),
         (["-", "-"], "only one of the samples"),
         (["s0", "s1", "-k", 57], "k must be from 1 to 56"),

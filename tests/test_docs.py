@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 LAYERS = [
     {"errors"},
-    {"kernels", "parallel", "progress", "units", "keyfiles"},
+    {"kernels", "parallel", "progress", "units", "values"},
+    {"keyfiles"},
     {"storage", "processes", "definitions"},
     {"records"},
     {"codecs"},

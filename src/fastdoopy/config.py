@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from fastdoopy import keyfiles
 from fastdoopy.definitions import files_in
 from fastdoopy.errors import UsageError
-from fastdoopy.keyfiles import Value, as_choice, as_count, as_text, as_truth, canonical
 from fastdoopy.units import parse_size
+from fastdoopy.values import Value, as_choice, as_count, as_text, as_truth, canonical, suggestion
 
 if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
@@ -182,7 +182,7 @@ def _refuse_misspelt(path: str, typed: str) -> None:
     if _CLUSTER_KEY.match(typed):
         return
     key = canonical(typed)
-    hint = keyfiles.suggestion(key, [*_READERS, "uc.codec"], cutoff=0.75)
+    hint = suggestion(key, [*_READERS, "uc.codec"], cutoff=0.75)
     if command := re.search(r"([^.]+)\.((?:de)?compress\.cmd)$", typed):
         hint = f"; did you mean uc.{command[1].upper()}.{command[2]}?"
     if hint or key.startswith("uc."):

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fastdoopy import keyfiles
 from fastdoopy.errors import UsageError
-from fastdoopy.keyfiles import Value
+from fastdoopy.values import Value, canonical, suggestion
+
+SHELL_WORDS = frozenset({"|", "<", ">", ">>", "&&", "2>", "2>&1"})
 
 
 def files_in(folder: str) -> dict[str, str]:
@@ -38,9 +39,9 @@ def read_fields(
     """Typed values, named as fields. `prefix` is what the file has before each key."""
     fields = {}
     for typed, value in keys.items():
-        key = keyfiles.canonical(typed)
+        key = canonical(typed)
         if key not in readers:
-            hint = keyfiles.suggestion(prefix + key, [prefix + known for known in readers])
+            hint = suggestion(prefix + key, [prefix + known for known in readers])
             raise UsageError(f"{origin}: unknown key {prefix}{typed}{hint}")
         try:
             fields[key.replace(".", "_")] = readers[key](value)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.types import StringType, StructField, StructType
 
-from fastdoopy import keyfiles, storage
+from fastdoopy import storage
 from fastdoopy.errors import UsageError
 from fastdoopy.reading import reader
 from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, splits
 from fastdoopy.records import arrow
 from fastdoopy.storage import hadoop_conf
+from fastdoopy.values import as_truth, suggestion
 
 if TYPE_CHECKING:
     import pyarrow
@@ -30,9 +31,7 @@ class FastdoopySource(DataSource):
     def schema(self) -> StructType:
         for option in self.options:
             if option.lower() not in _OPTIONS:
-                raise UsageError(
-                    f"unknown option {option}{keyfiles.suggestion(option.lower(), _OPTIONS)}"
-                )
+                raise UsageError(f"unknown option {option}{suggestion(option.lower(), _OPTIONS)}")
         names = self.options.get("columns")
         columns = None if names is None else names.replace(",", " ").split()
         with reader.open(
@@ -57,7 +56,7 @@ class FastdoopySource(DataSource):
         return _resolved([self.options["mates"]]) if "mates" in self.options else None
 
     def _is_interleaved(self) -> bool:
-        return keyfiles.as_truth(self.options.get("interleaved", "false"))
+        return as_truth(self.options.get("interleaved", "false"))
 
 
 def _resolved(paths: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from fastdoopy.cli.running import running
 from fastdoopy.cli.tasks import TASKS, TUNING, with_options
 from fastdoopy.config import Settings, load_settings
 from fastdoopy.errors import UsageError
-from fastdoopy.keyfiles import as_choice
+from fastdoopy.values import as_choice
 
 DEFAULT = "uc.conf"
 _BENCHES = {"map": None, "mapreduce": None, "kmer": "kmers", "bxs": "search"}

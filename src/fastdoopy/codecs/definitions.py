@@ -10,15 +10,15 @@ from fastdoopy import keyfiles
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.command import CommandCodec
 from fastdoopy.codecs.registry import SHIPPED
-from fastdoopy.definitions import as_words, read_fields
+from fastdoopy.definitions import SHELL_WORDS, as_words, read_fields
 from fastdoopy.errors import UsageError
-from fastdoopy.keyfiles import Value
 from fastdoopy.units import parse_size
+from fastdoopy.values import Value, as_choice, as_seconds, as_text, as_truth
 
 
 def _command(value: Value) -> tuple[str, ...]:
     words = as_words(value)
-    if shell_words := {"|", "<", ">", ">>", "&&", "2>", "2>&1"}.intersection(words):
+    if shell_words := SHELL_WORDS.intersection(words):
         raise ValueError(
             f"commands run without a shell, so {min(shell_words)} means nothing; "
             "use io.stdin and io.stdout, or a script"
@@ -27,7 +27,7 @@ def _command(value: Value) -> tuple[str, ...]:
 
 
 def _extension(value: Value) -> str:
-    extension = keyfiles.as_text(value).lstrip(".")
+    extension = as_text(value).lstrip(".")
     if not re.fullmatch(r"[\w.+-]+", extension):
         raise ValueError(f"{value!r} is not a file extension")
     return extension
@@ -35,7 +35,7 @@ def _extension(value: Value) -> str:
 
 def _formats(value: Value) -> tuple[str, ...]:
     words = value.replace(",", " ").split() if isinstance(value, str) else value
-    return tuple(keyfiles.as_choice(word, Codec.formats) for word in words)
+    return tuple(as_choice(word, Codec.formats) for word in words)
 
 
 KEYS: dict[str, Callable[[Value], Any]] = {
@@ -45,12 +45,12 @@ KEYS: dict[str, Callable[[Value], Any]] = {
     "decompress.ext": _extension,
     "io.input.flag": as_words,
     "io.output.flag": as_words,
-    "io.reverse": keyfiles.as_truth,
-    "io.output.explicit": keyfiles.as_truth,
-    "io.stdin": keyfiles.as_truth,
-    "io.stdout": keyfiles.as_truth,
-    "timeout": keyfiles.as_seconds,
-    "block.size": lambda value: parse_size(keyfiles.as_text(value)),
+    "io.reverse": as_truth,
+    "io.output.explicit": as_truth,
+    "io.stdin": as_truth,
+    "io.stdout": as_truth,
+    "timeout": as_seconds,
+    "block.size": lambda value: parse_size(as_text(value)),
     "formats": _formats,
 }
 

@@ -63,7 +63,7 @@ class Codecs:
     def for_writing(self, name: str) -> BlockCodec:
         if codec := self.get(name):
             return codec
-        from fastdoopy.keyfiles import suggestion
+        from fastdoopy.values import suggestion
 
         hint = suggestion(name.lower(), self.names())
         hint = (

@@ -42,8 +42,7 @@ class BgzfFile(FramedContainer):
 
     def decode(self, frame: Frame) -> Iterable[Bytes]:
         if frame.number == _FOREIGN:
-            offsets = range(frame.offset, self.file.size, CHUNK_SIZE)
-            return decoded(self.name, (self.file.read(at, CHUNK_SIZE) for at in offsets), GZIP)
+            return decoded(self.name, self.file.chunks(CHUNK_SIZE, frame.offset), GZIP)
         try:
             data = self.file.read(frame.offset, frame.size)
             return [b"".join(map(bgzf.decompress, _members(data, frame.size)))]

@@ -4,7 +4,7 @@ It is taken as a guess, which the split before checks, so a stale index cannot c
 """
 
 import bisect
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from fastdoopy import storage
@@ -54,8 +54,8 @@ class FastaIndex:
 
 def _read_rows(path: str) -> list[_Row]:
     if storage.exists(path) and 0 < (storage.size(path) or 0) <= LARGEST_INDEX:
-        with suppress(ValueError, TypeError, OSError), closing(storage.open_file(path)) as file:
-            lines = bytes(file.read(0, file.size)).splitlines()
+        with suppress(ValueError, TypeError, OSError):
+            lines = bytes(storage.read_whole(path)).splitlines()
             rows = [_Row(*map(int, line.split(b"\t")[1:])) for line in lines]
             return [row for row in rows if row.start > 0 and 0 < row.line_bases < row.line_bytes]
     return []

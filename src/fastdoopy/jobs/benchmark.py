@@ -7,11 +7,11 @@ from typing import Unpack
 
 from fastdoopy import storage
 from fastdoopy.engines import RunOptions, run
-from fastdoopy.errors import FormatError, UsageError
+from fastdoopy.errors import FormatError
 from fastdoopy.jobs.count import CountJob
-from fastdoopy.keyfiles import suggestion
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Path, Paths
+from fastdoopy.values import check_choice
 
 BENCHES = ("map", "mapreduce")
 _LETTER_OF_PART = "TAGCN"  # where Hadoop's hash sends each of them among five reducers
@@ -41,10 +41,7 @@ def benchmark(
 
     "mapreduce" writes the counts to part-r-* files in the folder `output`; "map" writes none.
     """
-    if (bench := bench.lower()) not in BENCHES:
-        raise UsageError(
-            f"bench must be one of {', '.join(BENCHES)}, not {bench!r}{suggestion(bench, BENCHES)}"
-        )
+    check_choice("bench", bench := bench.lower(), BENCHES)
     paths = storage.expand(inputs)
     with storage.create_folder(output, force=force, inputs=paths) as folder:
         job = _TypedCountJob(paths, sequence_type)

@@ -14,6 +14,7 @@ from fastdoopy.storage.inputs import (
     matches,
     open_file,
     open_input,
+    read_whole,
     resolve,
     size,
 )
@@ -57,6 +58,7 @@ __all__ = [
     "matches",
     "open_file",
     "open_input",
+    "read_whole",
     "resolve",
     "root",
     "scratch_folder",

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import closing
 
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.base import File, Pipe
@@ -24,6 +25,11 @@ def open_file(path: str) -> File:
     """Open an input for ranged reads, even if that takes a temporary copy."""
     source = open_input(path)
     return source if isinstance(source, File) else spool(source, source.chunks(1 << 20))
+
+
+def read_whole(path: str) -> memoryview:
+    with closing(open_file(path)) as file:
+        return file.read(0, file.size)
 
 
 def absolute(path: str) -> str:

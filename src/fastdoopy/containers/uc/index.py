@@ -49,7 +49,6 @@ class Summary(NamedTuple):
     format: Format
     block_size: int
     codecs: tuple[CodecUse, ...]  # the first is the one in the header
-    has_cuts: bool = False
     is_lossy: bool = False
     blocks: int = 0
     records: int = 0
@@ -177,7 +176,6 @@ class Index:
             "fastq" if flags & _FASTQ else "fasta",
             block_size,
             codecs,
-            bool(flags & _HAS_CUTS),
             bool(flags & _LOSSY),
             totals.first_block,
             totals.first_record,

@@ -177,8 +177,9 @@ def _members(file: File, codec: LibraryCodec) -> Iterator[_Found]:
     while offset is not None:
         end = offset + 1
         with suppress(ValueError):
-            chunks = (file.read(at, 1 << 16) for at in range(offset, file.size, 1 << 16))
-            text, size = codec.stream_format.first_member(chunks, LARGEST_TEXT)
+            text, size = codec.stream_format.first_member(
+                file.chunks(1 << 16, offset), LARGEST_TEXT
+            )
             if codec.has_checksum(file.read(offset, HEAD_SIZE)):  # pages of the index have none
                 end = offset + size
                 yield _Found(text, offset, end, None)

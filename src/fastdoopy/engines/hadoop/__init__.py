@@ -131,19 +131,16 @@ class _Failures:
     def latest(self) -> TaskError | None:
         for name in storage.file_system(self._folder).children(self._folder) or []:
             if name not in self._found and not name.startswith("."):
-                self._found[name] = TaskError.find(_content(f"{self._folder}/{name}").decode())
+                self._found[name] = TaskError.find(
+                    str(storage.read_whole(f"{self._folder}/{name}"), "utf-8")
+                )
         failures = reversed([failure for failure in self._found.values() if failure])
         return max(failures, key=lambda failure: failure.is_lasting, default=None)
 
 
-def _content(path: str) -> bytes:
-    with closing(storage.open_file(path)) as file:
-        return bytes(file.read(0, file.size))
-
-
 def _results(shared: str) -> Iterator[Result]:
     """A committed line is a number, a file, and the range that holds that number's results."""
-    committed = b"".join(map(_content, storage.expand(f"{shared}/committed"))).decode()
+    committed = b"".join(map(storage.read_whole, storage.expand(f"{shared}/committed"))).decode()
     lines = sorted((line.split() for line in committed.splitlines()), key=lambda line: int(line[0]))
     for _, name, start, end in lines:
         with closing(storage.open_file(f"{shared}/results/{name}")) as file:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from fastdoopy import definitions, keyfiles
 from fastdoopy.errors import JobError, UsageError
-from fastdoopy.keyfiles import Value
+from fastdoopy.values import Value, as_truth, suggestion
 
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
 _PLACEHOLDER = re.compile(r"\{([a-z-]+)\}")
@@ -68,13 +68,11 @@ def _commands(value: Value) -> tuple[Command, ...]:
 
 def _command(words: tuple[str, ...]) -> Command:
     command = Command(words[:-2], words[-1]) if words[-2:-1] == (">",) else Command(words, None)
-    if not command.words or {"|", "<", ">", ">>", "2>", "2>&1"}.intersection(command.words):
+    if not command.words or definitions.SHELL_WORDS.intersection(command.words):
         raise ValueError("commands run without a shell; only && and a final > FILE are understood")
     for name in _PLACEHOLDER.findall(" ".join(words)):
         if name not in _PLACEHOLDERS:
-            raise ValueError(
-                f"{{{name}}} is no placeholder{keyfiles.suggestion(name, _PLACEHOLDERS)}"
-            )
+            raise ValueError(f"{{{name}}} is no placeholder{suggestion(name, _PLACEHOLDERS)}")
     return command
 
 
@@ -84,7 +82,7 @@ _KEYS: dict[str, Callable[[Value], Any]] = {
     "paired": _commands,
     "fasta.args": definitions.as_words,
     "output": definitions.as_words,
-    "reports.every.read": keyfiles.as_truth,
+    "reports.every.read": as_truth,
 }
 
 
@@ -99,7 +97,7 @@ def find(name: str, given: Iterable[Mapper]) -> Mapper:
     if mapper := known.get(name.lower()) or _defined(name):
         return mapper
     names = [*known, *definitions.users_files("mappers"), *definitions.files_in(SHIPPED)]
-    hint = keyfiles.suggestion(name, names) or f"; there are {', '.join(names)}"
+    hint = suggestion(name, names) or f"; there are {', '.join(names)}"
     raise UsageError(f"no mapper is called {name}{hint}")
 
 

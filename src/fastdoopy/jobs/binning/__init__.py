@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.engines import RunOptions, choose_engine
 from fastdoopy.engines.job import Stage
-from fastdoopy.errors import UsageError, needing
+from fastdoopy.errors import needing
 from fastdoopy.jobs import staging
+from fastdoopy.jobs.binning.parameters import LAYOUTS, Parameters
 from fastdoopy.jobs.binning.truth import Scores, Truth
 from fastdoopy.parallel import thread_count
 from fastdoopy.storage import Path, Paths
 
-LAYOUTS = ("fruchterman-reingold", "kamada-kawai", "circular")
 OUR_FILES = r"bins\.tsv|report\.html|bin-\d+(_[12])?\.fast[aq]"
 
 
@@ -48,21 +47,13 @@ def bin(
     Without `clusters`, their number is estimated. `truth` is used only to score the result.
     """
     with needing("binning", "metagenomes"):
-        import numpy as np
-
         from fastdoopy.jobs.binning import neighbourhoods, report
-        from fastdoopy.jobs.binning.clusters import MOST_BINS
         from fastdoopy.jobs.binning.listing import ListingJob
         from fastdoopy.jobs.binning.outcome import find_bins
         from fastdoopy.jobs.binning.outputs import write_parts
         from fastdoopy.jobs.binning.reads import Reads
 
-    _check_range("clusters", 1 if clusters is None else clusters, 1, MOST_BINS)
-    _check_range("qmer", qmer, 12, 32)
-    _check_range("lmer", lmer, 2, 5)
-    _check_range("the seed", seed, 0, 2**32 - 1)
-    if layout not in LAYOUTS:
-        raise UsageError(f"the layout must be one of {', '.join(LAYOUTS)}, not {layout!r}")
+    chosen = Parameters(clusters, qmer, lmer, layout, seed)
     engine, codecs = choose_engine(options), Codecs(options.get("codecs", ()))
     sources = staging.read_sets(reads, mates, interleaved)
     inputs = [path for files in sources for path in files]
@@ -84,29 +75,13 @@ def bin(
         def run(job: Stage[Any]) -> Iterator[Any]:
             return engine.run_files(job, staged.paths, codecs, options.get("progress"))
 
-        random = np.random.default_rng(seed)
-        outcome = find_bins(staged, run, clusters, qmer, lmer, random)
-        graphs = neighbourhoods.sample(outcome, layout, seed)
+        outcome = find_bins(staged, run, chosen)
+        graphs = neighbourhoods.sample(outcome, chosen)
         parts = run(ListingJob(staged, outcome.bins_of_reads, write_reads))
         shown = {read for graph in graphs for read in graph.places}
         names = write_parts(parts, folder, inputs, known, shown)
         scores = known.scores() if known else None
-        parameters = {
-            "Input": ", ".join(inputs),
-            "A read is": "a pair" if staged.is_paired else "one record",
-            "Bins": f"{clusters}, as given" if clusters else f"{outcome.bins.max()}, as estimated",
-            "Groups": f"{len(outcome.groups):,}",
-            "q-mer, for overlaps": qmer,
-            "l-mer, for composition": lmer,
-            "Layout": layout,
-            "Random seed": seed,
-            "fastdoopy": fastdoopy.__version__,
-        }
+        page = report.page(outcome, chosen, inputs, staged.is_paired, scores, graphs, names)
         with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:
-            sink.write(report.page(outcome, parameters, scores, graphs, names, random))
+            sink.write(page)
     return Binning(outcome.sizes, scores)
-
-
-def _check_range(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise UsageError(f"{name} must be from {least} to {most:,}, not {value}")

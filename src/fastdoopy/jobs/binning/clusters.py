@@ -10,9 +10,9 @@ from scipy.cluster import vq
 from fastdoopy.errors import JobError
 from fastdoopy.jobs.binning.features import Features, Floats, Numbers, Space
 from fastdoopy.jobs.binning.mixture import refine, renumbered
+from fastdoopy.jobs.binning.parameters import MOST_BINS
 from fastdoopy.jobs.binning.valleys import Clustering, mergers
 
-MOST_BINS = 256
 CERTAIN = 4.0  # standard errors; within one genome, valleys reach about 3
 FEWEST_STUDIED, MOST_STUDIED = 50, 50_000  # groups; the lighter ones are only assigned at the end
 DIVIDING_AXES, SPARE_AXES, MOST_AXES = 5, 3, 24

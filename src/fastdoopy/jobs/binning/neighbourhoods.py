@@ -6,6 +6,7 @@ import networkx
 import numpy as np
 
 from fastdoopy.jobs.binning.outcome import Outcome
+from fastdoopy.jobs.binning.parameters import Parameters
 
 BINS_SHOWN = 6
 READS_SHOWN = 60
@@ -18,7 +19,7 @@ class Neighbourhood(NamedTuple):
     links: list[tuple[int, int]]
 
 
-def sample(outcome: Outcome, layout: str, seed: int) -> list[Neighbourhood]:
+def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
     """For each of the largest bins, the reads around a seed of a large group."""
     graph, bins = outcome.groups.graph, outcome.bins_of_reads
     graph = (graph + graph.T).tocsr()
@@ -31,9 +32,9 @@ def sample(outcome: Outcome, layout: str, seed: int) -> list[Neighbourhood]:
             neighbours = graph.indices[graph.indptr[read] : graph.indptr[read + 1]]
             reads += [int(n) for n in neighbours if n not in reads][: READS_SHOWN - len(reads)]
         part = networkx.from_scipy_sparse_array(graph[reads][:, reads] > 0)
-        if layout == "fruchterman-reingold":
-            places = networkx.spring_layout(part, weight=None, seed=seed)
-        elif layout == "kamada-kawai":
+        if chosen.layout == "fruchterman-reingold":
+            places = networkx.spring_layout(part, weight=None, seed=chosen.seed)
+        elif chosen.layout == "kamada-kawai":
             places = networkx.kamada_kawai_layout(part, weight=None)
         else:
             places = networkx.circular_layout(part)

@@ -13,6 +13,7 @@ from fastdoopy.jobs.binning.composition import CompositionJob, gc_shares
 from fastdoopy.jobs.binning.features import Features, Floats
 from fastdoopy.jobs.binning.groups import Groups, find_groups
 from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
+from fastdoopy.jobs.binning.parameters import Parameters
 from fastdoopy.jobs.binning.reads import Reads
 
 
@@ -38,22 +39,20 @@ class Outcome:
 def find_bins(
     reads: Reads,
     run: Callable[[Stage[Any]], Iterator[Any]],
-    wanted: int | None,
-    q: int,
-    lmer: int,
-    random: np.random.Generator,
+    chosen: Parameters,
 ) -> Outcome:
-    overlaps = Overlaps.gather(run(OverlapJob(reads, q)), len(reads))
+    random = np.random.default_rng(chosen.seed)
+    overlaps = Overlaps.gather(run(OverlapJob(reads, chosen.qmer)), len(reads))
     groups = find_groups(overlaps, random)
     bases = np.bincount(groups.of_reads, overlaps.bases).astype(np.int64)
     del overlaps
 
-    job = CompositionJob(reads, np.where(groups.is_seed, groups.of_reads, -1), lmer)
+    job = CompositionJob(reads, np.where(groups.is_seed, groups.of_reads, -1), chosen.lmer)
     counts = job.gather(run(job))
-    features, gc = Features.of(counts, groups), gc_shares(counts, lmer)
+    features, gc = Features.of(counts, groups), gc_shares(counts, chosen.lmer)
     del counts
 
-    labels, places = clusters.cluster(features, groups.is_measured, wanted, random)
+    labels, places = clusters.cluster(features, groups.is_measured, chosen.clusters, random)
     has_bases = features.weights > 0
     sizes = np.bincount(labels, np.bincount(groups.of_reads) * has_bases)
     firsts = np.unique(labels[groups.of_reads], return_index=True)[1]

@@ -5,9 +5,11 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
+import fastdoopy
 from fastdoopy.jobs.binning.markup import Axis, colour, element, figure, scatter, table
 from fastdoopy.jobs.binning.neighbourhoods import Neighbourhood
 from fastdoopy.jobs.binning.outcome import Outcome
+from fastdoopy.jobs.binning.parameters import Parameters
 from fastdoopy.jobs.binning.truth import Scores
 
 GROUPS_SHOWN = 2500
@@ -35,12 +37,24 @@ text { font-size: 12px; text-anchor: middle; fill: #555 }
 
 def page(
     outcome: Outcome,
-    parameters: Mapping[str, object],
+    chosen: Parameters,
+    inputs: Sequence[str],
+    is_paired: bool,
     scores: Scores | None,
     neighbourhoods: Sequence[Neighbourhood],
     names: Mapping[int, str],
-    random: np.random.Generator,
 ) -> bytes:
+    parameters = {
+        "Input": ", ".join(inputs),
+        "A read is": "a pair" if is_paired else "one record",
+        "Bins": f"{outcome.bins.max()}, as {'given' if chosen.clusters else 'estimated'}",
+        "Groups": f"{len(outcome.groups):,}",
+        "q-mer, for overlaps": chosen.qmer,
+        "l-mer, for composition": chosen.lmer,
+        "Layout": chosen.layout,
+        "Random seed": chosen.seed,
+        "fastdoopy": fastdoopy.__version__,
+    }
     head = element(
         "head",
         element("meta", charset="utf-8"),
@@ -55,7 +69,7 @@ def page(
         *_bins(outcome, scores),
         element("h2", "Composition"),
         element("p", "Each dot is a group of overlapping reads. Larger groups are shown first."),
-        element("div", *_composition(outcome, random), class_="figures"),
+        element("div", *_composition(outcome, chosen.seed), class_="figures"),
         element("h2", "Overlap graph"),
         element(
             "p",
@@ -110,7 +124,8 @@ def _species(scores: Scores, number: int) -> str:
     )
 
 
-def _composition(outcome: Outcome, random: np.random.Generator) -> Iterator[Element]:
+def _composition(outcome: Outcome, seed: int) -> Iterator[Element]:
+    random = np.random.default_rng(seed)
     chances = outcome.weights**2 / random.exponential(size=len(outcome.weights))
     shown = np.argsort(-chances, kind="stable")[: min(GROUPS_SHOWN, np.count_nonzero(chances))]
     bins, places = outcome.bins[shown].tolist(), outcome.places[shown]

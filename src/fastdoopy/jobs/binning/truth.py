@@ -10,6 +10,8 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
 from fastdoopy.errors import FormatError
 
+_SPECIES_HEADINGS = ("species", "taxon", "genome", "organism")
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -41,7 +43,11 @@ class Truth:
         for line, name, species in self._rows(text):
             species = spellings.setdefault(species, species)
             if self._species.setdefault(self._key(name), species) != species:
-                raise FormatError(path, line, f"read {name[:200]!r} has two species")
+                raise FormatError(
+                    path,
+                    line,
+                    f"read {name[:200]!r} has two species; is the read's name the first column?",
+                )
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse a table for other reads."""
@@ -78,6 +84,7 @@ class Truth:
         last = next(filter(None, reversed(lines)), "")
         separator = next((each for each in "\t,;" if each in last), " ")
         table = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        is_swapped = None
         try:
             for row in table:
                 if not any(row):
@@ -88,6 +95,12 @@ class Truth:
                     row[1:] = [" ".join(row[1:])]
                 if len(row) < 2 or not (row[0].strip() and row[1].strip()):
                     raise csv.Error("expected a read's name, a tab and its species")
-                yield table.line_num, row[0].split()[0], row[1].strip()
+                if is_swapped is None:
+                    is_swapped = row[0].strip().lower() in _SPECIES_HEADINGS
+                yield (
+                    table.line_num,
+                    row[is_swapped].split()[0],
+                    " ".join(row[not is_swapped].split()),
+                )
         except csv.Error as error:
             raise FormatError(self._path, table.line_num, str(error)) from None

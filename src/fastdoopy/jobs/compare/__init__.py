@@ -19,6 +19,7 @@ from fastdoopy.jobs.kmers.job import KmerJob
 from fastdoopy.jobs.kmers.memory import within_memory
 from fastdoopy.kernels import pairwise
 from fastdoopy.storage import Path, Paths
+from fastdoopy.values import check_range
 from fastdoopy.writing.tables import table_output
 
 LARGEST_K = 56  # a key also holds the number of its sample
@@ -55,12 +56,8 @@ def compare(
     and may give it several files. `plot` is a heat map, as .png, .svg or .pdf.
     """
     measure, named = Measure(metric, weighting, filter), _named(samples)
-    if not 1 <= k <= LARGEST_K:
-        raise UsageError(f"k must be from 1 to {LARGEST_K}, not {k}")
-    if not 2 <= len(named) <= pairwise.MOST_SAMPLES:
-        raise UsageError(
-            f"from 2 to {pairwise.MOST_SAMPLES:,} samples are needed, not {len(named)}"
-        )
+    check_range("k", k, 1, LARGEST_K)
+    check_range("the number of samples", len(named), 2, pairwise.MOST_SAMPLES)
     names, paths = [name for name, _ in named], [path for _, files in named for path in files]
     if paths.count(storage.STANDARD_STREAM) > 1:
         raise UsageError("standard input can be only one of the samples")

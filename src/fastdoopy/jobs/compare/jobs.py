@@ -3,7 +3,6 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +85,6 @@ class ScoreStored(SplitJob[Matrix]):
     def map(self, split: Split) -> Iterator[Matrix]:
         total = self._scorer.sums(memoryview(b""))
         for path, width in self._files[split.source : split.source + FILES_PER_TASK]:
-            with closing(storage.open_file(path)) as file:
-                stored = file.read(0, file.size)
+            stored = storage.read_whole(path)
             total += self._scorer.sums(tally.widen([stored], width, 8, 8 * width))
         yield total

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastdoopy.errors import UsageError
 from fastdoopy.jobs.kmers.job import LARGEST_COUNT
 from fastdoopy.kernels import pairwise
+from fastdoopy.values import check_choice
 
 METRICS = {
     "cosine": pairwise.PRODUCT,
@@ -30,9 +30,9 @@ class Measure:
     filter: str
 
     def __post_init__(self) -> None:
-        for what, choices in (("metric", METRICS), ("weighting", WEIGHTINGS), ("filter", FILTERS)):
-            if (value := getattr(self, what)) not in choices:
-                raise UsageError(f"the {what} must be one of {', '.join(choices)}, not {value!r}")
+        check_choice("the metric", self.metric, METRICS)
+        check_choice("the weighting", self.weighting, WEIGHTINGS)
+        check_choice("the filter", self.filter, FILTERS)
 
     @property
     def least_count(self) -> int:

@@ -16,6 +16,7 @@ from fastdoopy.errors import UsageError
 from fastdoopy.kernels import kmers, tally
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Bytes
+from fastdoopy.values import check_choice, check_range
 
 LARGEST_K = 64
 LARGEST_COUNT = 2**64 - 1
@@ -66,10 +67,8 @@ class KmerJob(Job[Keys, KmerCounts]):
         max_count: int | None = None,
         tags: Sequence[int] = (),
     ) -> None:
-        if not 1 <= k <= LARGEST_K:
-            raise UsageError(f"k must be from 1 to {LARGEST_K}, not {k}")
-        if strand not in STRANDS:
-            raise UsageError(f"the strand must be one of {', '.join(STRANDS)}, not {strand!r}")
+        check_range("k", k, 1, LARGEST_K)
+        check_choice("the strand", strand, STRANDS)
         self._limits = (
             max(min_count, 1),
             LARGEST_COUNT if max_count is None else min(max_count, LARGEST_COUNT),

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy.engines import Job, MapJob
-from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.matcher import HitColumns, Matcher
 from fastdoopy.jobs.search.patterns import Patterns
 from fastdoopy.kernels import integers, lines
 from fastdoopy.records.batch import Batch, Column
+from fastdoopy.values import check_choice
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,12 +27,8 @@ class Query:
     """What to look for. Its tables are built in each process that uses it, and never travel."""
 
     def __init__(self, patterns: Patterns, strand: str, algorithm: str) -> None:
-        for what, value, choices in (
-            ("strand", strand, STRANDS),
-            ("algorithm", algorithm, ALGORITHMS),
-        ):
-            if value not in choices:
-                raise UsageError(f"the {what} must be one of {', '.join(choices)}, not {value!r}")
+        check_choice("the strand", strand, STRANDS)
+        check_choice("the algorithm", algorithm, ALGORITHMS)
         self.patterns, self._strand, self._algorithm = patterns, strand, algorithm
         self.overlap: int = max(integers.lengths(patterns.letters.offsets)) - 1
         self._matcher: Matcher | None = None

@@ -286,6 +286,17 @@ def test_a_truth_as_people_save_it(cli, truth):
     assert "the truth lacks 1" in outcome.err
 
 
+def test_mates_within_one_input_are_refused(cli):
+    for mate in (1, 2):
+        save(f"r_{mate}.fq", texts.fastq(30, mate=mate))
+    save("s.fq", oracle.clean_text(texts.reads(31)[1:]))
+    assert "r_1.fq and r_2.fq hold mates" in cli("bin", "r_*.fq", "-o", "out").err
+    outcome = cli("bin", "{r_1,s}.fq", "-o", "out")
+    assert "60 reads in 1 bin" in outcome.err
+    assert "only 0% of the reads overlap another" not in outcome.err
+    assert "only 0% of the reads overlap another" in cli("bin", "s.fq", "-o", "thin").err
+
+
 def test_only_our_own_folder_is_replaced(cli):
     save("in", texts.fastq(20))
     arguments = "bin", "in", "-o", "out", "--write-reads"

@@ -109,6 +109,9 @@ def test_a_folder_is_a_sample_unless_it_is_alone():
     for name, place in {"s0": "pair/1", "s1": "pair/2", "s2": "single"}.items():
         os.rename(name, f"all/{place}")
     expected = directly({"pair": samples["s0"] + samples["s1"], "single": samples["s2"]})
+    assert fastdoopy.compare(["p=all/pair/*", "s=all/single"]).similarities == pytest.approx(
+        expected
+    )
     for given in ("all", "all/*", ["all/pair", "all/single"]):
         found = fastdoopy.compare(given, "out.parquet", force=True)
         assert found.samples == ["all/pair", "all/single"]

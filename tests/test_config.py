@@ -153,3 +153,8 @@ def test_references_and_the_home_folder(cli, monkeypatch, tmp_path):
     save("in", texts.fastq(1))
     assert cli(save("uc.conf", "input=~/in\noutput=${b}/o.uc\nb=${c}/x\nc=~")).status == 0
     assert Path("x/o.uc").exists()
+
+
+def test_a_codecs_definition_is_not_taken_for_a_job_file():
+    with pytest.raises(fastdoopy.UsageError, match="if this file defines a codec, put it in"):
+        fastdoopy.load_settings(ROOT / "codecs/xz.yaml")

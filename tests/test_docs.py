@@ -65,7 +65,7 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
             text = (page.parent / target).read_text().lower()
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text
+            assert not anchor or f"#-{anchor}\n" in text.replace(" ", "-")
 
 
 def example(name, *arguments):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy import keyfiles
-from fastdoopy.definitions import files_in
+from fastdoopy.definitions import files_in, users_folder
 from fastdoopy.errors import UsageError
 from fastdoopy.units import parse_size
 from fastdoopy.values import Value, as_choice, as_count, as_text, as_truth, canonical, suggestion
@@ -185,6 +185,8 @@ def _refuse_misspelt(path: str, typed: str) -> None:
     hint = suggestion(key, [*_READERS, "uc.codec"], cutoff=0.75)
     if command := re.search(r"([^.]+)\.((?:de)?compress\.cmd)$", typed):
         hint = f"; did you mean uc.{command[1].upper()}.{command[2]}?"
+    if key in ("compress.cmd", "decompress.cmd"):
+        hint = f"; if this file defines a codec, put it in {users_folder('codecs')}"
     if hint or key.startswith("uc."):
         raise UsageError(f"{path}: unknown key {typed}{hint}")
 

@@ -20,11 +20,15 @@ def files_in(folder: str) -> dict[str, str]:
     }
 
 
+def users_folder(kind: str) -> str:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return os.path.join(home, "fastdoopy", kind)
+
+
 def users_files(kind: str) -> dict[str, str]:
     """Never from the working folder, where downloaded data could have brought its own commands."""
-    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     folders = os.environ.get(f"FASTDOOPY_{kind.upper()}", "").split(os.pathsep)
-    found = files_in(os.path.join(home, "fastdoopy", kind))
+    found = files_in(users_folder(kind))
     for folder in filter(None, reversed(folders)):
         found |= files_in(folder)
     return found

@@ -7,6 +7,9 @@ from fastdoopy.cli.running import running
 from fastdoopy.cli.tasks import command, given
 from fastdoopy.config import Settings
 from fastdoopy.errors import UsageError
+from fastdoopy.units import format_count
+
+THIN = 0.5
 
 
 @command(
@@ -45,11 +48,17 @@ def bin(settings: Settings) -> None:
         click.echo(f"precision\t{scores.precision:.4f}\nrecall\t{scores.recall:.4f}")
         click.echo(f"f_measure\t{scores.f_measure:.4f}")
     if not settings.quiet:
-        total, unit = (
-            sum(done.sizes.values()),
-            "pairs" if settings.mates or settings.interleaved else "reads",
+        _summarise(done, settings)
+    if settings.clusters is None and done.overlapping < THIN:
+        tell(
+            f"only {done.overlapping:.0%} of the reads overlap another, so there may be more "
+            "species than bins; give --clusters if you know how many"
         )
-        unknown = (
-            f"; the truth lacks {total - scores.reads:,}" if scores and scores.reads < total else ""
-        )
-        tell(f"{settings.output}: {total:,} {unit}; bins: {max(done.sizes)}{unknown}")
+
+
+def _summarise(done: "fastdoopy.Binning", settings: Settings) -> None:
+    total = sum(done.sizes.values())
+    reads = format_count(total, "pair" if settings.mates or settings.interleaved else "read")
+    unknown = total - done.scores.reads if done.scores else 0
+    lack = f"; the truth lacks {unknown:,}" if unknown else ""
+    tell(f"{settings.output}: {reads} in {format_count(max(done.sizes), 'bin')}{lack}")

@@ -24,7 +24,10 @@ from fastdoopy.config import Settings
     *options.engine,
 )
 def compare(settings: Settings) -> None:
-    """Score how alike samples are, by their k-mer counts."""
+    """Score how alike samples are, by their k-mer counts.
+
+    A sample is a file, a folder, or NAME=GLOB for several files under one name.
+    """
     with running(settings, "Comparing") as how:
         done = fastdoopy.compare(
             settings.input,
@@ -34,4 +37,4 @@ def compare(settings: Settings) -> None:
             **how,
         )
     for sample in done.empty:
-        tell(f"{sample}: no k-mer passes the filter, so its similarities are 0")
+        tell(f"{sample}: no k-mer passes the filter, so its similarities are 0; see --filter none")

@@ -31,16 +31,11 @@ def running(settings: Settings, description: str) -> Iterator["RunOptions"]:
             "codecs": settings.codecs,
             "progress": progress,
         }
-    if (
-        settings.engine == "hadoop"
-        and isinstance(engine, fastdoopy.HadoopEngine)
-        and engine.job_id
-        and not settings.quiet
-    ):
-        shown = (
-            f"{name}={engine.counters[name]}" for name in _SHOWN_COUNTERS if name in engine.counters
-        )
-        tell(f"{engine.job_id}: {', '.join(shown)}")
+    if settings.engine == "hadoop" and not settings.quiet:
+        assert isinstance(engine, fastdoopy.HadoopEngine)
+        for job_id, counters in engine.history.items():
+            shown = (f"{name}={counters[name]}" for name in _SHOWN_COUNTERS if name in counters)
+            tell(f"{job_id}: {', '.join(shown)}")
 
 
 def _engine(settings: Settings) -> "str | Engine":

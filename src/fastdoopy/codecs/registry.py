@@ -75,8 +75,9 @@ class Codecs:
         if codec := self.get(name):
             return codec
         raise CodecMissingError(
-            f"codec {name} is not defined here; "
-            f"set uc.{name.upper()}.decompress.cmd in a job file, and pass that with --conf"
+            f"codec {name} is not defined here; set uc.{name.upper()}.decompress.cmd in a job "
+            f"file and pass that with --conf, put {name}.yaml in "
+            f"{definitions.users_folder('codecs')}, or install its plug-in"
         )
 
     def for_text(self, name: str) -> Codec:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 SMALLEST_SPLIT = 16 << 20
+_JAR_KEY = "spark.fastdoopy.jar"
 Pairs = Iterable[tuple[int, bytes]]
 
 
@@ -109,7 +110,9 @@ class SparkEngine(ClusterEngine):
         path = f"{stack.enter_context(storage.scratch_folder(home))}/manifest"
         with storage.create(path, force=False) as sink:
             sink.write("".join(f"{line}\n" for line in lines).encode())
-        session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
+        if session.conf.get(_JAR_KEY, None) is None:  # Spark warns of a second time
+            session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
+            session.conf.set(_JAR_KEY, "added")
         classes = "org.apache.hadoop.io.LongWritable", "org.apache.hadoop.io.Text"
         keys = {"mapreduce.input.lineinputformat.linespermap": "1"}
         tasks: RDD[tuple[int, str]] = context.hadoopFile(path, LOCALITY_FORMAT, *classes, conf=keys)

@@ -64,14 +64,12 @@ def block_size(path: str) -> int | None:
     return file_system(path).block_size(path)
 
 
-def resolve(paths: Paths) -> list[str]:
-    """The files and folders that some paths and globs name."""
-    return [match for pattern in _patterns(paths) for match in _matches(pattern)]
-
-
 def expand(paths: Paths) -> list[str]:
     """The files that some paths, folders and globs name. Each must name at least one."""
-    return [file for pattern in _patterns(paths) for file in _files(pattern)]
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not patterns:
+        raise UsageError("no input was given")
+    return [file for pattern in patterns for file in _files(as_text(pattern))]
 
 
 def expand_one(path: Paths) -> str:
@@ -94,26 +92,20 @@ def _data(folder: str, names: list[str]) -> list[str]:
     ]
 
 
-def _patterns(paths: Paths) -> list[str]:
-    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not patterns:
-        raise UsageError("no input was given")
-    return [as_text(pattern) for pattern in patterns]
-
-
 def _files(pattern: str) -> list[str]:
-    if not (files := [file for match in _matches(pattern) for file in _within(match, _DEEPEST)]):
+    if not (files := [file for match in resolve(pattern) for file in _within(match, _DEEPEST)]):
         raise StorageError(f"{pattern}: holds no input")
     return list(dict.fromkeys(files))
 
 
-def _matches(pattern: str) -> list[str]:
+def resolve(pattern: str) -> list[str]:
+    """The files and folders that a path or a glob names."""
     system = file_system(pattern)
     if system.exists(pattern):
         return [pattern]
     if choice := _CHOICE.search(pattern):
         before, after = pattern[: choice.start()], pattern[choice.end() :]
-        return [match for each in choice[1].split(",") for match in _matches(before + each + after)]
+        return [match for each in choice[1].split(",") for match in resolve(before + each + after)]
     if not (found := sorted(set(system.glob(pattern)))):
         raise StorageError(f"{pattern}: no such file")
     return [path for path in found if not path.endswith(_SIDE_FILES)] or found

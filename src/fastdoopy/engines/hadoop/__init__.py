@@ -34,6 +34,8 @@ class HadoopEngine(ClusterEngine):
     """That of the last job, as soon as it is known."""
     counters: dict[str, int] = field(default_factory=dict, init=False)
     """Hadoop's counters for the last job, by their display names."""
+    history: dict[str, dict[str, int]] = field(default_factory=dict, init=False)
+    """The counters of every job that has succeeded, by its id."""
 
     def _execute(
         self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
@@ -63,6 +65,7 @@ class HadoopEngine(ClusterEngine):
         self.job_id, self.counters = submission.job_id, submission.counters
         if not succeeded:
             raise failures.latest() or JobError(self._explain(submission))
+        self.history[str(self.job_id)] = self.counters
         return _results(shared)
 
     def _reducers(self, plan: Plan, tasks: int) -> int:

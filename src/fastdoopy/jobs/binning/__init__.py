@@ -23,6 +23,8 @@ OUR_FILES = r"bins\.tsv|report\.html|bin-\d+(_[12])?\.fast[aq]"
 class Binning:
     sizes: dict[int, int]
     """The reads or pairs in each bin. Bin 0 has any that are empty, or all N."""
+    overlapping: float
+    """The share that overlap another. Below about a half, an estimate of K is often too low."""
     scores: Scores | None
 
 
@@ -84,4 +86,4 @@ def bin(
         page = report.page(outcome, chosen, inputs, staged.is_paired, scores, graphs, names)
         with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:
             sink.write(page)
-    return Binning(outcome.sizes, scores)
+    return Binning(outcome.sizes, outcome.overlapping, scores)

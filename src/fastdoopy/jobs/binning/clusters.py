@@ -12,6 +12,7 @@ from fastdoopy.jobs.binning.features import Features, Floats, Numbers, Space
 from fastdoopy.jobs.binning.mixture import refine, renumbered
 from fastdoopy.jobs.binning.parameters import MOST_BINS
 from fastdoopy.jobs.binning.valleys import Clustering, mergers
+from fastdoopy.units import format_count
 
 CERTAIN = 4.0  # standard errors; within one genome, valleys reach about 3
 FEWEST_STUDIED, MOST_STUDIED = 50, 50_000  # groups; the lighter ones are only assigned at the end
@@ -35,7 +36,8 @@ def cluster(
     heaviest = np.sort(heaviest[is_measured[heaviest]])
     if len(heaviest) < (wanted or 1):
         raise JobError(
-            f"too few reads: groups of overlapping reads: {len(heaviest)}; bins: {wanted or 1}"
+            f"too few reads for {format_count(wanted or 1, 'bin')}: those with bases make "
+            f"{format_count(len(heaviest), 'group')} of overlapping reads"
         )
     studied = features[heaviest]
     labels = _divided_fully(studied, random)

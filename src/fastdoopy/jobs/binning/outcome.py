@@ -32,6 +32,11 @@ class Outcome:
         return self.bins[self.groups.of_reads]
 
     @property
+    def overlapping(self) -> float:
+        """The share of the reads that are in a group with another."""
+        return float(np.mean(np.bincount(self.groups.of_reads)[self.groups.of_reads] > 1))
+
+    @property
     def sizes(self) -> dict[int, int]:
         return {n: int(reads) for n, reads in enumerate(np.bincount(self.bins_of_reads)) if reads}
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.containers import open_container
 from fastdoopy.engines import Engine, SplitJob
-from fastdoopy.errors import FormatError
+from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.jobs import staging
 from fastdoopy.kernels import lines
 from fastdoopy.reading import reader
@@ -61,6 +62,8 @@ class Reads:
         sets, names = len(sources), [" and ".join(files) for files in sources]
         if is_interleaved or len(paths) > sets:
             counts = [count_pairs(counts[at::sets], name) for at, name in enumerate(names)]
+        else:
+            _refuse_parted_mates(paths, counts, names, codecs)
         if not 0 < sum(counts) <= MOST_READS:
             problem = f"from 1 to {MOST_READS:,} reads can be binned, and there are {sum(counts):,}"
             raise FormatError(names[0], None, problem)
@@ -95,6 +98,23 @@ class Reads:
         assert batch.first_record is not None
         records = np.arange(batch.first_record, batch.first_record + batch.rows)
         return self.starts[batch.source % self.sets] + (records >> self.is_interleaved)
+
+
+def _refuse_parted_mates(
+    paths: list[str], counts: list[int], names: list[str], codecs: tuple[BlockCodec, ...]
+) -> None:
+    """A glob or a folder easily takes in both files, whose reads would then be binned apart."""
+    for at in range(1, len(paths)):
+        if counts[at - 1] == counts[at] > 0:
+            with (
+                suppress(FormatError),
+                reader.open(paths[at - 1], paths[at], codecs=codecs) as pairs,
+            ):
+                list(pairs[:MEASURED_READS].batches(["names"]))
+                raise UsageError(
+                    f"{names[at - 1]} and {names[at]} hold mates, to judge by their names; "
+                    "give the first as READS and the second as MATES"
+                )
 
 
 def _usual_length(paths: list[str], is_interleaved: bool, codecs: tuple[BlockCodec, ...]) -> float:

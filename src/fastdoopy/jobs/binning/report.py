@@ -49,6 +49,7 @@ def page(
         "A read is": "a pair" if is_paired else "one record",
         "Bins": f"{outcome.bins.max()}, as {'given' if chosen.clusters else 'estimated'}",
         "Groups": f"{len(outcome.groups):,}",
+        "Reads that overlap another": f"{outcome.overlapping:.0%}",
         "q-mer, for overlaps": chosen.qmer,
         "l-mer, for composition": chosen.lmer,
         "Layout": chosen.layout,

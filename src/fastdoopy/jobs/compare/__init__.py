@@ -1,6 +1,7 @@
 """Compares samples, all against all, by their k-mer counts."""
 
 import os
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -52,8 +53,8 @@ def compare(
 ) -> Comparison:
     """Read each sample once and, given an `output`, write a row for each two as TSV or Parquet.
 
-    A sample is a file or a folder; a lone folder holds the samples. A mapping names each sample,
-    and may give it several files. `plot` is a heat map, as .png, .svg or .pdf.
+    A sample is a file or a folder; a lone folder holds the samples. A mapping, or "NAME=PATHS",
+    names a sample and may give it several files. `plot` is a heat map, as .png, .svg or .pdf.
     """
     measure, named = Measure(metric, weighting, filter), _named(samples)
     check_range("k", k, 1, LARGEST_K)
@@ -88,10 +89,17 @@ def compare(
 def _named(samples: Paths | Mapping[str, Paths]) -> list[tuple[str, list[str]]]:
     if isinstance(samples, Mapping):
         return [(name, storage.expand(files)) for name, files in samples.items()]
-    places = storage.resolve(samples)
-    if len(places) == 1 and storage.is_folder(places[0]):
-        places = storage.contents(places[0])
-    return [(place, storage.expand(place)) for place in places]
+    named = []
+    given = [samples] if isinstance(samples, str | os.PathLike) else list(samples)
+    for pattern in map(storage.as_text, given):
+        if (found := re.fullmatch(r"([^/=]+)=(.+)", pattern)) and not storage.matches(pattern):
+            named.append((found[1], storage.expand(found[2])))
+            continue
+        places = storage.resolve(pattern)
+        if len(given) == len(places) == 1 and storage.is_folder(places[0]):
+            places = storage.contents(places[0])
+        named += [(place, storage.expand(place)) for place in places]
+    return named
 
 
 def _sums(

@@ -9,6 +9,7 @@ import pytest
 
 from fastdoopy.cli import execute
 from fastdoopy.containers import base
+from fastdoopy.records import pieces
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
@@ -59,7 +60,12 @@ def cli(capfdbinary):
 @pytest.fixture
 def batch_size(monkeypatch):
     """Sets the size at which text without blocks of its own is cut."""
-    return lambda size: monkeypatch.setattr(base, "BATCH_SIZE", size)
+
+    def choose(size):
+        monkeypatch.setattr(base, "BATCH_SIZE", size)
+        monkeypatch.setattr(pieces, "LARGEST_COPY", size // 2)
+
+    return choose
 
 
 def save(name, data):

@@ -10,6 +10,8 @@ from fastdoopy.errors import UsageError
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.records.batch import Batch, Column
 
+LARGEST_COPY = 64 << 10  # bases that are copied so that their overlap can follow them
+
 
 def arranged(
     batches: Iterable[Batch], overlap: int | None, following: Iterable[Batch] = ()
@@ -45,9 +47,12 @@ def with_overlap(
 
     while (batch := ahead.popleft() if ahead else next(source, None)) is not None:
         if overlap and batch.is_cut and batch.bases is not None:
+            if _last_size(batch.bases) > overlap + LARGEST_COPY:
+                head, batch = _tail_apart(batch, overlap)
+                yield head
             parts = _leading_bases(later(), overlap)
             batch = replace(
-                batch, bases=_extended(batch.bases, parts), overlap=sum(map(len, parts))
+                batch, bases=_extended(batch.column("bases"), parts), overlap=sum(map(len, parts))
             )
         yield batch
 
@@ -88,17 +93,32 @@ def divided(batch: Batch, size: int) -> Iterator[Batch]:
         if batch.format == "fastq" or len(bases := part.column("bases").data) <= size:
             yield part
             continue
-        for at in range(0, len(bases), size):
-            piece = bases[at : at + size]
-            yield replace(
-                part,
-                bases=Column(memoryview(array("q", [0, len(piece)])), piece),
-                resumes=part.resumes or at > 0,
-                offset=part.offset + at,
-                is_cut=part.is_cut or at + size < len(bases),
-            )
+        yield from (_piece(part, at, at + size) for at in range(0, len(bases), size))
     if not column:
         yield batch
+
+
+def _last_size(column: Column) -> int:
+    return column.offsets[-1] - column.offsets[-2]
+
+
+def _tail_apart(batch: Batch, size: int) -> tuple[Batch, Batch]:
+    """The last bases become a piece of their own, and the overlap of the rest, with no copy."""
+    last = batch.slice(batch.rows - 1, batch.rows)
+    owned = _last_size(last.column("bases")) - size
+    return replace(batch, overlap=size), _piece(last, owned, owned + size)
+
+
+def _piece(row: Batch, start: int, stop: int) -> Batch:
+    whole = row.column("bases").data
+    bases = whole[start:stop]
+    return replace(
+        row,
+        bases=Column(memoryview(array("q", [0, len(bases)])), bases),
+        resumes=row.resumes or start > 0,
+        offset=row.offset + start,
+        is_cut=row.is_cut or stop < len(whole),
+    )
 
 
 def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:

@@ -93,3 +93,11 @@ def test_on_yarn_from_the_command_line(hdfs):
     )
     listed = shell("yarn", "application", "-list", "-appStates", "FINISHED", "-appTypes", "SPARK")
     assert any(name in line and "research" in line for line in listed.splitlines())
+
+
+def test_large_results_reach_the_driver_in_parts_and_in_order(spark, monkeypatch):
+    monkeypatch.setattr("fastdoopy.engines.spark.FETCH_SIZE", 100_000)
+    engine = fastdoopy.SparkEngine(session=spark)
+    found = fastdoopy.kmer_batches(save("in", texts.fastq(300)), k=21, engine=engine).read_all()
+    assert found == fastdoopy.kmer_batches("in", k=21).read_all()
+    assert found.nbytes > 300_000

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 SMALLEST_SPLIT = 16 << 20
+FETCH_SIZE = 32 << 20
 _JAR_KEY = "spark.fastdoopy.jar"
 Pairs = Iterable[tuple[int, bytes]]
 
@@ -60,7 +61,6 @@ class SparkEngine(ClusterEngine):
     ) -> Iterator[Result]:
         session = stack.enter_context(self.running())
         from py4j.protocol import Py4JJavaError
-        from pyspark import StorageLevel
         from pyspark.errors import PySparkException
 
         context, job, shipped = session.sparkContext, plan.job, pickling.dump_job(plan)
@@ -89,14 +89,13 @@ class SparkEngine(ClusterEngine):
                 pairs = pairs.mapPartitions(reduce)
                 if total == 1:
                     return (pickle.loads(result) for _, result in pairs.collect())
-            stack.callback(pairs.persist(StorageLevel.DISK_ONLY).unpersist)
-            pairs.count()
+            results = _in_small_parts(pairs, stack)
         except (Py4JJavaError, PySparkException) as error:
             raise TaskError.find(str(error)) or JobError(
                 f"Spark failed: {_reason(error)}"
             ) from None
         return (
-            pickle.loads(result) for _, result in pairs.toLocalIterator(prefetchPartitions=True)
+            pickle.loads(result) for _, result in results.toLocalIterator(prefetchPartitions=True)
         )
 
     def task_lines(
@@ -163,6 +162,27 @@ class SparkEngine(ClusterEngine):
             raise JobError(f"Spark did not start: {_reason(error)}") from None
         session.sparkContext.pythonExec = python
         return session
+
+
+def _in_small_parts(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[Any]":
+    """Run the tasks, and keep their results in order, in parts that the driver's JVM can hold."""
+    from pyspark import StorageLevel
+
+    most = FETCH_SIZE
+
+    def placed(task: int, pairs: Pairs) -> Iterator[tuple[tuple[int, int, int], bytes]]:
+        size = 0
+        for number, (_, result) in enumerate(pairs):
+            yield (task, size // most, number), result
+            size += len(result)
+
+    results = pairs.mapPartitionsWithIndex(placed).persist(StorageLevel.DISK_ONLY)
+    stack.callback(results.unpersist)
+    parts = sorted(results.mapPartitions(lambda rows: {key[:2] for key, _ in rows}).collect())
+    if not any(later for _, later in parts):
+        return results
+    places = {part: place for place, part in enumerate(parts)}
+    return results.repartitionAndSortWithinPartitions(len(parts), lambda key: places[key[:2]])
 
 
 def _reason(error: Exception) -> str:

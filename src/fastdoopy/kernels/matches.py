@@ -317,7 +317,7 @@ class _Parser:
         self.k, self.sampling = (
             (13, 2) if size < 6 << 20 else (15, 2) if size < 16 << 20 else (17, 3)
         )
-        self.slot_bits = min(24, 64 - leading_zeros(size >> self.sampling | 1))
+        self.slot_bits = min(23, 64 - leading_zeros(size >> self.sampling | 1))
         self.buffer = allocate_zeroed(8 << self.slot_bits)
         self.slots = cython.cast(p_u64, address(self.buffer))
 

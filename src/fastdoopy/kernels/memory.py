@@ -84,7 +84,8 @@ def _borrow(thread: int, size: i64) -> memoryview:
             _idle_bytes -= len(mapping)
             break
     else:
-        while _idle and _idle[0][2] < monotonic() - STALE:  # the work has moved on to other sizes
+        # The work has moved on to other sizes, or is so large that memory matters more than faults.
+        while _idle and (_idle[0][2] < monotonic() - STALE or size > IDLE_ALLOWANCE // 2):
             _drop_oldest()
         mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)

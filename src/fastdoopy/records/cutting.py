@@ -103,6 +103,7 @@ class Cutter:
                     parser.lines, f"a record or line is over {LONGEST_RECORD >> 20} MiB long"
                 )
             self._lookahead = min(most, 8 * self._lookahead)
+            del text, parser  # before their larger successors are made
         if parser.fault:
             raise self._window.error(parser.lines, parser.fault)
         # The next block will probably need about as much, unless it is more of a chromosome.

@@ -13,6 +13,7 @@ from benchmarks.measure import FASTDOOPY, header, in_turn, row
 
 CHART = Path(__file__).parents[1] / "docs/size-and-speed.svg"
 SETS = {"art30": "simulated short reads", "pacbio": "real long reads"}
+TICKS = (100, 200, 500, 1000, 2000)
 _OURS = f"{FASTDOOPY} decompress -t2 -o -"
 # how to write standard output, and how to read a file
 FORMATS = {
@@ -47,8 +48,9 @@ def main() -> None:
             axes.annotate(label, (size, speed), (6, -3), textcoords="offset points", color=colour)
         axes.set(title=f"{name}: {kind}", xlabel="stored size, % of the text", yscale="log")
         axes.set_xlim(right=axes.get_xlim()[1] + 4)
-        axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.grid(alpha=0.3, which="both")
+        axes.set_yticks(TICKS, [f"{tick:,}" for tick in TICKS])
+        axes.minorticks_off()
+        axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("MB of text a second, on two threads")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fixed"}):
         figure.savefig(CHART, metadata={"Date": None, "Creator": None})

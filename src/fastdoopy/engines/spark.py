@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 SMALLEST_SPLIT = 16 << 20
 FETCH_SIZE = 32 << 20
-_JAR_KEY = "spark.fastdoopy.jar"
 Pairs = Iterable[tuple[int, bytes]]
 
 
@@ -109,9 +108,8 @@ class SparkEngine(ClusterEngine):
         path = f"{stack.enter_context(storage.scratch_folder(home))}/manifest"
         with storage.create(path, force=False) as sink:
             sink.write("".join(f"{line}\n" for line in lines).encode())
-        if session.conf.get(_JAR_KEY, None) is None:  # Spark warns of a second time
-            session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
-            session.conf.set(_JAR_KEY, "added")
+        # Every time, though Spark warns: it is what shows the jar to this thread's class loader.
+        session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
         classes = "org.apache.hadoop.io.LongWritable", "org.apache.hadoop.io.Text"
         keys = {"mapreduce.input.lineinputformat.linespermap": "1"}
         tasks: RDD[tuple[int, str]] = context.hadoopFile(path, LOCALITY_FORMAT, *classes, conf=keys)

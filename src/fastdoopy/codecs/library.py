@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from fastdoopy.codecs import streams, zstd
+from fastdoopy.codecs import bgzf, streams, zstd
 from fastdoopy.codecs.base import Codec
 from fastdoopy.records.block import LARGEST_TEXT
 from fastdoopy.storage import Bytes
@@ -47,7 +47,7 @@ class ZstdCodec(LibraryCodec):
 
 class GzipCodec(LibraryCodec):
     name = "gzip"
-    level = 2
+    level = bgzf.LEVEL
     stream_format = streams.GZIP
 
     def compress(self, text: memoryview) -> bytes:

@@ -6,13 +6,13 @@ from fastdoopy.containers import Archive, open_container
 from fastdoopy.engines import Engine
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.compression import compress
+from fastdoopy.records.mates import check_one_source
 from fastdoopy.storage import Paths
 
 
 def read_sets(reads: Paths, mates: Paths | None, interleaved: bool) -> list[tuple[str, ...]]:
     """Each file of reads, with the file of mates in the same place."""
-    if interleaved and mates is not None:
-        raise UsageError("mates are either interleaved or in a second input, not both")
+    check_one_source(interleaved, mates is not None)
     sides = [storage.expand(paths) for paths in (reads, mates) if paths is not None]
     if len(sides[0]) != len(sides[-1]):
         raise UsageError(f"there are {len(sides[0])} files of reads, but {len(sides[1])} of mates")

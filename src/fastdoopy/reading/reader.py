@@ -226,8 +226,7 @@ def open(
     Several paths, a folder or a glob are one input. With `mates`, or if `interleaved`, the reader
     gives pairs. `codecs` are looked at first when an archive names its codec.
     """
-    if interleaved and mates is not None:
-        raise UsageError("mates are either interleaved or in a second input, not both")
+    pairing.check_one_source(interleaved, mates is not None)
     known, threads = Codecs(codecs), thread_count(threads)
     sides = [
         Files(storage.expand(paths), known, threads)

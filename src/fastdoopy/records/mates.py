@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fastdoopy.errors import FormatError
+from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels import rows
 from fastdoopy.records.batch import Batch, Column
 
 Mates = tuple[Batch, Batch]
+
+
+def check_one_source(interleaved: bool, has_second_input: bool) -> None:
+    if interleaved and has_second_input:
+        raise UsageError("mates are either interleaved or in a second input, not both")
 
 
 def in_step(

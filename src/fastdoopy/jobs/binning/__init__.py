@@ -69,10 +69,10 @@ def bin(
         engine.running(),
         engine.shared_folder(os.path.dirname(folder)) as scratch,
     ):
-        threads = thread_count(options.get("threads"))
-        staged = Reads.stage(sources, interleaved, scratch, engine, codecs.portable(), threads)
+        threads, portable = thread_count(options.get("threads")), codecs.portable()
+        staged = Reads.stage(sources, interleaved, scratch, engine, portable, threads)
         if known:
-            known.check(staged.names(codecs.portable()))
+            known.check(staged.names(portable))
 
         def run(job: Stage[Any]) -> Iterator[Any]:
             return engine.run_files(job, staged.paths, codecs, options.get("progress"))

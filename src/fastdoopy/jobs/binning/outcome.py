@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,16 +28,16 @@ class Outcome:
     gc: Floats
     places: Floats
 
-    @property
+    @cached_property
     def bins_of_reads(self) -> NDArray[np.uint16]:
         return self.bins[self.groups.of_reads]
 
-    @property
+    @cached_property
     def overlapping(self) -> float:
         """The share of the reads that are in a group with another."""
         return float(np.mean(np.bincount(self.groups.of_reads)[self.groups.of_reads] > 1))
 
-    @property
+    @cached_property
     def sizes(self) -> dict[int, int]:
         return {n: int(reads) for n, reads in enumerate(np.bincount(self.bins_of_reads)) if reads}
 

@@ -1,16 +1,20 @@
 # Each target sets up what it needs in .venv. Only Python 3.11+, make and a C compiler are assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(wildcard src/fastdoopy/kernels/*.py src/fastdoopy/kernels/*.pxd)
-LOCALITY := src/fastdoopy/engines/locality
+KERNELS := $(wildcard fastdoopy/kernels/*.py fastdoopy/kernels/*.pxd)
+LOCALITY := fastdoopy/engines/locality
 FUZZ_ROUNDS ?= 4000
 
-.PHONY: demo test lint fuzz bench jar clean
+.PHONY: demo kernels test lint fuzz bench jar clean
 
 demo: .venv/built
 	mkdir -p build
 	$(BIN)/fastdoopy compress examples/sample.fastq.gz --output build/demo.uc --force
 	$(BIN)/fastdoopy count build/demo.uc
+
+# Rebuilds only the kernels that have changed.
+kernels: .venv/dev
+	$(BIN)/python setup.py --quiet build_ext --inplace
 
 test: .venv/dev
 	$(BIN)/pytest
@@ -39,12 +43,12 @@ jar:
 	jar --create --file $(LOCALITY)/locality.jar --no-manifest -C build/jar .
 
 clean:
-	rm -rf .venv build src/*.egg-info src/fastdoopy/kernels/*.so src/fastdoopy/kernels/*/*.so
+	rm -rf .venv build *.egg-info fastdoopy/kernels/*.so fastdoopy/kernels/*/*.so
 
 .venv/built: pyproject.toml setup.py $(KERNELS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m compileall -q fastdoopy
 	touch $@
 
 .venv/dev: pyproject.toml | .venv/built

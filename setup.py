@@ -25,9 +25,15 @@ class BuildKernels(build_ext):
         super().finalize_options()
         self.parallel = self.parallel or os.cpu_count()
 
+    def run(self) -> None:
+        super().run()
+        # Python that is started in the clone imports the clone, not what pip has installed.
+        if "bdist_wheel" in self.distribution.commands:
+            self.copy_extensions_to_source()
+
 
 def kernels() -> list[Extension]:
-    sources = sorted(Path("src/fastdoopy/kernels").glob("[a-z]*.py"))
+    sources = sorted(Path("fastdoopy/kernels").glob("[a-z]*.py"))
     builds = [("", [], sources)]
     if platform.machine() == "x86_64":
         builds.append(("avx2", AVX2_FLAGS, [s for s in sources if s.stem not in WITHOUT_HOT_LOOPS]))
@@ -41,7 +47,7 @@ def kernels() -> list[Extension]:
         for module in cythonize(
             modules,
             build_dir=f"build/c/{folder or 'baseline'}",
-            include_path=["src"],
+            include_path=["."],
             compiler_directives=DIRECTIVES,
             quiet=True,
         ):

@@ -7,7 +7,7 @@ import texts
 from conftest import ROOT, require, save
 
 import fastdoopy
-from fastdoopy import config
+from fastdoopy.cli import settings as config
 from fastdoopy.cli import tasks
 
 PROPERTIES = """\

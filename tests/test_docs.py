@@ -18,18 +18,18 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 LAYERS = [
     {"errors"},
-    {"kernels", "parallel", "progress", "units", "values"},
-    {"keyfiles"},
-    {"storage", "processes", "definitions"},
+    {"kernels", "config"},
+    {"runtime"},
+    {"storage"},
     {"records"},
     {"codecs"},
     {"containers"},
     {"reading"},
-    {"writing", "inspection", "trials"},
+    {"writing"},
     {"adapters"},
     {"engines"},
     {"jobs"},
-    {"config"},
+    {"commands"},
     {"cli"},
 ]
 
@@ -90,7 +90,7 @@ def test_the_examples():
 
 def test_imports_point_one_way():
     level = {package: number for number, layer in enumerate(LAYERS) for package in layer}
-    source = ROOT / "src/fastdoopy"
+    source = ROOT / "fastdoopy"
     for path in source.rglob("*.py"):
         package = path.relative_to(source).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text())):

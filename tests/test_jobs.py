@@ -12,7 +12,7 @@ from sample_jobs import Failing, Fivemers, Names
 
 import fastdoopy
 from fastdoopy.engines import shuffle
-from fastdoopy.parallel import ordered_map
+from fastdoopy.runtime.parallel import ordered_map
 
 TEXTS = [texts.genome([3000, 10, 2000]), texts.fastq(20), texts.genome([2500], seed=2)]
 RECORDS = [oracle.parse(text) for text in TEXTS]

@@ -1,0 +1,85 @@
+"""The data source behind `spark.read.format("fastdoopy")`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+from pyspark.sql.types import StringType, StructField, StructType
+
+from fastdoopy import storage
+from fastdoopy.config.values import as_truth, suggestion
+from fastdoopy.errors import UsageError
+from fastdoopy.reading import reader
+from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, splits
+from fastdoopy.records import arrow
+from fastdoopy.storage import hadoop_conf
+
+if TYPE_CHECKING:
+    import pyarrow
+
+_OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize")
+
+
+class FastdoopySource(DataSource):
+    """Reads any container. Spark prunes no columns for a Python source, so name those needed."""
+
+    @classmethod
+    def name(cls) -> str:
+        return "fastdoopy"
+
+    def schema(self) -> StructType:
+        for option in self.options:
+            if option.lower() not in _OPTIONS:
+                raise UsageError(f"unknown option {option}{suggestion(option.lower(), _OPTIONS)}")
+        names = self.options.get("columns")
+        columns = None if names is None else names.replace(",", " ").split()
+        with reader.open(
+            self._paths(), self._mates(), interleaved=self._is_interleaved()
+        ) as records:
+            fields = records.to_arrow(columns).schema.names
+        return StructType([StructField(field, StringType()) for field in fields])
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        paths, mates, size = self._paths(), self._mates(), self.options.get("splitsize")
+        if mates or self._is_interleaved():
+            return _Reader(paired_splits(paths, mates, size=size), schema.fieldNames())
+        return _Reader(splits(paths, size=size), schema.fieldNames())
+
+    def _paths(self) -> list[str]:
+        paths = json.loads(self.options.get("paths", "[]")) or [self.options.get("path")]
+        if None in paths:
+            raise UsageError("give load() the path to read")
+        return _resolved(paths)
+
+    def _mates(self) -> list[str] | None:
+        return _resolved([self.options["mates"]]) if "mates" in self.options else None
+
+    def _is_interleaved(self) -> bool:
+        return as_truth(self.options.get("interleaved", "false"))
+
+
+def _resolved(paths: list[str]) -> list[str]:
+    """As for Spark's own sources, a bare path is on Hadoop's default file system."""
+    conf = hadoop_conf.load({})
+    return storage.expand([hadoop_conf.on_default(path, conf) for path in paths])
+
+
+class _Reader(DataSourceReader):
+    def __init__(self, splits: Sequence[Split | PairedSplit], fields: list[str]) -> None:
+        self._splits, self._fields = splits, fields
+
+    def partitions(self) -> list[InputPartition]:
+        partitions = [InputPartition(split) for split in self._splits]
+        self._splits = ()  # the reader travels with every task
+        return partitions
+
+    def read(self, partition: InputPartition) -> Iterator["pyarrow.RecordBatch"]:
+        import pyarrow
+
+        split: Split | PairedSplit = partition.value
+        columns = {field.removeprefix(arrow.MATE) for field in self._fields}
+        groups = zip(split.batches(columns)) if isinstance(split, Split) else split.batches(columns)
+        schema = pyarrow.schema([(field, pyarrow.string()) for field in self._fields])
+        for group in groups:
+            yield arrow.of_batches(group, self._fields).cast(schema)

@@ -1,0 +1,101 @@
+"""Codecs that are external programs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from fastdoopy.codecs.base import Codec
+from fastdoopy.errors import CodecError, CodecMissingError
+from fastdoopy.kernels.memory import allocate
+from fastdoopy.records.block import LARGEST_TEXT
+from fastdoopy.runtime import processes
+from fastdoopy.storage import Bytes
+
+
+@dataclass(frozen=True)
+class CommandCodec(Codec):
+    """Its fields are the keys of docs/codecs.md."""
+
+    name: str
+    compress_cmd: tuple[str, ...] = ()
+    decompress_cmd: tuple[str, ...] = ()
+    compress_ext: str = "compressed"
+    decompress_ext: str = "fastq"
+    io_input_flag: tuple[str, ...] = ()
+    io_output_flag: tuple[str, ...] = ()
+    io_reverse: bool = False
+    io_output_explicit: bool = True
+    io_stdin: bool = False
+    io_stdout: bool = False
+    timeout: float = 3600
+    block_size: int = 128 << 20
+    formats: tuple[str, ...] = Codec.formats
+    origin: str = ""
+    inherited: Codec | None = None
+    """Does the work of a command that is left out."""
+
+    def check(self, compressing: bool) -> None:
+        for direction in ("compress", "decompress") if compressing else ("decompress",):
+            if self.inherited and not getattr(self, f"{direction}_cmd"):
+                self.inherited.check(direction == "compress")
+            else:
+                self._command(direction)
+
+    def compress(self, text: memoryview) -> Bytes:
+        if self.inherited and not self.compress_cmd:
+            return self.inherited.compress(text)
+        return self._convert("compress", text, self.decompress_ext, self.compress_ext)
+
+    def decompress(self, data: memoryview) -> Bytes:
+        if self.inherited and not self.decompress_cmd:
+            return self.inherited.decompress(data)
+        return self._convert("decompress", data, self.compress_ext, self.decompress_ext)
+
+    def _command(self, direction: str) -> list[str]:
+        with self._explaining(direction):
+            if not (command := getattr(self, f"{direction}_cmd")):
+                raise processes.ProgramMissingError(f"it has no command to {direction}")
+            return processes.resolve(command)
+
+    def _convert(self, direction: str, data: memoryview, ext: str, new_ext: str) -> memoryview:
+        command = self._command(direction)
+        with processes.private_folder() as folder, self._explaining(direction):
+            source = folder / f"block.{ext}"
+            target = folder / f"{'block' if new_ext != ext else 'result'}.{new_ext}"
+            try:
+                source.write_bytes(data)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(folder.parent)) from None
+            # Bare names, since some programs hand their paths to a shell unquoted.
+            reading = [] if self.io_stdin else [*self.io_input_flag, source.name]
+            is_named = self.io_output_explicit and not self.io_stdout
+            writing = [*self.io_output_flag, target.name] if is_named else []
+            processes.run(
+                [*command, *(writing + reading if self.io_reverse else reading + writing)],
+                folder,
+                timeout=self.timeout,
+                stdin=source if self.io_stdin else None,
+                stdout=target if self.io_stdout else None,
+            )
+            if not target.is_file():  # a program that names its output may not choose that name
+                made = [path for path in folder.iterdir() if path != source and path.is_file()]
+                if is_named or len(made) != 1:
+                    raise processes.ProgramFailedError(f"it wrote no file {target.name}")
+                (target,) = made
+            if (size := target.stat().st_size) > LARGEST_TEXT:
+                raise processes.ProgramFailedError("it wrote more than any block holds")
+            result = allocate(size)
+            with target.open("rb") as file:
+                return result[: file.readinto(result)]
+
+    @contextmanager
+    def _explaining(self, direction: str) -> Iterator[None]:
+        try:
+            yield
+        except processes.ProgramMissingError as error:
+            key = f"uc.{self.name.upper()}.{direction}.cmd"
+            raise CodecMissingError(
+                f"codec {self.name} cannot start: {error}; install it, or set {key} in a job file"
+            ) from None
+        except processes.ProgramFailedError as error:
+            raise CodecError(f"codec {self.name} failed to {direction}: {error}") from None

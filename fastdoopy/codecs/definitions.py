@@ -1,0 +1,81 @@
+"""Turns the keys of a job file or of a YAML definition into an external codec."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from fastdoopy.codecs.base import BlockCodec, Codec
+from fastdoopy.codecs.command import CommandCodec
+from fastdoopy.codecs.registry import SHIPPED
+from fastdoopy.config import keyfiles
+from fastdoopy.config.definitions import SHELL_WORDS, as_words, read_fields
+from fastdoopy.config.units import parse_size
+from fastdoopy.config.values import Value, as_choice, as_seconds, as_text, as_truth
+from fastdoopy.errors import UsageError
+
+
+def _command(value: Value) -> tuple[str, ...]:
+    words = as_words(value)
+    if shell_words := SHELL_WORDS.intersection(words):
+        raise ValueError(
+            f"commands run without a shell, so {min(shell_words)} means nothing; "
+            "use io.stdin and io.stdout, or a script"
+        )
+    return words
+
+
+def _extension(value: Value) -> str:
+    extension = as_text(value).lstrip(".")
+    if not re.fullmatch(r"[\w.+-]+", extension):
+        raise ValueError(f"{value!r} is not a file extension")
+    return extension
+
+
+def _formats(value: Value) -> tuple[str, ...]:
+    words = value.replace(",", " ").split() if isinstance(value, str) else value
+    return tuple(as_choice(word, Codec.formats) for word in words)
+
+
+KEYS: dict[str, Callable[[Value], Any]] = {
+    "compress.cmd": _command,
+    "decompress.cmd": _command,
+    "compress.ext": _extension,
+    "decompress.ext": _extension,
+    "io.input.flag": as_words,
+    "io.output.flag": as_words,
+    "io.reverse": as_truth,
+    "io.output.explicit": as_truth,
+    "io.stdin": as_truth,
+    "io.stdout": as_truth,
+    "timeout": as_seconds,
+    "block.size": lambda value: parse_size(as_text(value)),
+    "formats": _formats,
+}
+
+
+def define(
+    name: str,
+    keys: Mapping[str, Value],
+    origin: str,
+    shadowed: BlockCodec | None = None,
+    prefix: str = "",
+) -> CommandCodec:
+    """`prefix` is what the file has before each key. `shadowed` is the codec that had the name."""
+    if not isinstance(shadowed, Codec | None):
+        raise UsageError(f"{origin}: {name} cannot be redefined; give your codec another name")
+    fields = read_fields(keys, KEYS, origin, prefix)
+    says_how_to_call = any(field.startswith("io_") or field.endswith("_ext") for field in fields)
+    if isinstance(shadowed, CommandCodec) and not says_how_to_call:
+        return replace(shadowed, origin=origin, **fields)
+    if shadowed:
+        fields = {"block_size": shadowed.block_size, "formats": shadowed.formats} | fields
+    return CommandCodec(name.lower(), origin=origin, inherited=shadowed, **fields)
+
+
+def read_definition(path: str, shadowed: BlockCodec | None) -> CommandCodec:
+    """A YAML file defines the codec that it is named after."""
+    name = os.path.splitext(os.path.basename(path))[0]
+    origin = "shipped" if os.path.dirname(path) == SHIPPED else path
+    return define(name, keyfiles.read_keys(path), origin, shadowed)

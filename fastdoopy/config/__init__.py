@@ -1,0 +1,1 @@
+"""Reads what users type: values, sizes, job files and the definitions of programs."""

@@ -1,0 +1,152 @@
+"""Runs a job on Hadoop Streaming.
+
+A task reads its data itself, and writes its results to a file of its own. It prints only that
+file's name, so Hadoop's commit of its output decides which attempt counts.
+"""
+
+import io
+import os
+import pickle
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fastdoopy import storage
+from fastdoopy.engines import pickling
+from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
+from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.hadoop.client import Submission
+from fastdoopy.engines.job import Job, Result
+from fastdoopy.engines.tasks import Plan, manifest
+from fastdoopy.errors import JobError
+from fastdoopy.reading.splits import Split
+from fastdoopy.runtime import processes
+from fastdoopy.runtime.progress import Progress
+
+PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
+
+
+@dataclass(kw_only=True)
+class HadoopEngine(ClusterEngine):
+    job_id: str | None = field(default=None, init=False)
+    """That of the last job, as soon as it is known."""
+    counters: dict[str, int] = field(default_factory=dict, init=False)
+    """Hadoop's counters for the last job, by their display names."""
+    history: dict[str, dict[str, int]] = field(default_factory=dict, init=False)
+    """The counters of every job that has succeeded, by its id."""
+
+    def _execute(
+        self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
+    ) -> Iterator[Result]:
+        shared = stack.enter_context(self.shared_folder(os.curdir))
+        for name in ("results", "failures"):
+            storage.file_system(shared).make_folder(f"{shared}/{name}")
+        with storage.create(f"{shared}/manifest", force=False) as sink:
+            sink.write("".join(f"{line}\n" for line in manifest(splits)).encode())
+        reducers = self._reducers(plan, len(splits))
+        total = sum(split.end - split.start for split in splits)
+        failures = _Failures(f"{shared}/failures")
+
+        def meanwhile() -> None:
+            self.job_id = submission.job_id
+            if progress:
+                mapped, reduced = submission.percents
+                progress(total * (mapped + (reduced if reducers else mapped)) // 200, total)
+            if (failure := failures.latest()) and failure.is_lasting:
+                raise failure
+
+        with processes.private_folder() as local:
+            (local / PLAN_FILE).write_bytes(pickling.dump_job(plan))
+            (local / LAUNCHER).write_text(self._launcher(shared))
+            submission = Submission(self._arguments(plan, local, shared, reducers), str(local))
+            succeeded = submission.wait(meanwhile)
+        self.job_id, self.counters = submission.job_id, submission.counters
+        if not succeeded:
+            raise failures.latest() or JobError(self._explain(submission))
+        self.history[str(self.job_id)] = self.counters
+        return _results(shared)
+
+    def _reducers(self, plan: Plan, tasks: int) -> int:
+        if not isinstance(plan.job, Job):
+            return 0
+        return max(1, min(plan.job.partitions, int(self.conf.get("mapreduce.job.reduces", tasks))))
+
+    def _launcher(self, shared: str) -> str:
+        python = f"{ENVIRONMENT_LINK}/bin/python" if self.environment else sys.executable
+        command = shlex.join([python, "-m", "fastdoopy.engines.hadoop.task", PLAN_FILE, shared])
+        return f'exec {command} "$1"\n'
+
+    def _arguments(self, plan: Plan, local: Path, shared: str, reducers: int) -> list[str]:
+        named = {
+            "mapreduce.job.queuename": self.queue,
+            "mapreduce.job.priority": self.priority and self.priority.upper(),
+            "mapreduce.job.name": self.job_name,
+        }
+        keys = {
+            "mapreduce.job.name": f"fastdoopy {type(plan.job).__name__.strip('_')}",
+            **self.conf,
+        }
+        keys |= {key: value for key, value in named.items() if value}
+        keys |= {
+            "mapreduce.job.reduces": str(reducers),
+            "mapreduce.input.lineinputformat.linespermap": "1",
+            "mapreduce.output.fileoutputformat.compress": "false",
+            "stream.map.input.ignoreKey": "true",
+            "stream.non.zero.exit.is.failure": "true",
+        }
+        if reducers:
+            keys |= {"stream.map.output": "rawbytes", "stream.reduce.input": "rawbytes"}
+        arguments = [f"-D{key}={value}" for key, value in keys.items()]
+        # These options take comma-separated URIs, so any path is first given a plain name.
+        (local / "locality.jar").symlink_to(LOCALITY_JAR)
+        arguments += ["-libjars", "locality.jar", "-files", f"{PLAN_FILE},{LAUNCHER}"]
+        archives = self._side_archives(plan.job) + (
+            [self._environment_uri()] if self.environment else []
+        )
+        if archives:
+            arguments += ["-archives", ",".join(archives)]
+        root = "" if storage.root(shared) else "file://"
+        arguments += ["-inputformat", LOCALITY_FORMAT, "-input", f"{root}{shared}/manifest"]
+        arguments += ["-output", f"{root}{shared}/committed", "-mapper", f"/bin/sh {LAUNCHER} map"]
+        return arguments + ["-reducer", f"/bin/sh {LAUNCHER} reduce"] * (reducers > 0)
+
+    def _explain(self, submission: Submission) -> str:
+        if not submission.job_id:
+            return f"Hadoop did not start the job: {submission.complaint}"
+        application = submission.job_id.replace("job_", "application_")
+        message = f"{submission.job_id} failed: {submission.complaint}"
+        message += f"; see 'yarn logs -applicationId {application}'"
+        if "subprocess failed with code 1" in submission.complaint:  # or 126, or 127
+            python = self.environment or sys.executable
+            message += f". Perhaps the nodes cannot run fastdoopy with {python}; see --environment"
+        return message
+
+
+class _Failures:
+    """Hadoop does not pass on what a failed task said, so each leaves its cause in a folder."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._found: dict[str, TaskError | None] = {}
+
+    def latest(self) -> TaskError | None:
+        for name in storage.file_system(self._folder).children(self._folder) or []:
+            if name not in self._found and not name.startswith("."):
+                self._found[name] = TaskError.find(
+                    str(storage.read_whole(f"{self._folder}/{name}"), "utf-8")
+                )
+        failures = reversed([failure for failure in self._found.values() if failure])
+        return max(failures, key=lambda failure: failure.is_lasting, default=None)
+
+
+def _results(shared: str) -> Iterator[Result]:
+    """A committed line is a number, a file, and the range that holds that number's results."""
+    committed = b"".join(map(storage.read_whole, storage.expand(f"{shared}/committed"))).decode()
+    lines = sorted((line.split() for line in committed.splitlines()), key=lambda line: int(line[0]))
+    for _, name, start, end in lines:
+        with closing(storage.open_file(f"{shared}/results/{name}")) as file:
+            stream = io.BytesIO(file.read(int(start), int(end) - int(start)))
+        yield from map(pickle.loads, pickling.read_frames(stream))

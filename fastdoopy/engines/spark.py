@@ -1,0 +1,193 @@
+"""Runs a job on Spark."""
+
+import os
+import pickle
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
+from fastdoopy.engines import pickling
+from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
+from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.job import Job, Result, Stage
+from fastdoopy.engines.tasks import Plan, manifest
+from fastdoopy.errors import JobError, needing
+from fastdoopy.reading.splits import Split
+from fastdoopy.runtime.progress import Progress
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+    from pyspark.sql import SparkSession
+
+SMALLEST_SPLIT = 16 << 20
+FETCH_SIZE = 32 << 20
+Pairs = Iterable[tuple[int, bytes]]
+
+
+@dataclass(kw_only=True)
+class SparkEngine(ClusterEngine):
+    session: "SparkSession | None" = None
+    """By default the active one, or else one that is made from these settings for each run."""
+
+    def run_files(
+        self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
+    ) -> Iterator[Result]:
+        with self.running():
+            yield from super().run_files(job, paths, codecs, progress)
+
+    def size_of_splits(self, path: str) -> int:
+        """Halves of blocks, or quarters, rather than idle cores."""
+        size = super().size_of_splits(path)
+        if self.session and not self.split_size:
+            total, cores = storage.size(path) or 0, self.session.sparkContext.defaultParallelism
+            while size // 2 >= SMALLEST_SPLIT and total < 1.5 * cores * size:
+                size //= 2
+        return size
+
+    def home(self) -> str | None:
+        master = (
+            self.session.sparkContext.master if self.session else self.conf.get("spark.master", "")
+        )
+        return None if str(master).partition("[")[0] == "local" else super().home()
+
+    def _execute(
+        self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
+    ) -> Iterator[Result]:
+        session = stack.enter_context(self.running())
+        from py4j.protocol import Py4JJavaError
+        from pyspark.errors import PySparkException
+
+        context, job, shipped = session.sparkContext, plan.job, pickling.dump_job(plan)
+
+        def map_lines(lines: Iterable[str]) -> Pairs:
+            return (pair for line in lines for pair in pickle.loads(shipped).map(line))
+
+        def reduce(pairs: Pairs) -> Pairs:
+            return pickle.loads(shipped).reduce(pairs)  # type: ignore[no-any-return]
+
+        context.setJobDescription(self.job_name or f"fastdoopy {type(job).__name__.strip('_')}")
+        stack.callback(context.setJobDescription, "")
+        try:
+            for archive in self._side_archives(job):
+                context.addArchive(archive)
+            pairs = self.task_lines(session, splits, stack).mapPartitions(map_lines)
+            if isinstance(job, Job):
+                # Runs of partitions, so that the results come out in their order.
+                total, count = (
+                    job.partitions,
+                    min(job.partitions, max(len(splits), context.defaultParallelism)),
+                )
+                pairs = pairs.repartitionAndSortWithinPartitions(
+                    count, lambda key: key * count // total
+                )
+                pairs = pairs.mapPartitions(reduce)
+                if total == 1:
+                    return (pickle.loads(result) for _, result in pairs.collect())
+            results = _in_small_parts(pairs, stack)
+        except (Py4JJavaError, PySparkException) as error:
+            raise TaskError.find(str(error)) or JobError(
+                f"Spark failed: {_reason(error)}"
+            ) from None
+        return (
+            pickle.loads(result) for _, result in results.toLocalIterator(prefetchPartitions=True)
+        )
+
+    def task_lines(
+        self, session: "SparkSession", splits: Sequence[Split], stack: ExitStack
+    ) -> "RDD[str]":
+        """The manifest, with each line as a partition that prefers the hosts of its data."""
+        context, lines = session.sparkContext, manifest(splits)
+        home = super().home()
+        if not home or not any(storage.is_on_hdfs(split.path) for split in splits):
+            return context.parallelize(lines, len(lines))
+        path = f"{stack.enter_context(storage.scratch_folder(home))}/manifest"
+        with storage.create(path, force=False) as sink:
+            sink.write("".join(f"{line}\n" for line in lines).encode())
+        # Every time, though Spark warns: it is what shows the jar to this thread's class loader.
+        session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
+        classes = "org.apache.hadoop.io.LongWritable", "org.apache.hadoop.io.Text"
+        keys = {"mapreduce.input.lineinputformat.linespermap": "1"}
+        tasks: RDD[tuple[int, str]] = context.hadoopFile(path, LOCALITY_FORMAT, *classes, conf=keys)
+        return tasks.values()
+
+    @contextmanager
+    def running(self) -> Iterator["SparkSession"]:
+        with needing("the Spark engine", "spark"):
+            from pyspark.sql import SparkSession
+        given = self.session
+        active = given or SparkSession.getActiveSession()
+        session = self.session = active or self._start()
+        try:
+            yield session
+        finally:
+            self.session = given
+            if not active:
+                session.stop()
+
+    def _start(self) -> "SparkSession":
+        from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException
+        from pyspark.sql import SparkSession
+
+        keys: dict[str, Any] = {
+            "spark.app.name": "fastdoopy",
+            "spark.ui.showConsoleProgress": "false",
+        }
+        keys |= {
+            key if key.startswith("spark.") else f"spark.hadoop.{key}": value
+            for key, value in self.conf.items()
+        }
+        named = {
+            "spark.yarn.queue": self.queue,
+            "spark.yarn.priority": self.priority,
+            "spark.app.name": self.job_name,
+        }
+        keys |= {key: value for key, value in named.items() if value}
+        python = os.environ.get("PYSPARK_PYTHON", sys.executable)
+        if self.environment:
+            keys["spark.archives"], python = (
+                self._environment_uri(),
+                f"./{ENVIRONMENT_LINK}/bin/python",
+            )
+        try:
+            session = SparkSession.builder.config(map=keys).getOrCreate()
+        except (Py4JError, PySparkException) as error:
+            raise JobError(f"Spark did not start: {_reason(error)}") from None
+        session.sparkContext.pythonExec = python
+        return session
+
+
+def _in_small_parts(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[Any]":
+    """Run the tasks, and keep their results in order, in parts that the driver's JVM can hold."""
+    from pyspark import StorageLevel
+
+    most = FETCH_SIZE
+
+    def placed(task: int, pairs: Pairs) -> Iterator[tuple[tuple[int, int, int], bytes]]:
+        size = 0
+        for number, (_, result) in enumerate(pairs):
+            yield (task, size // most, number), result
+            size += len(result)
+
+    results = pairs.mapPartitionsWithIndex(placed).persist(StorageLevel.DISK_ONLY)
+    stack.callback(results.unpersist)
+    parts = sorted(results.mapPartitions(lambda rows: {key[:2] for key, _ in rows}).collect())
+    if not any(later for _, later in parts):
+        return results
+    places = {part: place for place, part in enumerate(parts)}
+    return results.repartitionAndSortWithinPartitions(len(parts), lambda key: places[key[:2]])
+
+
+def _reason(error: Exception) -> str:
+    """The last thing that a Java stack trace says."""
+    lines = [
+        line
+        for line in str(error).splitlines()
+        if line.strip() and not line.startswith((" ", "\t"))
+    ]
+    return lines[-1].removeprefix("Caused by: ").removeprefix(": ")[:500]

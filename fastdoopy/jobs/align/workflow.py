@@ -1,0 +1,106 @@
+"""The steps of an alignment.
+
+No step leaves a record of itself. Each works out, from the inputs and the settings, the names of
+what it needs, so nothing that was made from other inputs or settings can be taken for it.
+"""
+
+import os
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from fastdoopy import storage
+from fastdoopy.engines import Engine, RunOptions
+from fastdoopy.errors import JobError
+from fastdoopy.jobs.align import workbench
+from fastdoopy.jobs.align.chunks import Chunk, ReadSet
+from fastdoopy.jobs.align.merging import Output
+from fastdoopy.jobs.align.planning import Mapping, default_chunk_size
+from fastdoopy.jobs.align.staging import Stager
+from fastdoopy.jobs.align.summary import Alignment
+from fastdoopy.runtime.parallel import thread_count
+
+
+@dataclass(frozen=True)
+class Workflow:
+    sources: Sequence[tuple[str, ...]]
+    groups: Sequence[tuple[str, ...]]  # the read group of each
+    interleaved: bool
+    chunk_size: int | None
+    mapping: Mapping
+    target: Output
+    folder: str
+    engine: Engine
+    options: RunOptions
+
+    def run(self, steps: Collection[str]) -> Alignment | None:
+        summary = None
+        if "merge" in steps:
+            self.target.check()
+        if "index" in steps and not os.path.isdir(self.mapping.index.path):
+            self.mapping.index.build(self._threads)
+        if {"stage", "map", "merge"}.intersection(steps):
+            chunks = self._chunks(may_stage="stage" in steps)
+            todo = [chunk for chunk in chunks if not storage.exists(chunk.path)]
+            if "map" in steps and todo:
+                self._map(todo)
+            elif "merge" in steps and todo:
+                raise JobError(
+                    f"{len(todo)} chunks are not mapped with these settings; "
+                    "run the step 'map' first"
+                )
+            if "merge" in steps:
+                summary = self._merge(chunks, len(chunks) - len(todo))
+        if "clean" in steps and storage.exists(self.folder):
+            storage.file_system(self.folder).remove(self.folder)
+        return summary
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.options.get("threads"))
+
+    def _make_folder(self) -> None:
+        storage.file_system(self.folder).make_folder(self.folder, 0o700)
+
+    def _chunks(self, may_stage: bool) -> list[Chunk]:
+        if may_stage:
+            self._make_folder()
+        stager = Stager(self.folder, self.engine, self.mapping.codecs, self._threads, may_stage)
+        read_sets = [
+            ReadSet(tuple(map(stager.stage, files)), self.interleaved, group)
+            for files, group in zip(self.sources, self.groups, strict=True)
+        ]
+        size = self.chunk_size or default_chunk_size(self.target.reference.size)
+        return self.mapping.chunks(read_sets, size, self.folder)
+
+    def _map(self, chunks: Sequence[Chunk]) -> None:
+        if not os.path.isdir(self.mapping.index.path):
+            raise JobError(
+                f"{self.target.reference.path} has no index for these settings; "
+                "run the step 'index' first"
+            )
+        self._make_folder()
+        threads, progress = self.options.get("threads"), self.options.get("progress")
+        self.mapping.run(chunks, self.engine, threads, progress)
+
+    def _merge(self, chunks: Sequence[Chunk], reused: int) -> Alignment:
+        mapping = self.mapping
+        words = [mapping.index.mapper.name, *mapping.arguments, *mapping.final_arguments]
+        merged = self.target.write(chunks, self.groups, shlex.join(words), self._threads)
+        return Alignment(
+            sum(chunk.reads for chunk in chunks),
+            sum(each.mapped for each in merged),
+            sum(each.properly_paired for each in merged),
+            len(chunks),
+            reused,
+        )
+
+
+def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
+    """Ours alone, the same on a rerun, and where the tasks can see it."""
+    output = storage.absolute(target.path)
+    home = None if storage.root(output) else engine.home()
+    # Runs that print have no name of their own.
+    key = workbench.key_of(output, target.inputs if target.path == storage.STANDARD_STREAM else ())
+    parent = chosen or home or os.path.dirname(output)
+    return storage.absolute(os.path.join(parent, f".fastdoopy-align-{key[:16]}"))

@@ -1,0 +1,191 @@
+"""The k-mer counting job.
+
+A k-mer's leading bases name its partition, so the partitions' sorted counts follow one another.
+"""
+
+import bisect
+import copy
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from fastdoopy.config.values import check_choice, check_range
+from fastdoopy.engines import Job
+from fastdoopy.engines.shuffle import Shuffle
+from fastdoopy.errors import UsageError
+from fastdoopy.kernels import kmers, tally
+from fastdoopy.records.batch import Batch
+from fastdoopy.storage import Bytes
+
+LARGEST_K = 64
+LARGEST_COUNT = 2**64 - 1
+STRANDS = {"canonical": kmers.CANONICAL, "forward": kmers.FORWARD, "both": kmers.BOTH}
+PREFIX_BITS = 10  # a partition of some hundred megabases is then sorted within a core's cache
+DIVISION_BITS = 6
+
+
+class Counted(NamedTuple):
+    """Sorted, distinct keys and their counts, each in as few bytes as they need."""
+
+    keys: Bytes
+    counts: Bytes
+    count_width: int
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.keys) + len(self.counts)
+
+
+Keys = Bytes | Counted
+Run = tuple[memoryview, memoryview]
+
+
+class KmerCounts(NamedTuple):
+    """Consecutive k-mers in order, as words of 8 bytes (16 for k over 32), with 64-bit counts."""
+
+    words: Bytes
+    counts: Bytes
+    spectrum: dict[int, int]
+    """How many k-mers have each count, including those that the limits left out."""
+
+
+class KmerJob(Job[Keys, KmerCounts]):
+    """Its results are `KmerCounts`, in order.
+
+    With `tags`, a number for each input, a k-mer is followed by `tag_bits` that hold its input's.
+    """
+
+    memory = 64 << 20
+    """For sorting, on each thread or task."""
+
+    def __init__(
+        self,
+        k: int,
+        strand: str = "canonical",
+        min_count: int = 1,
+        max_count: int | None = None,
+        tags: Sequence[int] = (),
+    ) -> None:
+        check_range("k", k, 1, LARGEST_K)
+        check_choice("the strand", strand, STRANDS)
+        self._limits = (
+            max(min_count, 1),
+            LARGEST_COUNT if max_count is None else min(max_count, LARGEST_COUNT),
+        )
+        if self._limits[0] > self._limits[1]:
+            raise UsageError("the least count to keep is above the greatest")
+        self.k, self.overlap, self._strand = k, k - 1, STRANDS[strand]
+        self._prefix_bits = max(0, min(PREFIX_BITS, 2 * k - 12))
+        self._tags, self.tag_bits = tags, max(tags, default=0).bit_length()
+        self.partitions = 1 << self._prefix_bits
+        self._word_size = 8 if 2 * k + self.tag_bits <= 64 else 16
+        self._bits = 2 * k + self.tag_bits - self._prefix_bits  # of a key
+        self._prefix = 0  # what lies above the bits of the partition's number
+
+    @property
+    def _width(self) -> int:
+        return kmers.key_width(self._bits)
+
+    @property
+    def bytes_per_base(self) -> int:
+        """Of what `map` gives."""
+        return self._width * (2 if self._strand == kmers.BOTH else 1)
+
+    def map(self, batch: Batch) -> Iterator[tuple[int, Keys]]:
+        bases = batch.column("bases")
+        tag = self._tags[batch.source] if self._tags else 0
+        keys = kmers.scatter(
+            bases.data, bases.offsets, self.k, self._strand, self._prefix_bits, tag, self.tag_bits
+        )
+        return ((partition, part) for partition, part in enumerate(keys) if part)
+
+    def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
+        if len(values) == 1 and isinstance(values[0], Counted):
+            return values
+        return [self._stored(run) for run in self._runs(values)]
+
+    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[KmerCounts]:
+        prefix = self._prefix | partition << self._bits
+        runs = self._runs(values)
+        first, second = next(runs, None), next(runs, None)
+        if first and second:
+            yield from self._divide(itertools.chain([first, second], runs), prefix)
+        elif first:
+            spectrum = tally.spectrum(first[1])
+            halves = prefix & LARGEST_COUNT, prefix >> 64
+            words, counts = tally.select(*first, self._word_size, halves, *self._limits)
+            yield KmerCounts(_trimmed(words), _trimmed(counts), spectrum)
+
+    def _runs(self, values: Iterable[Keys]) -> Iterator[Run]:
+        """The values as one run or, if that would not fit in memory, as several."""
+        # A run's entry is held while it is sorted, and again while it is merged.
+        most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
+        total: Run | None = None
+        for run in self._sorted(values, most):
+            total = tally.merge(*total, *run, self._word_size) if total else run
+            if len(total[1]) // 8 > most:
+                yield total
+                total = None
+        if total:
+            yield total
+
+    def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[Run]:
+        """Runs of up to `most` keys, so that a very frequent k-mer takes no more room than that."""
+        parts: list[memoryview] = []
+        room = most * self._width
+        for value in values:
+            if isinstance(value, Counted):
+                counts = tally.widen(
+                    [memoryview(value.counts)], value.count_width, 8, 8 * value.count_width
+                )
+                yield self._words([memoryview(value.keys)]), counts
+                continue
+            rest = memoryview(value)
+            while len(rest) >= room:
+                yield tally.count(self._words([*parts, rest[:room]]), self._word_size, self._bits)
+                parts, rest, room = [], rest[room:], most * self._width
+            if rest:
+                parts.append(rest)
+                room -= len(rest)
+        if parts:
+            yield tally.count(self._words(parts), self._word_size, self._bits)
+
+    def _words(self, parts: list[memoryview]) -> memoryview:
+        if mask := (1 << self.tag_bits) - 1:  # the sort is stable, so it will find little to move
+            parts = sorted(parts, key=lambda part: int.from_bytes(part[:2], "little") & mask)
+        return tally.widen(parts, self._width, self._word_size, self._bits)
+
+    def _stored(self, run: Run) -> Counted:
+        words, counts = run
+        count_width = kmers.key_width(tally.largest(counts).bit_length())
+        keys = tally.narrow(words, self._word_size, self._width)
+        # Copies, since a recycled buffer may be twice the size that the shuffle reckons with.
+        return Counted(bytes(keys), bytes(tally.narrow(counts, 8, count_width)), count_width)
+
+    def _divide(self, runs: Iterator[Run], prefix: int) -> Iterator[KmerCounts]:
+        """Spill a partition that is too large by its next bases, and reduce each of those parts."""
+        finer, bits = copy.copy(self), self._bits - DIVISION_BITS
+        finer._bits, finer._prefix, finer.partitions = bits, prefix, 1 << DIVISION_BITS
+        with closing(Shuffle(finer, 0)) as shuffle:
+            for run in runs:
+                shuffle.add((part, finer._stored(piece)) for part, piece in self._pieces(run, bits))
+            for part in range(finer.partitions):
+                yield from finer.reduce(part, shuffle.take(part))
+
+    def _pieces(self, run: Run, bits: int) -> Iterator[tuple[int, Run]]:
+        (words, counts), size = run, self._word_size
+
+        def part_at(place: int) -> int:
+            return int.from_bytes(words[size * place : size * (place + 1)], "little") >> bits
+
+        places, start = range(len(counts) // 8), 0
+        while start < len(places):
+            end = bisect.bisect_right(places, part_at(start), key=part_at)
+            yield part_at(start), (words[size * start : size * end], counts[8 * start : 8 * end])
+            start = end
+
+
+def _trimmed(view: memoryview) -> Bytes:
+    """A few rows must not keep alive the buffer in which all of a partition's keys were sorted."""
+    return bytes(view) if 2 * len(view) < memoryview(view.obj).nbytes else view

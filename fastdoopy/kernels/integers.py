@@ -1,0 +1,133 @@
+"""Columns of 32-bit numbers: as byte planes for a general compressor, and as offsets."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    leading_zeros,
+    p_i64,
+    p_u8,
+    p_u32,
+    u32,
+)
+
+from fastdoopy.kernels.memory import allocate
+
+SAMPLE_SIZE = cython.declare(cython.const[cython.int], 1024)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _zigzag(difference: u32) -> u32:
+    return (difference << 1) ^ (0 - (difference >> 31))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _bit_length(value: u32) -> cython.int:
+    return 64 - leading_zeros(value) if value else 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _differences_are_smaller(values: p_u32, count: i64, least: u32) -> cython.bint:
+    saving: i64 = 0
+    at: i64 = 1
+    while at < count:
+        saving += _bit_length(values[at] - least)
+        saving -= _bit_length(_zigzag(values[at] - values[at - 1]))
+        at += count // SAMPLE_SIZE | 1  # odd, so as not to see only one of each pair of mates
+    return saving > 0
+
+
+def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list[memoryview]]:
+    """Whether differences are taken, the number that the rest are relative to, and the planes."""
+    values: p_u32 = as_u32(numbers)
+    count: i64 = len(numbers)
+    if count == 0:
+        return False, 0, []
+    scratch = allocate(4 * count)
+    residues: p_u32 = as_u32(scratch)
+    base: u32 = values[0]
+    used_bits: u32 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(count):
+            base = min(base, values[at])
+        differs: cython.bint = may_differ and _differences_are_smaller(values, count, base)
+        if differs:
+            base, residues[0] = values[0], 0
+            for at in range(1, count):
+                residues[at] = _zigzag(values[at] - values[at - 1])
+        else:
+            for at in range(count):
+                residues[at] = values[at] - base
+        for at in range(count):
+            used_bits |= residues[at]
+
+    planes = []
+    shift: cython.int
+    for shift in range(0, _bit_length(used_bits), 8):
+        plane = allocate(count)
+        out: p_u8 = as_u8(plane)
+        for at in range(count):
+            out[at] = residues[at] >> shift
+        planes.append(plane)
+    return differs, base, planes
+
+
+def join(count: i64, differs: cython.bint, base: u32, planes: list[memoryview]) -> memoryview:
+    """The inverse of `split`."""
+    if len(planes) > 4 or any(len(plane) != count for plane in planes):
+        raise ValueError("the planes of a column of numbers do not match")
+    numbers = allocate(4 * count)
+    values: p_u32 = as_u32(numbers)
+    start: u32 = 0 if differs else base
+    at: i64
+    for at in range(count):
+        values[at] = start
+    shift: cython.int = 0
+    for plane in planes:
+        source: p_u8 = as_u8(plane)
+        for at in range(count):
+            values[at] += cython.cast(u32, source[at]) << shift
+        shift += 8
+    if differs:
+        for at in range(count):
+            base += (values[at] >> 1) ^ (0 - (values[at] & 1))
+            values[at] = base
+    return numbers.cast("I")
+
+
+def lengths(offsets: memoryview) -> memoryview:
+    """The distances between consecutive 64-bit offsets."""
+    source: p_i64 = as_i64(offsets)
+    count: i64 = len(offsets) - 1
+    result = allocate(4 * count)
+    out: p_u32 = as_u32(result)
+    at: i64
+    for at in range(count):
+        out[at] = source[at + 1] - source[at]
+    return result.cast("I")
+
+
+def offsets(lengths: memoryview) -> memoryview:
+    """The inverse of `lengths`, starting at 0."""
+    source: p_u32 = as_u32(lengths)
+    count: i64 = len(lengths)
+    result = allocate(8 * (count + 1))
+    out: p_i64 = as_i64(result)
+    total: i64 = 0
+    at: i64
+    out[0] = 0
+    for at in range(count):
+        total += source[at]
+        out[at + 1] = total
+    return result.cast("q")

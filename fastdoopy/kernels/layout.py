@@ -1,0 +1,134 @@
+"""Puts text together again from its columns and layout."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    ACTION_MASK,
+    BASES,
+    COUNT_SHIFT,
+    CRLF,
+    ENDING_MASK,
+    HEADER,
+    LF,
+    LITERAL,
+    PLUS,
+    PLUS_NAME,
+    QUALITIES,
+    address,
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    memcmp,
+    memcpy,
+    p_i64,
+    p_u8,
+    p_u32,
+    u8,
+    u32,
+)
+
+from fastdoopy.kernels.memory import allocate
+
+CLEAN_FASTA = (HEADER | LF, BASES | LF)
+CLEAN_FASTQ = (HEADER | LF, BASES | LF, PLUS | LF, QUALITIES | LF)
+UNENDED_BASES = BASES
+
+
+def render(
+    size: i64,
+    marker: u8,
+    resumes: cython.bint,
+    steps: memoryview,
+    literals: memoryview,
+    name_offsets: memoryview,
+    names: memoryview,
+    offsets: memoryview,
+    bases: memoryview,
+    qualities: memoryview,
+) -> memoryview:
+    """The `size` bytes of text that `steps` describe. The offsets must suit their columns."""
+    text = allocate(size)
+    out: p_u8 = as_u8(text)
+    step_at: p_u32 = as_u32(steps)
+    literal_at: p_u8 = as_u8(literals)
+    name_offset_at: p_i64 = as_i64(name_offsets)
+    name_at: p_u8 = as_u8(names)
+    offset_at: p_i64 = as_i64(offsets)
+    base_at: p_u8 = as_u8(bases)
+    quality_at: p_u8 = as_u8(qualities)
+    step_count: i64 = len(steps)
+    literals_left: i64 = len(literals)
+    rows: i64 = len(offsets) - 1
+    has_qualities: cython.bint = len(qualities) == len(bases)
+    if resumes and rows == 0:
+        raise ValueError("the layout resumes a record that is not there")
+
+    row: i64 = 0 if resumes else -1
+    base: i64 = 0
+    quality: i64 = 0
+    row_end: i64 = offset_at[1] if resumes else 0
+    written: i64 = 0
+    done: i64 = 0
+    source: p_u8
+    with cython.nogil:
+        while done < step_count:
+            step: u32 = step_at[done]
+            action: u32 = step & ACTION_MASK
+            count: i64 = step >> COUNT_SHIFT
+            ending: u32 = step & ENDING_MASK
+            lead: u8 = 0
+            if action == BASES:
+                count = count or row_end - base
+                source = base_at + base
+                base += count
+            elif action == QUALITIES and has_qualities:
+                count = count or row_end - quality
+                source = quality_at + quality
+                quality += count
+            elif action == HEADER and row + 1 < rows:
+                row += 1
+                row_end = offset_at[row + 1]
+                lead, source = marker, name_at + name_offset_at[row]
+                count = name_offset_at[row + 1] - name_offset_at[row]
+            elif action == PLUS:
+                lead, source, count = ord("+"), out, 0
+            elif action == PLUS_NAME and row >= 0:
+                lead, source = ord("+"), name_at + name_offset_at[row]
+                count = name_offset_at[row + 1] - name_offset_at[row]
+            elif action == LITERAL and count <= literals_left:
+                source = literal_at
+                literal_at += count
+                literals_left -= count
+            else:
+                break
+            needed: i64 = (lead != 0) + count + (ending != 0) + (ending == CRLF)
+            if base > row_end or quality > row_end or written + needed > size:
+                break
+            if lead:
+                out[written] = lead
+                written += 1
+            if count:
+                memcpy(out + written, source, count)
+                written += count
+            if ending > LF:
+                out[written] = ord("\r")
+                written += 1
+            if ending in (LF, CRLF):
+                out[written] = ord("\n")
+                written += 1
+            done += 1
+    if done < step_count or written < size:
+        raise ValueError("the layout does not fit the columns")
+    return text
+
+
+def same(first: memoryview, second: memoryview) -> bool:
+    """Whether two buffers hold the same bytes; `==` compares them one item at a time."""
+    size: i64 = first.nbytes
+    if size != second.nbytes:
+        return False
+    first_at: cython.p_void = address(first)
+    second_at: cython.p_void = address(second)
+    with cython.nogil:
+        difference: cython.int = memcmp(first_at, second_at, size)
+    return difference == 0

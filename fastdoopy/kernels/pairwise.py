@@ -1,0 +1,127 @@
+"""Sums, for each two samples, a term over the k-mers that they share.
+
+An entry is a word that holds a count, a flag for the first entry of its k-mer, and a sample.
+"""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    as_f64,
+    as_u64,
+    i64,
+    log2,
+    log10,
+    p_f64,
+    p_u64,
+    u64,
+)
+
+from fastdoopy.kernels.memory import allocate
+
+SAMPLE_BITS = cython.declare(cython.const[cython.int], 11)
+SAMPLE_MASK = cython.declare(cython.const[cython.int], 2047)
+COMMON = cython.declare(cython.const[cython.int], 128)  # counts whose weights are looked up
+MOST_SAMPLES = SAMPLE_MASK + 1
+LOGARITHM, COUNT, PRESENCE = range(3)
+PRODUCT, LESSER, INFORMATION = range(3)
+
+
+def entries(words: memoryview, counts: memoryview, tag_bits: cython.int) -> memoryview:
+    """From a run (see tally.py) whose words end in the number of their sample."""
+    word_at: p_u64 = as_u64(words)
+    count_at: p_u64 = as_u64(counts)
+    size: i64 = len(counts) // 8
+    stride: i64 = len(words) // len(counts)
+    made = allocate(8 * size)
+    out: p_u64 = as_u64(made)
+    mask: u64 = (1 << tag_bits) - 1
+    low: u64 = ~word_at[0]
+    high: u64 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            word: u64 = word_at[stride * at]
+            upper: u64 = word_at[2 * at + 1] if stride == 2 else 0
+            change: u64 = (word ^ low) >> tag_bits | upper ^ high
+            low, high = word, upper
+            out[at] = (2 * count_at[at] + (change != 0)) << SAMPLE_BITS | word & mask
+    return made
+
+
+def parts_of(entry: u64) -> tuple[int, int]:
+    """Its sample and its count."""
+    return entry & SAMPLE_MASK, entry >> (SAMPLE_BITS + 1)
+
+
+def weight(count: u64, weighting: int) -> float:
+    return _weight(count, weighting == LOGARITHM, weighting == COUNT)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _weight(count: u64, is_logarithm: cython.bint, is_count: cython.bint) -> cython.double:
+    return 1 + log10(count) if is_logarithm else count if is_count else 1
+
+
+def add(
+    entries: memoryview,
+    limits: memoryview,
+    scales: memoryview,
+    weighting: int,
+    term: int,
+    sums: memoryview,
+) -> None:
+    """Add to the upper triangle of `sums`, with its diagonal.
+
+    Each sample has a least and a greatest count to keep, and a scale for its weights.
+    """
+    entry_at: p_u64 = as_u64(entries)
+    limit_at: p_u64 = as_u64(limits)
+    scale_at: p_f64 = as_f64(scales)
+    sum_at: p_f64 = as_f64(sums)
+    size: i64 = entries.nbytes // 8
+    samples: i64 = len(scales)
+    is_logarithm: cython.bint = weighting == LOGARITHM
+    is_count: cython.bint = weighting == COUNT
+    is_product: cython.bint = term == PRODUCT
+    is_lesser: cython.bint = term == LESSER
+    scratch = allocate(8 * (COMMON + 3 * samples))
+    common: p_f64 = as_f64(scratch)
+    # For the samples that have the current k-mer: w, w log w, and their numbers.
+    weights: p_f64 = common + COMMON
+    entropies: p_f64 = weights + samples
+    present: p_u64 = cython.cast(p_u64, entropies + samples)
+    found: i64 = 0
+    at: i64
+    other: i64
+    with cython.nogil:
+        for at in range(1, COMMON):
+            common[at] = _weight(at, is_logarithm, is_count)
+        for at in range(size):
+            sample: i64 = entry_at[at] & SAMPLE_MASK
+            count: u64 = entry_at[at] >> (SAMPLE_BITS + 1)
+            found = 0 if entry_at[at] >> SAMPLE_BITS & 1 else found
+            if max(sample, found) >= samples:
+                break
+            if not limit_at[2 * sample] <= count <= limit_at[2 * sample + 1]:
+                continue
+            own: cython.double = scale_at[sample] * (
+                common[count] if count < COMMON else _weight(count, is_logarithm, is_count)
+            )
+            column: p_f64 = sum_at + sample
+            weights[found], present[found] = own, sample * samples
+            if is_product:
+                for other in range(found + 1):
+                    column[present[other]] += own * weights[other]
+            elif is_lesser:
+                for other in range(found + 1):
+                    column[present[other]] += min(own, weights[other])
+            else:
+                entropies[found] = own * log2(own)
+                for other in range(found):
+                    both: cython.double = own + weights[other]
+                    gain: cython.double = both * log2(both) - entropies[found] - entropies[other]
+                    column[present[other]] += gain / 2
+                column[present[found]] += own
+            found += 1

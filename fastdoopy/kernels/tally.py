@@ -1,0 +1,357 @@
+"""Sorts and counts keys (see kmers.py). A run is sorted, distinct words with 64-bit counts."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    Word,
+    address,
+    as_u8,
+    as_u64,
+    i64,
+    leading_zeros,
+    load64,
+    memcpy,
+    memset,
+    p_u8,
+    p_u32,
+    p_u64,
+    p_u128,
+    u32,
+    u64,
+    u128,
+)
+
+from fastdoopy.kernels.memory import allocate
+
+MOST_DIGIT_BITS = cython.declare(cython.const[cython.int], 11)
+LONGEST_GROUP = cython.declare(cython.const[cython.int], 64)  # that insertion may be left to sort
+
+
+def widen(parts: list[memoryview], width: i64, word_size: i64, bits: cython.int) -> memoryview:
+    """Stored numbers of `width` bytes as words, less anything above their `bits`."""
+    total: i64 = sum([len(part) for part in parts]) // width
+    words = allocate(word_size * total)
+    out: p_u64 = as_u64(words)
+    one: u128 = 1
+    mask: u128 = (one << bits) - 1
+    low_mask: u64 = cython.cast(u64, mask)
+    high_mask: u64 = cython.cast(u64, mask >> 64)
+    last = cython.declare(cython.uchar[48])
+    at: i64
+    for part in parts:
+        source: p_u8 = as_u8(part)
+        count: i64 = len(part) // width
+        while count:
+            # The last few are copied aside, where a whole word can be loaded for each.
+            safe: i64 = count - (16 + width - 1) // width
+            if safe <= 0:
+                memcpy(last, source, count * width)
+                source, safe = last, count
+            for at in range(safe):
+                out[0] = load64(source + at * width) & low_mask
+                if word_size == 16:
+                    out[1] = load64(source + at * width + 8) & high_mask
+                out += word_size // 8
+            source += safe * width
+            count -= safe
+    return words
+
+
+def narrow(words: memoryview, word_size: i64, width: i64) -> memoryview:
+    """The inverse of `widen`."""
+    count: i64 = words.nbytes // word_size
+    stored = allocate(width * count + 16)
+    source: p_u8 = as_u8(words)
+    out: p_u8 = as_u8(stored)
+    at: i64
+    with cython.nogil:
+        for at in range(count):
+            if word_size == 8:
+                memcpy(out + at * width, source + at * 8, 8)
+            else:
+                memcpy(out + at * width, source + at * 16, 16)
+    return stored[: width * count]
+
+
+def count(words: memoryview, word_size: i64, bits: cython.int) -> tuple[memoryview, memoryview]:
+    """The run of some words, fewer than 2**32, which it overwrites."""
+    size: i64 = len(words) // word_size
+    spare, counts = allocate(len(words)), allocate(8 * size)
+    word_at: cython.p_void = address(words)
+    spare_at: cython.p_void = address(spare)
+    count_at: p_u64 = as_u64(counts)
+    with cython.nogil:
+        if word_size == 8:
+            size = _count(
+                cython.cast(p_u64, word_at), cython.cast(p_u64, spare_at), count_at, size, bits
+            )
+        else:
+            size = _count(
+                cython.cast(p_u128, word_at), cython.cast(p_u128, spare_at), count_at, size, bits
+            )
+    return words[: size * word_size], counts[: 8 * size]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _count(
+    words: cython.pointer[Word],
+    spare: cython.pointer[Word],
+    counts: p_u64,
+    size: i64,
+    bits: cython.int,
+) -> i64:
+    if size == 0:
+        return 0
+    _nearly_sort(words, spare, size, bits)
+    # Collapse equal neighbours without a branch, since runs are of any length.
+    last: i64 = 0
+    copies: u64 = 0
+    before: Word = words[0]
+    at: i64
+    for at in range(size):
+        word: Word = words[at]
+        is_new: u64 = word != before
+        last += is_new
+        copies = (copies & (is_new - 1)) + 1
+        words[last], counts[last], before = word, copies, word
+    done: i64 = 1
+    for at in range(1, last + 1):
+        word, copies = words[at], counts[at]
+        place: i64 = done
+        while place and words[place - 1] > word:
+            place -= 1
+        if place and words[place - 1] == word:
+            counts[place - 1] += copies
+            continue
+        moved: i64 = done
+        while moved > place:
+            words[moved], counts[moved] = words[moved - 1], counts[moved - 1]
+            moved -= 1
+        words[place], counts[place] = word, copies
+        done += 1
+    return done
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _nearly_sort(
+    words: cython.pointer[Word], spare: cython.pointer[Word], size: i64, bits: cython.int
+) -> cython.void:
+    """Order words that differ only in their low `bits`, until little is left for insertion to do.
+
+    Two radix passes make groups by the leading bits. A long and varied group is ordered again.
+    """
+    digit: cython.int = min(MOST_DIGIT_BITS, (bits + 1) // 2, (68 - leading_zeros(size + 1)) // 2)
+    rest: cython.int = max(0, bits - 2 * digit)
+    _order(words, spare, size, rest, digit)
+    at: i64 = 0
+    while rest and at + LONGEST_GROUP < size:
+        word: Word = words[at]
+        end: i64 = at + LONGEST_GROUP
+        if (word ^ words[end]) >> rest == 0:
+            while at and (word ^ words[at - 1]) >> rest == 0:
+                at -= 1
+            while end < size and (word ^ words[end]) >> rest == 0:
+                end += 1
+            changes: i64 = 0
+            place: i64
+            for place in range(at + 1, end):
+                changes += words[place] != words[place - 1]
+            if changes > LONGEST_GROUP // 2:
+                _nearly_sort(words + at, spare, end - at, rest)
+        at = end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _order(
+    words: cython.pointer[Word],
+    spare: cython.pointer[Word],
+    size: i64,
+    shift: cython.int,
+    digit: cython.int,
+) -> cython.void:
+    """Sort by the two digits above the lowest `shift` bits."""
+    lows = cython.declare(cython.uint[2048])
+    highs = cython.declare(cython.uint[2048])
+    mask: u32 = (1 << digit) - 1
+    memset(lows, 0, 4 << digit)
+    memset(highs, 0, 4 << digit)
+    at: i64
+    digits: u32
+    for at in range(size):
+        digits = cython.cast(u32, words[at] >> shift)
+        lows[digits & mask] += 1
+        highs[digits >> digit & mask] += 1
+    low_total: u32 = 0
+    high_total: u32 = 0
+    for at in range(mask + 1):
+        lows[at], low_total = low_total, low_total + lows[at]
+        highs[at], high_total = high_total, high_total + highs[at]
+    _distribute(words, spare, size, shift, mask, lows)
+    _distribute(spare, words, size, shift + digit, mask, highs)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _distribute(
+    source: cython.pointer[Word],
+    target: cython.pointer[Word],
+    size: i64,
+    shift: cython.int,
+    mask: u32,
+    places: p_u32,
+) -> cython.void:
+    at: i64
+    for at in range(size):
+        word: Word = source[at]
+        digit: u32 = cython.cast(u32, word >> shift) & mask
+        place: u32 = places[digit]
+        places[digit] = place + 1
+        target[place] = word
+
+
+def merge(
+    words: memoryview,
+    counts: memoryview,
+    more_words: memoryview,
+    more_counts: memoryview,
+    word_size: i64,
+) -> tuple[memoryview, memoryview]:
+    """Two runs as one."""
+    size: i64 = len(counts) // 8
+    more: i64 = len(more_counts) // 8
+    new_words, new_counts = allocate(word_size * (size + more)), allocate(8 * (size + more))
+    first: cython.p_void = address(words)
+    second: cython.p_void = address(more_words)
+    out: cython.p_void = address(new_words)
+    count_at: p_u64 = as_u64(counts)
+    more_at: p_u64 = as_u64(more_counts)
+    count_out: p_u64 = as_u64(new_counts)
+    with cython.nogil:
+        if word_size == 8:
+            size = _merge(
+                cython.cast(p_u64, first),
+                count_at,
+                size,
+                cython.cast(p_u64, second),
+                more_at,
+                more,
+                cython.cast(p_u64, out),
+                count_out,
+            )
+        else:
+            size = _merge(
+                cython.cast(p_u128, first),
+                count_at,
+                size,
+                cython.cast(p_u128, second),
+                more_at,
+                more,
+                cython.cast(p_u128, out),
+                count_out,
+            )
+    return new_words[: word_size * size], new_counts[: 8 * size]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _merge(
+    first: cython.pointer[Word],
+    first_counts: p_u64,
+    first_size: i64,
+    second: cython.pointer[Word],
+    second_counts: p_u64,
+    second_size: i64,
+    out: cython.pointer[Word],
+    counts: p_u64,
+) -> i64:
+    one: i64 = 0
+    other: i64 = 0
+    done: i64 = 0
+    while one < first_size and other < second_size:
+        takes_first: u64 = first[one] <= second[other]
+        takes_second: u64 = second[other] <= first[one]
+        out[done] = min(first[one], second[other])
+        counts[done] = takes_first * first_counts[one] + takes_second * second_counts[other]
+        one += takes_first
+        other += takes_second
+        done += 1
+    if one == first_size:
+        first, first_counts, first_size, one = second, second_counts, second_size, other
+    memcpy(out + done, first + one, (first_size - one) * cython.sizeof(out[0]))
+    memcpy(counts + done, first_counts + one, (first_size - one) * 8)
+    return done + first_size - one
+
+
+def select(
+    words: memoryview,
+    counts: memoryview,
+    word_size: i64,
+    prefix: tuple[int, int],
+    least: u64,
+    most: u64,
+) -> tuple[memoryview, memoryview]:
+    """Keep, in place, those counted from `least` to `most` times, and give them their prefix."""
+    word_at: p_u64 = as_u64(words)
+    count_at: p_u64 = as_u64(counts)
+    size: i64 = len(counts) // 8
+    low: u64 = prefix[0]
+    high: u64 = prefix[1]
+    kept: i64 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            copies: u64 = count_at[at]
+            if word_size == 8:
+                word_at[kept] = word_at[at] | low
+            else:
+                word_at[2 * kept] = word_at[2 * at] | low
+                word_at[2 * kept + 1] = word_at[2 * at + 1] | high
+            count_at[kept] = copies
+            kept += least <= copies <= most
+    return words[: word_size * kept], counts[: 8 * kept]
+
+
+def spectrum(counts: memoryview) -> dict[int, int]:
+    """How many times each count occurs."""
+    count_at: p_u64 = as_u64(counts)
+    common = cython.declare(cython.ulonglong[1024])
+    memset(common, 0, 8 * 1024)
+    rare: dict[int, int] = {}
+    at: i64
+    for at in range(len(counts) // 8):
+        if count_at[at] < 256:
+            common[4 * count_at[at] + at % 4] += 1  # four tallies, so that none waits for itself
+        else:
+            rare[count_at[at]] = rare.get(count_at[at], 0) + 1
+    for at in range(256):
+        if total := common[4 * at] + common[4 * at + 1] + common[4 * at + 2] + common[4 * at + 3]:
+            rare[at] = total
+    return rare
+
+
+def largest(counts: memoryview) -> int:
+    count_at: p_u64 = as_u64(counts)
+    most: u64 = 0
+    at: i64
+    for at in range(len(counts) // 8):
+        most = max(most, count_at[at])
+    return most
+
+
+def half(words: memoryview, which: i64) -> memoryview:
+    """The low (0) or high (1) halves of 16-byte words."""
+    source: p_u64 = as_u64(words)
+    halves = allocate(len(words) // 2)
+    out: p_u64 = as_u64(halves)
+    at: i64
+    for at in range(len(words) // 16):
+        out[at] = source[2 * at + which]
+    return halves

@@ -1,0 +1,111 @@
+"""Lists the codecs, and tries them on a user's data."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fastdoopy import storage
+from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs.command import CommandCodec
+from fastdoopy.config.units import parse_size
+from fastdoopy.containers import open_container
+from fastdoopy.errors import CodecError, UsageError
+from fastdoopy.kernels.layout import same
+from fastdoopy.records.block import LARGEST_BLOCK_SIZE, WITH_LAYOUT, Block
+from fastdoopy.records.cutting import Cutter
+from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage import Path
+
+
+@dataclass(frozen=True)
+class CodecStatus:
+    name: str
+    is_installed: bool
+    formats: tuple[str, ...]
+    origin: str
+    """Where it is defined."""
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Speeds are in MB of text a second, on one thread. A failed codec has only a `problem`."""
+
+    name: str
+    is_exact: bool = False
+    ratio: float = 0
+    compress_speed: float = 0
+    decompress_speed: float = 0
+    problem: str = ""
+
+
+def list_codecs(*, codecs: Iterable[BlockCodec] = ()) -> list[CodecStatus]:
+    """Every codec that is defined, and whether it can run here."""
+    known = Codecs(codecs)
+    statuses = []
+    for name in dict.fromkeys(known.names()):
+        formats: tuple[str, ...] = ()
+        origin = problem = ""
+        try:
+            codec = known.for_writing(name)
+            formats, origin = codec.formats, _origin(codec)
+            codec.check(compressing=True)
+        except (CodecError, UsageError) as error:
+            problem = str(error)
+        statuses.append(CodecStatus(name, not problem, formats, origin, problem))
+    return statuses
+
+
+def _origin(codec: BlockCodec) -> str:
+    if isinstance(codec, CommandCodec):
+        return codec.origin
+    return "built in" if codec.is_built_in else type(codec).__module__
+
+
+def try_codecs(
+    input: Path,
+    *,
+    sample_size: int | str = 8 << 20,
+    codecs: Iterable[BlockCodec] = (),
+    progress: Progress | None = None,
+) -> list[Trial]:
+    """Try each installed codec on the start of a file. The exact ones come first, by ratio."""
+    codecs, size = tuple(codecs), parse_size(sample_size)
+    if not 0 < size <= LARGEST_BLOCK_SIZE:
+        raise UsageError("the sample must be of a size that a block may have")
+    known = Codecs(codecs)
+    with open_container(storage.expand_one(input), known) as container:
+        sample = next(iter(Cutter(container.stream(), WITH_LAYOUT, size)), None)
+        if sample is None:
+            raise UsageError(f"{container.name}: there is nothing in it to try codecs on")
+    names = [
+        status.name
+        for status in list_codecs(codecs=codecs)
+        if status.is_installed and sample.extent.format in status.formats
+    ]
+    trials: list[Trial] = []
+    for name in names:
+        if progress:
+            progress(len(trials) * sample.extent.size, len(names) * sample.extent.size)
+        try:
+            trials.append(_try(name, known.for_writing(name), sample))
+        except CodecError as error:
+            trials.append(Trial(name, problem=str(error)))
+    return sorted(trials, key=lambda trial: (not trial.is_exact, -trial.ratio))
+
+
+def _try(name: str, codec: BlockCodec, sample: Block) -> Trial:
+    start = time.perf_counter()
+    streams = [memoryview(stream) for stream in codec.encode(sample)]
+    middle = time.perf_counter()
+    text = codec.decode(streams, sample.extent)
+    end = time.perf_counter()
+    size, is_exact = sample.extent.size, same(text, sample.text)
+    return Trial(
+        name,
+        is_exact,
+        size / max(1, sum(map(len, streams))),
+        size / 1e6 / (middle - start),
+        size / 1e6 / (end - middle),
+        "" if is_exact else "it alters the text",
+    )

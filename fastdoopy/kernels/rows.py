@@ -5,11 +5,9 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
     as_u8,
     i64,
-    memcmp,
     memcpy,
     p_i64,
     p_u8,
-    u8,
 )
 
 from fastdoopy.kernels.memory import allocate
@@ -76,48 +74,3 @@ def interleave(
 def _append(row: p_i64, source: p_u8, new_row: p_i64, out: p_u8) -> cython.void:
     memcpy(out + new_row[0], source + row[0], row[1] - row[0])
     new_row[1] = new_row[0] + row[1] - row[0]
-
-
-def count_paired(
-    offsets: memoryview, names: memoryview, mate_offsets: memoryview, mate_names: memoryview
-) -> int:
-    """How many rows, from the first on, have the names of mates."""
-    offset_at: p_i64 = as_i64(offsets)
-    name_at: p_u8 = as_u8(names)
-    mate_offset_at: p_i64 = as_i64(mate_offsets)
-    mate_name_at: p_u8 = as_u8(mate_names)
-    rows: i64 = min(len(offsets), len(mate_offsets)) - 1
-    row: i64 = 0
-    with cython.nogil:
-        while row < rows and _are_mates(
-            name_at + offset_at[row],
-            offset_at[row + 1] - offset_at[row],
-            mate_name_at + mate_offset_at[row],
-            mate_offset_at[row + 1] - mate_offset_at[row],
-        ):
-            row += 1
-    return row
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _are_mates(name: p_u8, size: i64, mate: p_u8, mate_size: i64) -> cython.bint:
-    """Their first words are equal, or are so but for endings such as /1 and /2."""
-    word: i64 = 0
-    while word < size and name[word] > ord(" "):
-        word += 1
-    if word > mate_size or (word < mate_size and mate[word] > ord(" ")):
-        return False
-    if memcmp(name, mate, word) == 0:
-        return True
-    if (
-        word < 2
-        or memcmp(name, mate, word - 1)
-        or name[word - 2] not in (ord("/"), ord("."), ord("_"))
-    ):
-        return False
-    lower: u8 = min(name[word - 1], mate[word - 1])
-    higher: u8 = max(name[word - 1], mate[word - 1])
-    return lower == ord("1") and higher <= ord("3")  # 3 where an index read is number 2

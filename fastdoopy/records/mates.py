@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels import rows
+from fastdoopy.kernels.mates import count_paired
 from fastdoopy.records.batch import Batch, Column
 
 Mates = tuple[Batch, Batch]
@@ -88,7 +89,7 @@ def _checked(first: Batch, second: Batch, name: str, number: int) -> Mates:
     if first.format != second.format:
         raise FormatError(name, None, "one mate is FASTA and the other FASTQ")
     names, mate_names = first.column("names"), second.column("names")
-    row = rows.count_paired(names.offsets, names.data, mate_names.offsets, mate_names.data)
+    row = count_paired(names.offsets, names.data, mate_names.offsets, mate_names.data)
     if row < first.rows:
         one, other = (each[row][:200].decode(errors="replace") for each in (names, mate_names))
         raise FormatError(

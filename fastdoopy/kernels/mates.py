@@ -1,0 +1,218 @@
+"""Tells mates by their names.
+
+A read's ID is the first word of its name. Two reads are mates if their IDs are equal, or differ
+only in the mate's number. That is a lone digit from 1 to 4, after punctuation or after a label such
+as `R`, as in `r7/1`, `SRR1.7.1`, `r7/1_CAG` and `r7_R1`. It may stand in several places.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    as_i64,
+    as_u8,
+    i64,
+    load32,
+    load64,
+    p_i64,
+    p_u8,
+    trailing_zeros,
+    u8,
+    u32,
+    u64,
+)
+
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
+READ = cython.declare(cython.const[u32], 0x64616572)  # "read", as `load32` gives it
+MATE = cython.declare(cython.const[u32], 0x6574616D)  # "mate"
+
+# Besides these, `_compare` returns the two mates' numbers, as the bytes of one positive integer.
+EQUAL = cython.declare(cython.const[cython.int], 0)
+UNRELATED = cython.declare(cython.const[cython.int], -1)
+
+Id: Any = cython.struct(letters=p_u8, size=i64)
+
+
+def count_paired(
+    offsets: memoryview, names: memoryview, mate_offsets: memoryview, mate_names: memoryview
+) -> int:
+    """Return how many rows of two columns, from the first on, have the names of mates."""
+    offset_at: p_i64 = as_i64(offsets)
+    name_at: p_u8 = as_u8(names)
+    mate_offset_at: p_i64 = as_i64(mate_offsets)
+    mate_name_at: p_u8 = as_u8(mate_names)
+    rows: i64 = min(len(offsets), len(mate_offsets)) - 1
+    row: i64 = 0
+    trusted: cython.int = EQUAL
+    with cython.nogil:
+        while row < rows:
+            read: Id = _id(offset_at + row, name_at)
+            mate: Id = _id(mate_offset_at + row, mate_name_at)
+            numbers: cython.int = _compare(read, mate)
+            if numbers == UNRELATED:
+                break
+            # A number that counts the reads changes from row to row, and a mate's does not.
+            if numbers != EQUAL and numbers != trusted:
+                if row + 1 < rows and _counts(read, mate, _id(offset_at + row + 1, name_at)):
+                    break
+                if row > 0 and _counts(read, mate, _id(offset_at + row - 1, name_at)):
+                    break
+            trusted = numbers
+            row += 1
+    return row
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _id(row: p_i64, names: p_u8) -> Id:
+    """Find the first word of the name whose offsets are at `row`."""
+    start: i64 = row[0]
+    while start < row[1] and names[start] <= ord(" "):
+        start += 1
+    found = cython.declare(Id)
+    found.letters = names + start
+    found.size = _word_size(names + start, row[1] - start)
+    return found
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _word_size(text: p_u8, size: i64) -> i64:
+    at: i64 = 0
+    while at + 8 <= size:
+        eight: u64 = load64(text + at)
+        # The lowest bit that is set marks the first byte below "!".
+        blanks: u64 = (eight - ord("!") * EACH_BYTE) & ~eight & (0x80 * EACH_BYTE)
+        if blanks:
+            return at + (trailing_zeros(blanks) >> 3)
+        at += 8
+    while at < size and text[at] > ord(" "):
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _next_difference(read: Id, mate: Id, at: i64) -> i64:
+    """Return where two IDs of one size next differ, or that size."""
+    while at + 8 <= read.size:
+        different: u64 = load64(read.letters + at) ^ load64(mate.letters + at)
+        if different:
+            return at + (trailing_zeros(different) >> 3)
+        at += 8
+    while at < read.size and read.letters[at] == mate.letters[at]:
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _compare(read: Id, mate: Id) -> cython.int:
+    if read.size != mate.size:
+        return UNRELATED
+    numbers: cython.int = EQUAL
+    at: i64 = _next_difference(read, mate, 0)
+    while at < read.size:
+        if not _is_digit(read.letters[at]):
+            at += 1  # only a label can differ, as in I1 and R1, and then the number follows
+            if at == read.size or not (_is_label(read, at - 1) and _is_label(mate, at - 1)):
+                return UNRELATED
+        if _label_size(read, at) < 0 or _label_size(mate, at) < 0:
+            return UNRELATED
+        here: cython.int = read.letters[at] << 8 | mate.letters[at]
+        if numbers != EQUAL and numbers != here:
+            return UNRELATED
+        numbers = here
+        at = _next_difference(read, mate, at + 1)
+    return numbers
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _label_size(read: Id, at: i64) -> i64:
+    """Return how many bytes introduce the mate's number at `at`, or -1 if there is none."""
+    letters: p_u8 = read.letters
+    if at < 2 or not ord("1") <= letters[at] <= ord("4"):
+        return -1
+    if at + 1 < read.size and _is_digit(letters[at + 1]):
+        return -1
+    if _is_punctuation(letters[at - 1]):
+        return -1 if letters[at - 1] == ord(".") and _is_accession(letters, at - 1) else 1
+    if _is_label(read, at - 1):
+        return 1 + _is_punctuation(letters[at - 2])
+    if at > 5 and _is_punctuation(letters[at - 5]) and load32(letters + at - 4) in (READ, MATE):
+        return 5
+    return -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_label(read: Id, at: i64) -> cython.bint:
+    """Tell whether a lone R, for a read, or I, for an index read, stands at `at`."""
+    if at == 0 or _is_letter(read.letters[at - 1]):
+        return False
+    return (read.letters[at] | LOWER_CASE) in (ord("r"), ord("i"))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_accession(text: p_u8, size: i64) -> cython.bint:
+    """Tell whether it is that of an SRA run, after which comes the number of the spot."""
+    if size < 4 or text[1] != ord("R") or text[2] != ord("R"):
+        return False
+    while size > 3 and _is_digit(text[size - 1]):
+        size -= 1
+    return size == 3 and text[0] in (ord("S"), ord("E"), ord("D"))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _counts(read: Id, mate: Id, neighbour: Id) -> cython.bint:
+    """Tell whether a read differs from its neighbour, but only where it differs from `mate`."""
+    if neighbour.size != read.size or _next_difference(read, neighbour, 0) == read.size:
+        return False
+    at: i64
+    for at in range(read.size):
+        if read.letters[at] == mate.letters[at] and read.letters[at] != neighbour.letters[at]:
+            return False
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_digit(byte: u8) -> cython.bint:
+    return ord("0") <= byte <= ord("9")
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_letter(byte: u8) -> cython.bint:
+    return ord("a") <= (byte | LOWER_CASE) <= ord("z")
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_punctuation(byte: u8) -> cython.bint:
+    return byte < 0x80 and not _is_digit(byte) and not _is_letter(byte)

@@ -56,7 +56,7 @@ def test_spilling_and_dividing_change_nothing(k, memory, batch_size):
     counting = job.KmerJob(k, "forward")
     counting.memory = memory
     results = fastdoopy.run(counting, save("in", oracle.clean_text(reads * 2)), memory=10 * memory)
-    assert b"".join(table.as_text(found, k) for found in results) == as_tsv(
+    assert b"".join(table.as_text(found, k, [b"", b"\t", b"\n"]) for found in results) == as_tsv(
         oracle.kmers(reads * 2, k, "forward")
     )
 

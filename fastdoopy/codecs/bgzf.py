@@ -18,7 +18,7 @@ def is_member(head: Bytes) -> bool:
     return head[:4] == MAGIC and head[10:16] == _HEAD[10:]
 
 
-def _member(deflated: bytes, crc: int, text_size: int) -> bytes:
+def _member(deflated: bytes | bytearray, crc: int, text_size: int) -> bytes:
     size = HEAD_SIZE + len(deflated) + _FOOT.size
     return b"".join([_HEAD, _SIZE.pack(size - 1), deflated, _FOOT.pack(crc, text_size)])
 
@@ -26,14 +26,14 @@ def _member(deflated: bytes, crc: int, text_size: int) -> bytes:
 END_MARKER = _member(b"\x03\0", 0, 0)
 
 
-def compress(text: Bytes) -> bytes:
-    """Members for `text`, without the end marker."""
-    from isal import igzip_lib, isal_zlib
+def compress(text: Bytes, level: int = 1) -> bytes:
+    """Return the members for `text`, without the end marker. `level` is libdeflate's, 1 to 12."""
+    from deflate import crc32, deflate_compress
 
     view = memoryview(text)
     parts = (view[at : at + _TEXT_PER_MEMBER] for at in range(0, len(view), _TEXT_PER_MEMBER))
     return b"".join(
-        _member(igzip_lib.compress(part, LEVEL), isal_zlib.crc32(part), len(part)) for part in parts
+        _member(deflate_compress(part, level), crc32(part), len(part)) for part in parts
     )
 
 

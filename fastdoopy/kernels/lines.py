@@ -1,7 +1,10 @@
 """Writes the lines of tables that are too long for Python to format."""
 
+from typing import Any
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
+    address,
     as_i64,
     as_u8,
     as_u16,
@@ -10,6 +13,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     i64,
     load32,
     memcpy,
+    memset,
     p_i64,
     p_u8,
     p_u16,
@@ -19,27 +23,40 @@ from cython.cimports.fastdoopy.kernels.native import (
     u64,
 )
 
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 MOST_DIGITS = cython.declare(cython.const[cython.int], 20)
+SHORT = cython.declare(cython.const[cython.int], 16)  # bytes that are copied in one move
 
 _QUARTETS = memoryview(
     bytes(b"ACGT"[byte >> shift & 3] for byte in range(256) for shift in (6, 4, 2, 0))
 )
 _PAIRS = memoryview(b"".join([b"%02d" % number for number in range(100)]))
 
+# A column of `table_lines`, with the separator that comes before it.
+Field: Any = cython.struct(
+    separator=p_u8,
+    separator_size=i64,
+    numbers=p_i64,
+    addend=i64,
+    choices=p_u32,
+    offsets=p_i64,
+    data=p_u8,
+    data_size=i64,
+)
+
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _number(out: p_u8, number: u64, ending: cython.char, pairs: p_u8) -> p_u8:
+def _number(out: p_u8, number: u64, pairs: p_u8) -> p_u8:
+    """Write a number in decimal, two digits at a time, and return where it ends."""
     size: i64 = 1
     limit: u64 = 10
     while number >= limit and size < MOST_DIGITS:
         size += 1
         limit *= 10
-    out[size] = ending
     left: i64 = size
     while left > 1:
         left -= 2
@@ -47,7 +64,7 @@ def _number(out: p_u8, number: u64, ending: cython.char, pairs: p_u8) -> p_u8:
         number //= 100
     if left:
         out[0] = ord("0") + number
-    return out + size + 1
+    return out + size
 
 
 @cython.cfunc
@@ -63,14 +80,40 @@ def _spell(out: p_u8, word: u64, bases: cython.int, quartets: p_u8) -> p_u8:
     return out + bases
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy(out: p_u8, source: p_u8, size: i64, readable: i64) -> p_u8:
+    """Copy `size` of the `readable` bytes at `source`, perhaps with rubbish up to SHORT bytes."""
+    if size <= SHORT <= readable:
+        memcpy(out, source, SHORT)
+    else:
+        memcpy(out, source, size)
+    return out + size
+
+
 def kmer_lines(
-    words: memoryview, counts: memoryview | None, k: cython.int, digits: i64
+    words: memoryview,
+    counts: memoryview | None,
+    k: cython.int,
+    digits: i64,
+    separators: list[bytes],
 ) -> memoryview:
-    """Each k-mer, a tab and its count of up to `digits` digits, or else the k-mers alone."""
+    """Return a line for each k-mer and its count or, without `counts`, the k-mers end to end.
+
+    No count has more than `digits` digits. The three `separators`, of up to 16 bytes, come before
+    the k-mer, before the count and after it.
+    """
+    padded = memoryview(b"".join([each.ljust(SHORT) for each in separators]))
+    separator_at: p_u8 = as_u8(padded)
+    before: i64 = len(separators[0])
+    between: i64 = len(separators[1])
+    after: i64 = len(separators[2])
     word_at: p_u64 = as_u64(words)
     count_at: p_u64 = cython.NULL if counts is None else as_u64(counts)
     size: i64 = words.nbytes // (8 if k <= 32 else 16)
-    text = allocate(size * (k + digits + 2) + 32)
+    text = allocate(size * (before + k + between + digits + after) + 32)
     start: p_u8 = as_u8(text)
     quartets: p_u8 = as_u8(_QUARTETS)
     pairs: p_u8 = as_u8(_PAIRS)
@@ -78,19 +121,74 @@ def kmer_lines(
     at: i64
     with cython.nogil:
         for at in range(size):
+            if before:
+                memcpy(out, separator_at, SHORT)
+                out += before
             if k <= 32:
                 out = _spell(out, word_at[at], k, quartets)
             else:
                 out = _spell(out, word_at[2 * at + 1], k - 32, quartets)
                 out = _spell(out, word_at[2 * at], 32, quartets)
             if count_at:
-                out[0] = ord("\t")
-                out = _number(out + 1, count_at[at], ord("\n"), pairs)
+                memcpy(out, separator_at + SHORT, SHORT)
+                out = _number(out + between, count_at[at], pairs)
+                memcpy(out, separator_at + 2 * SHORT, SHORT)
+                out += after
+    return text[: out - start]
+
+
+def table_lines(columns: list[tuple[Any, ...]], separators: list[bytes]) -> memoryview:
+    """Return the lines of a table. `separators` come before each cell, and the last ends a line.
+
+    A column of numbers is `(numbers, addend)`, where the numbers are 64-bit and their sums are not
+    negative. A column of text is `(choices, offsets, data)`: strings in Arrow's layout, and for
+    each line the 32-bit row of its string.
+    """
+    size: i64 = len(columns[0][0])
+    width: i64 = len(columns)
+    padded = [memoryview(each + bytes(SHORT)) for each in separators]
+    described = allocate_zeroed(cython.sizeof(Field) * (width + 1))
+    fields: cython.pointer[Field] = cython.cast(cython.pointer[Field], address(described))
+    field: cython.pointer[Field]
+    room: i64 = SHORT + size * sum([len(each) for each in separators])
+    line: i64
+    at: i64
+    for at in range(width + 1):
+        fields[at].separator = as_u8(padded[at])
+        fields[at].separator_size = len(separators[at])
+    for at, column in enumerate(columns):
+        field = fields + at
+        if len(column) == 2:
+            field.numbers = as_i64(column[0])
+            field.addend = column[1]
+            room += size * MOST_DIGITS
+        else:
+            field.choices = as_u32(column[0])
+            field.offsets = as_i64(column[1])
+            field.data = as_u8(column[2])
+            field.data_size = len(column[2])
+            for line in range(size):
+                room += field.offsets[field.choices[line] + 1] - field.offsets[field.choices[line]]
+    text = allocate(room)
+    start: p_u8 = as_u8(text)
+    pairs: p_u8 = as_u8(_PAIRS)
+    out: p_u8 = start
+    with cython.nogil:
+        for line in range(size):
+            for at in range(width + 1):
+                field = fields + at
+                out = _copy(out, field.separator, field.separator_size, SHORT)
+                if field.numbers:
+                    out = _number(out, field.numbers[line] + field.addend, pairs)
+                elif field.choices:
+                    first: i64 = field.offsets[field.choices[line]]
+                    end: i64 = field.offsets[field.choices[line] + 1]
+                    out = _copy(out, field.data + first, end - first, field.data_size - first)
     return text[: out - start]
 
 
 def first_words(offsets: memoryview, names: memoryview) -> tuple[memoryview, memoryview]:
-    """The offsets and data of each name up to its first blank."""
+    """Return the offsets and data of the first word of each name. Blanks may come before it."""
     offset_at: p_i64 = as_i64(offsets)
     source: p_u8 = as_u8(names)
     rows: i64 = len(offsets) - 1
@@ -99,17 +197,53 @@ def first_words(offsets: memoryview, names: memoryview) -> tuple[memoryview, mem
     out: p_u8 = as_u8(words)
     done: i64 = 0
     row: i64
-    at: i64
     offset_out[0] = 0
     with cython.nogil:
         for row in range(rows):
-            for at in range(offset_at[row], offset_at[row + 1]):
-                if source[at] in (ord(" "), ord("\t")):
-                    break
+            at: i64 = offset_at[row]
+            end: i64 = offset_at[row + 1]
+            while at < end and source[at] in (ord(" "), ord("\t")):
+                at += 1
+            while at < end and source[at] not in (ord(" "), ord("\t")):
                 out[done] = source[at]
                 done += 1
+                at += 1
             offset_out[row + 1] = done
     return new_offsets.cast("q"), words[:done]
+
+
+def longest_row(offsets: memoryview) -> int:
+    """Return the greatest length among the rows of a column, or 0 if it has none."""
+    offset_at: p_i64 = as_i64(offsets)
+    longest: i64 = 0
+    row: i64
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offset_at[row + 1] - offset_at[row])
+    return longest
+
+
+def any_row_has(offsets: memoryview, data: memoryview, at_start: bytes, anywhere: bytes) -> bool:
+    """Tell whether a row starts with a byte of `at_start`, or holds a byte of `anywhere`."""
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(data)
+    size: i64 = len(data)
+    rows: i64 = len(offsets) - 1 if at_start else 0
+    scanned: i64 = size if anywhere else 0
+    sought = cython.declare(cython.uchar[256])  # 1 for at the start, 2 for anywhere
+    memset(sought, 0, 256)
+    for byte in at_start:
+        sought[byte] |= 1
+    for byte in anywhere:
+        sought[byte] |= 2
+    found: cython.int = 0
+    at: i64
+    with cython.nogil:
+        for at in range(rows):
+            if offset_at[at] < size:
+                found |= sought[source[offset_at[at]]] & 1
+        for at in range(scanned):
+            found |= sought[source[at]] & 2
+    return found != 0
 
 
 def bin_lines(
@@ -133,61 +267,7 @@ def bin_lines(
                 size -= 2
             memcpy(out, name, size)
             out[size] = ord("\t")
-            out = _number(out + size + 1, bin_at[row], ord("\n"), pairs)
+            out = _number(out + size + 1, bin_at[row], pairs)
+            out[0] = ord("\n")
+            out += 1
     return text[: out - start]
-
-
-def hit_lines(
-    hits: tuple[memoryview, memoryview, memoryview, memoryview],
-    record_offsets: memoryview,
-    records: memoryview,
-    pattern_offsets: memoryview,
-    patterns: memoryview,
-    as_bed: cython.bint,
-) -> memoryview:
-    """`hits` are rows, codes (twice a pattern's number, plus its strand), starts and ends."""
-    row_at: p_u32 = as_u32(hits[0])
-    code_at: p_u32 = as_u32(hits[1])
-    start_at: p_i64 = as_i64(hits[2])
-    end_at: p_i64 = as_i64(hits[3])
-    record_at: p_i64 = as_i64(record_offsets)
-    record_text: p_u8 = as_u8(records)
-    pattern_at: p_i64 = as_i64(pattern_offsets)
-    pattern_text: p_u8 = as_u8(patterns)
-    pairs: p_u8 = as_u8(_PAIRS)
-    size: i64 = len(hits[0])
-    room: i64 = size * (2 * MOST_DIGITS + 8)
-    at: i64
-    for at in range(size):
-        room += record_at[row_at[at] + 1] - record_at[row_at[at]]
-        room += pattern_at[code_at[at] // 2 + 1] - pattern_at[code_at[at] // 2]
-    text = allocate(room)
-    start: p_u8 = as_u8(text)
-    out: p_u8 = start
-    with cython.nogil:
-        for at in range(size):
-            strand: cython.char = ord("-") if code_at[at] % 2 else ord("+")
-            out = _field(out, record_text, record_at + row_at[at])
-            if as_bed:
-                out = _number(out, start_at[at] - 1, ord("\t"), pairs)
-                out = _number(out, end_at[at], ord("\t"), pairs)
-                out = _field(out, pattern_text, pattern_at + code_at[at] // 2)
-                out[0], out[1], out[2], out[3] = ord("0"), ord("\t"), strand, ord("\n")
-                out += 4
-            else:
-                out = _field(out, pattern_text, pattern_at + code_at[at] // 2)
-                out[0], out[1] = strand, ord("\t")
-                out = _number(out + 2, start_at[at], ord("\t"), pairs)
-                out = _number(out, end_at[at], ord("\n"), pairs)
-    return text[: out - start]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _field(out: p_u8, text: p_u8, offsets: p_i64) -> p_u8:
-    size: i64 = offsets[1] - offsets[0]
-    memcpy(out, text + offsets[0], size)
-    out[size] = ord("\t")
-    return out + size + 1

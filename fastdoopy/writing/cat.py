@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec
-from fastdoopy.codecs.outputs import output_format
+from fastdoopy.codecs.outputs import sequence_compressor
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.reading import reader
 from fastdoopy.records import mates as pairing
@@ -34,7 +34,7 @@ def cat(
     """
     paths, mate_paths = storage.expand(inputs), None if mates is None else storage.expand(mates)
     everything, threads = paths + (mate_paths or []), thread_count(threads)
-    compress, ending = output_format(storage.as_text(output))
+    compress, ending = sequence_compressor(output, fast=True)
     if shard and any(map(storage.is_pipe, everything)):
         raise UsageError("a pipe cannot be sharded, since its records cannot be counted first")
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.codecs.outputs import output_format
+from fastdoopy.codecs.outputs import sequence_compressor
 from fastdoopy.containers import open_container
 from fastdoopy.containers.plain import PlainFile
 from fastdoopy.containers.sequential import SequentialStream
@@ -33,7 +33,7 @@ def decompress(
     """
     source, threads = storage.expand_one(input), thread_count(threads)
     output = _default_output(source) if output is None else storage.as_text(output)
-    compress, ending = output_format(output)
+    compress, ending = sequence_compressor(output)
     problems = []
     with storage.create(output, force=force, inputs=[source]) as sink:
         if salvage:

@@ -9,7 +9,7 @@ from typing import Self
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.codecs.outputs import output_format
+from fastdoopy.codecs.outputs import sequence_compressor
 from fastdoopy.containers.uc.writer import Recipe
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels.layout import same
@@ -176,7 +176,7 @@ class Writer:
                 ChunkStream(self._name, texts), self._sink, self._name, self._recipe, self._threads
             )
             return
-        compress, ending = output_format(self._name)
+        compress, ending = sequence_compressor(self._name, fast=True)
         for data in ordered_map(compress, texts, self._threads):
             self._sink.write(data)
         self._sink.write(ending())

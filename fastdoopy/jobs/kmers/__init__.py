@@ -72,15 +72,16 @@ def kmers(
         results = map(noted, run(job, paths, **options))
         if writer.is_parquet:
             schema = table.schema(k, strand)
-            writer.start(schema, **table.parquet_options(schema))
+            writer.start_parquet(schema, **table.parquet_options(schema))
             for found in results:
                 writer.write_batch(table.as_arrow(found, schema))
         else:
             threads = thread_count(options.get("threads"))
-            for text in ordered_map(
-                lambda found: writer.compress(table.as_text(found, k)), results, threads
+            text = writer.start_text({"kmer": str, "count": int}, header=False)
+            for part in ordered_map(
+                lambda found: text.part(table.as_text(found, k, text.separators)), results, threads
             ):
-                writer.write_compressed(text)
+                writer.write_part(part)
         summary = KmerSummary(written, dict(sorted(spectrum.items())))
         write_spectrum(summary.spectrum)
     return summary

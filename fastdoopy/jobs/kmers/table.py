@@ -22,9 +22,11 @@ def parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:
     }
 
 
-def as_text(found: KmerCounts, k: int) -> memoryview:
+def as_text(found: KmerCounts, k: int, separators: list[bytes]) -> memoryview:
+    """Spell a line for each k-mer and its count, with the separators of a `TextTable`."""
     digits = len(str(max(found.spectrum, default=0)))
-    return lines.kmer_lines(memoryview(found.words), memoryview(found.counts), k, digits)
+    words, counts = memoryview(found.words), memoryview(found.counts)
+    return lines.kmer_lines(words, counts, k, digits, separators)
 
 
 def schema(k: int, strand: str) -> "pyarrow.Schema":
@@ -57,7 +59,7 @@ def spell_kmers(
         raise UsageError("the table's metadata does not say what k is; pass it")
     names = ["kmer"] if k <= 32 else ["kmer_low", "kmer_high"]
     words = np.column_stack([np.asarray(table[name], np.uint64) for name in names])
-    text = lines.kmer_lines(words.reshape(-1).data, None, k, 0)
+    text = lines.kmer_lines(words.reshape(-1).data, None, k, 0, [b""] * 3)
     offsets = np.arange(len(table) + 1, dtype=np.int64) * k
     buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(text)]
     return pyarrow.Array.from_buffers(pyarrow.large_string(), len(table), buffers)

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Unpack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import TABLE_FORMATS
 from fastdoopy.engines import RunOptions, run
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search import patterns as pattern_sources
-from fastdoopy.jobs.search.job import FIELDS, CountHits, HitsAsArrow, HitsAsText, Query
+from fastdoopy.jobs.search.job import BED_FIELDS, FIELDS, CountHits, HitsAsArrow, HitsAsText, Query
 from fastdoopy.storage import Path, Paths
 from fastdoopy.writing.tables import table_output
 
@@ -38,26 +39,22 @@ def search(
     `algorithm` is "auto" or "bxs".
     """
     paths = storage.expand(inputs)
-    as_bed = "bed" in storage.as_text(output).lower().rsplit("/", 1)[-1].split(".")[1:][-2:]
-    if as_bed and counts:
-        raise UsageError("counts cannot be written as BED")
-    with table_output(
-        output, force=force, inputs=paths + (storage.expand(patterns) if patterns else [])
-    ) as writer:
+    formats = TABLE_FORMATS if counts else (*TABLE_FORMATS, "bed")
+    sources = paths + (storage.expand(patterns) if patterns else [])
+    with table_output(output, force=force, inputs=sources, formats=formats) as writer:
         query = Query(_patterns(patterns, sequences, options), strand, algorithm)
         if counts:
             (totals,) = run(CountHits(query), paths, **options)
             names = [name.decode(errors="backslashreplace") for name in query.patterns.names]
             writer.write_table({"pattern": names, "count": totals}, header=True)
         elif writer.is_parquet:
-            writer.start(HitsAsArrow.schema())
+            writer.start_parquet(HitsAsArrow.schema())
             for batch in run(HitsAsArrow(query), paths, **options):
                 writer.write_batch(batch)
         else:
-            if not as_bed:
-                writer.write_table(dict.fromkeys(FIELDS, ()), header=True)
-            for text in run(HitsAsText(query, as_bed), paths, **options):
-                writer.write_compressed(writer.compress(text))
+            table = writer.start_text(BED_FIELDS if writer.format == "bed" else FIELDS, header=True)
+            for part in run(HitsAsText(query, table), paths, **options):
+                writer.write_part(part)
 
 
 def search_batches(

@@ -10,6 +10,8 @@ from fastdoopy.jobs.search.matcher import HitColumns, Matcher
 from fastdoopy.jobs.search.patterns import Patterns
 from fastdoopy.kernels import integers, lines
 from fastdoopy.records.batch import Batch, Column
+from fastdoopy.storage import Bytes
+from fastdoopy.writing.table_text import TextTable, escape_names
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
     Tally = tuple[NDArray[np.intp], NDArray[np.int64]]
 
 STRANDS, ALGORITHMS = ("both", "forward"), ("auto", "bxs")
-FIELDS = ("record", "pattern", "strand", "start", "end")
+FIELDS = {"record": str, "pattern": str, "strand": str, "start": int, "end": int}
+BED_FIELDS = {"chrom": str, "start": int, "end": int, "name": str, "score": int, "strand": str}
+_STRANDS = Column.of([b"+", b"-"])
 _building = threading.Lock()
 
 
@@ -55,18 +59,27 @@ def _named_hits(query: Query, batch: Batch) -> Iterator[tuple[Column, HitColumns
         yield ids, hits
 
 
-class HitsAsText(MapJob[memoryview]):
+class HitsAsText(MapJob[Bytes]):
     columns = ("names", "bases")
 
-    def __init__(self, query: Query, as_bed: bool) -> None:
-        self._query, self._as_bed, self.overlap = query, as_bed, query.overlap
+    def __init__(self, query: Query, table: TextTable) -> None:
+        self._query, self._table, self.overlap = query, table, query.overlap
+        self._names = escape_names(query.patterns.names, table.format)
 
-    def map(self, batch: Batch) -> Iterator[memoryview]:
-        names = self._query.patterns.names
-        for ids, hits in _named_hits(self._query, batch):
-            yield lines.hit_lines(
-                hits, ids.offsets, ids.data, names.offsets, names.data, self._as_bed
-            )
+    def map(self, batch: Batch) -> Iterator[Bytes]:
+        import numpy as np
+
+        table, names = self._table, self._names
+        for ids, (rows, codes, starts, ends) in _named_hits(self._query, batch):
+            ids = escape_names(ids, table.format)
+            record = rows, ids.offsets, ids.data
+            pattern = (np.asarray(codes) // 2).data, names.offsets, names.data
+            strand = (np.asarray(codes) % 2).data, _STRANDS.offsets, _STRANDS.data
+            cells: list[tuple[Any, ...]] = [record, pattern, strand, (starts, 0), (ends, 0)]
+            if table.format == "bed":
+                score = memoryview(bytes(8 * len(rows))).cast("q"), 0
+                cells = [record, (starts, -1), (ends, 0), pattern, score, strand]
+            yield table.part(lines.table_lines(cells, table.separators))
 
 
 class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):

@@ -83,14 +83,16 @@ def choose_format(name: Path, formats: Sequence[str]) -> str:
     format = promised or formats[0]
     if format == "txt" and formats[0] in _TEXT_FORMATS:
         format = formats[0]
-    if format not in formats:
+    if format == "uc" and format not in formats:
+        problem = "a name that ends in .uc is for an archive"
+    elif format not in formats:
         problem = f"this output cannot be .{format}"
     elif compression and format not in _TEXT_FORMATS:
         problem = f"a .{format} file cannot be compressed as .{compression}"
     else:
         return format
     advice = f"end its name in {_one_of(formats)}"
-    if _TEXT_FORMATS.issuperset(formats[:1]):
+    if formats[0] in _TEXT_FORMATS:
         advice += f"; text may then have {_one_of(COMPRESSIONS)}"
     raise UsageError(f"{storage.as_text(name)}: {problem}; {advice}")
 

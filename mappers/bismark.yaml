@@ -5,3 +5,5 @@ paired: bismark {args} {index} -1 {reads} -2 {mates}
 fasta-args: -f
 output: "*.bam"
 reports-every-read: false
+file-args: --un --unmapped --ambiguous --ambig_bam -o --output_dir
+quality-args: --phred*

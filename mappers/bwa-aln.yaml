@@ -6,3 +6,5 @@ paired:
   - bwa aln -t {threads} {args} {index}/ref {reads} > 1.sai
   - bwa aln -t {threads} {args} {index}/ref {mates} > 2.sai
   - bwa sampe {final-args} {index}/ref 1.sai 2.sai {reads} {mates}
+file-args: -f*
+quality-args: -I

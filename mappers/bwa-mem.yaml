@@ -2,3 +2,4 @@
 index: bwa index {args} -p {index}/ref {reference}
 single: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads}
 paired: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads} {mates}
+file-args: -o* -f*

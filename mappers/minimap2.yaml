@@ -2,3 +2,5 @@
 index: minimap2 -x sr -t {threads} -I 1000G {args} -d {index}/ref.mmi {reference}
 single: minimap2 -ax sr -t {threads} {args} {index}/ref.mmi {reads}
 paired: minimap2 -ax sr -t {threads} {args} {index}/ref.mmi {reads} {mates}
+file-args: -o* -d*
+filter-args: --sam-hit-only

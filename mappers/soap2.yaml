@@ -7,3 +7,4 @@ paired:
   - soap -p 1 {args} -D {reference}.index -a {reads} -b {mates} -o pairs.soap -2 singles.soap
   - soap2sam.pl -p pairs.soap singles.soap
 reports-every-read: false
+file-args: -u

@@ -1,9 +1,12 @@
+# By default it would cut a read's name at the first slash.
 index: >-
   STAR --runMode genomeGenerate --runThreadN {threads} --genomeSAindexNbases {suffix-bases} {args}
   --genomeDir {index} --genomeFastaFiles {reference}
 single: >-
   STAR --runThreadN {threads} --outStd SAM --outSAMunmapped Within --outSAMorder PairedKeepInputOrder
-  {args} --genomeDir {index} --readFilesIn {reads}
+  --readNameSeparator space {args} --genomeDir {index} --readFilesIn {reads}
 paired: >-
   STAR --runThreadN {threads} --outStd SAM --outSAMunmapped Within --outSAMorder PairedKeepInputOrder
-  {args} --genomeDir {index} --readFilesIn {reads} {mates}
+  --readNameSeparator space {args} --genomeDir {index} --readFilesIn {reads} {mates}
+file-args: --quantMode --outReadsUnmapped --outWigType --outFileNamePrefix --soloType
+quality-args: --outQSconversionAdd --readQualityScoreBase

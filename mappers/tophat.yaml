@@ -4,3 +4,4 @@ single: tophat -p {threads} {args} -o out {index}/ref {reads}
 paired: tophat -p {threads} {args} -o out {index}/ref {reads} {mates}
 output: out/accepted_hits.bam out/unmapped.bam
 reports-every-read: false
+quality-args: --phred64-quals --solexa*

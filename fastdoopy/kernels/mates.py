@@ -1,4 +1,4 @@
-"""Tells mates by their names.
+"""Tells mates by their names, and gives both reads of a pair one ID.
 
 A read's ID is the first word of its name. Two reads are mates if their IDs are equal, or differ
 only in the mate's number. That is a lone digit from 1 to 4, after punctuation or after a label such
@@ -14,6 +14,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     i64,
     load32,
     load64,
+    memcpy,
     p_i64,
     p_u8,
     trailing_zeros,
@@ -21,6 +22,8 @@ from cython.cimports.fastdoopy.kernels.native import (
     u32,
     u64,
 )
+
+from fastdoopy.kernels.memory import allocate
 
 EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
@@ -30,6 +33,9 @@ MATE = cython.declare(cython.const[u32], 0x6574616D)  # "mate"
 # Besides these, `_compare` returns the two mates' numbers, as the bytes of one positive integer.
 EQUAL = cython.declare(cython.const[cython.int], 0)
 UNRELATED = cython.declare(cython.const[cython.int], -1)
+
+LONGEST_ID = 254  # in BAM
+STAND_IN = b"^"  # starts the IDs that a mapper is given in place of unusual ones
 
 Id: Any = cython.struct(letters=p_u8, size=i64)
 
@@ -61,6 +67,91 @@ def count_paired(
             trusted = numbers
             row += 1
     return row
+
+
+def without_numbers(
+    offsets: memoryview, names: memoryview, mate_offsets: memoryview, mate_names: memoryview
+) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of names without leading blanks or their mate's numbers.
+
+    A number's label goes with it, so `r7/1 text` becomes `r7 text`.
+    """
+    offset_at: p_i64 = as_i64(offsets)
+    name_at: p_u8 = as_u8(names)
+    mate_offset_at: p_i64 = as_i64(mate_offsets)
+    mate_name_at: p_u8 = as_u8(mate_names)
+    rows: i64 = min(len(offsets), len(mate_offsets)) - 1
+    new_offsets, new_names = allocate(8 * (rows + 1)), allocate(len(names))
+    offset_out: p_i64 = as_i64(new_offsets)
+    out: p_u8 = as_u8(new_names)
+    done: i64 = 0
+    row: i64
+    offset_out[0] = 0
+    with cython.nogil:
+        for row in range(rows):
+            read: Id = _id(offset_at + row, name_at)
+            mate: Id = _id(mate_offset_at + row, mate_name_at)
+            copied: i64 = 0
+            at: i64 = _next_difference(read, mate, 0) if _compare(read, mate) > 0 else read.size
+            while at < read.size:
+                at += not _is_digit(read.letters[at])
+                kept: i64 = max(0, at - _label_size(read, at) - copied)
+                memcpy(out + done, read.letters + copied, kept)
+                done, copied = done + kept, at + 1
+                at = _next_difference(read, mate, copied)
+            rest: i64 = name_at + offset_at[row + 1] - (read.letters + copied)
+            memcpy(out + done, read.letters + copied, rest)
+            done += rest
+            offset_out[row + 1] = done
+    return new_offsets.cast("q"), new_names[:done]
+
+
+def unusual_rows(offsets: memoryview, names: memoryview, base_offsets: memoryview) -> list[int]:
+    """Return the rows that some mapper would not take, or not give back, as they are.
+
+    They have no bases, an ID that is no plain QNAME, or what looks like a SAM tag after the ID.
+    """
+    offset_at: p_i64 = as_i64(offsets)
+    name_at: p_u8 = as_u8(names)
+    base_offset_at: p_i64 = as_i64(base_offsets)
+    rows: i64 = min(len(offsets), len(base_offsets)) - 1
+    longest: i64 = LONGEST_ID
+    stand_in: u8 = STAND_IN[0]
+    found = allocate(8 * rows)
+    found_out: p_i64 = as_i64(found)
+    count: i64 = 0
+    row: i64
+    at: i64
+    with cython.nogil:
+        for row in range(rows):
+            read: Id = _id(offset_at + row, name_at)
+            rest: p_u8 = read.letters + read.size
+            bits: u8 = 0
+            for at in range(read.size):
+                bits |= read.letters[at]
+            found_out[count] = row
+            count += (
+                base_offset_at[row] == base_offset_at[row + 1]
+                or not 0 < read.size <= longest
+                or read.letters[0] in (ord("@"), stand_in)
+                or bits >= 0x80
+                or _has_tag(rest, name_at + offset_at[row + 1] - rest)
+            )
+    return list(found[: 8 * count].cast("q"))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _has_tag(text: p_u8, size: i64) -> cython.bint:
+    """Tell whether a blank is followed by something like `MM:Z:`."""
+    at: i64
+    for at in range(size - 5):
+        is_framed: cython.bint = text[at] <= ord(" ") and text[at + 3] == text[at + 5] == ord(":")
+        if is_framed and _is_letter(text[at + 4]):
+            return True
+    return False
 
 
 @cython.cfunc

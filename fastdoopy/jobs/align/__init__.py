@@ -47,8 +47,9 @@ def align(
     """
     with needing("mapping", "align"):
         from fastdoopy.jobs.align import merging, workflow
-    from fastdoopy.jobs.align.index import Index, Reference, default_folder
+    from fastdoopy.jobs.align.index import Index, default_folder
     from fastdoopy.jobs.align.planning import Mapping
+    from fastdoopy.jobs.align.reference import Reference
 
     steps = {steps} if isinstance(steps, str) else set(STEPS if steps is None else steps)
     if unknown := steps.difference(STEPS):
@@ -58,15 +59,16 @@ def align(
     engine, codecs = choose_engine(options), Codecs(options.get("codecs", ())).portable()
     chosen = known_mappers.find(mapper, mappers)
     sources = read_sets(reads, mates, interleaved)
-    groups = [
-        merging.read_group(text) if text else () for text in _group_texts(read_groups, sources)
-    ]
+    groups = merging.read_groups(read_groups, len(sources))
     commands = chosen.paired if interleaved or mates is not None else chosen.single
     if not commands:
         kind = "single" if chosen.paired else "paired"
         raise UsageError(f"mapper {chosen.name} has no command for {kind} reads")
 
     place = None if mapper_path is None else storage.as_text(mapper_path)
+    arguments = _arguments(mapper_args, "args", commands)
+    final_arguments = _arguments(final_args, "final-args", commands)
+    chosen.check_arguments(arguments + final_arguments)
     genome = Reference.read(storage.expand_one(reference), codecs)
     index = Index(
         genome,
@@ -78,8 +80,8 @@ def align(
     mapping = Mapping(
         index,
         known_mappers.locate(commands, chosen, place),
-        _arguments(mapper_args, "args", commands),
-        _arguments(final_args, "final-args", commands),
+        arguments,
+        final_arguments,
         codecs,
     )
     inputs = [genome.path, *(path for files in sources for path in files)]
@@ -88,16 +90,6 @@ def align(
     return workflow.Workflow(
         sources, groups, interleaved, chunk_size, mapping, target, folder, engine, options
     ).run(steps)
-
-
-def _group_texts(read_groups: str | Sequence[str], sources: list[tuple[str, ...]]) -> list[str]:
-    """One for each read set, which is empty for none."""
-    texts = [read_groups] if isinstance(read_groups, str) else list(read_groups)
-    if len(texts) <= 1:
-        return (texts or [""]) * len(sources)
-    if len(texts) != len(sources):
-        raise UsageError(f"there are {len(texts)} read groups for {len(sources)} read sets")
-    return texts
 
 
 def _arguments(given: Arguments, placeholder: str, commands: Sequence[Command]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ A chunk's file is the size of some JSON, that JSON (a `Converted`), and BGZF blo
 blocks can follow any header that lists the same references, so merging compresses nothing again.
 """
 
+import gzip
 import itertools
 import json
 import math
@@ -28,6 +29,8 @@ _SAMTOOLS = "import pysam, sys; getattr(pysam, sys.argv[1])(*sys.argv[2:], catch
 
 
 class Converted(NamedTuple):
+    """A mapper's header, and the counts of its primary records."""
+
     header: str
     primary: int
     mapped: int
@@ -60,7 +63,7 @@ def convert(
         pysam.set_verbosity(verbosity)
     primary = {flag: count for flag, count in enumerate(flags) if count and not flag & NOT_PRIMARY}
     return Converted(
-        str(header),
+        _header_text(target),
         sum(primary.values()),
         sum(count for flag, count in primary.items() if not flag & UNMAPPED),
         sum(count for flag, count in primary.items() if flag & (PROPER | UNMAPPED) == PROPER),
@@ -71,16 +74,38 @@ def _open(path: Path, lengths: Mapping[str, int]) -> pysam.AlignmentFile:
     with path.open("rb") as file:
         has_header = file.read(1) in (b"@", b"\x1f")
     if not has_header:
-        header = references(lengths)
-        path.write_bytes("".join(f"{line}\n" for line in header).encode() + path.read_bytes())
+        path.write_bytes(_as_text(references(lengths)) + path.read_bytes())
     return pysam.AlignmentFile(str(path), check_sq=False)
 
 
+def _header_text(bam: Path) -> str:
+    """pysam would refuse the name of a reference that is not UTF-8."""
+    with gzip.open(bam) as file:
+        size = int.from_bytes(file.read(8)[4:], "little")
+        return file.read(size).rstrip(b"\0").decode(errors="surrogateescape")
+
+
+def _as_text(header: Sequence[str]) -> bytes:
+    return "".join(f"{line}\n" for line in header).encode(errors="surrogateescape")
+
+
+def as_sam(output: Path) -> Path:
+    """Return a mapper's output file if it is SAM, and otherwise a copy that is."""
+    with output.open("rb") as file:
+        if file.read(1) != b"\x1f":
+            return output
+    sam = output.with_name(f"{output.name}.sam")
+    samtools(output.parent, "view", "-h", "--no-PG", "-o", str(sam), str(output))
+    return sam
+
+
 def references(lengths: Mapping[str, int]) -> list[str]:
+    """Return the @SQ lines of a header."""
     return [f"@SQ\tSN:{name}\tLN:{length}" for name, length in lengths.items()]
 
 
 def store(converted: Converted, bam: Path, path: str, inputs: Sequence[str]) -> None:
+    """Write a chunk's file from the BAM file that `convert` made."""
     facts = json.dumps(converted).encode()
     with storage.create(path, force=True, inputs=inputs, durable=True) as sink:
         sink.write(len(facts).to_bytes(8) + facts)
@@ -88,7 +113,7 @@ def store(converted: Converted, bam: Path, path: str, inputs: Sequence[str]) -> 
 
 
 def _header_size(bam: Path) -> int:
-    """htslib starts the records in a block of their own."""
+    """Return where the records start, which htslib does in a block of their own."""
     with pysam.AlignmentFile(str(bam), check_sq=False) as file:
         offset, within_block = divmod(file.tell(), 1 << 16)
     assert within_block == 0
@@ -102,17 +127,18 @@ def _copy_records(path: str, start: int, sink: Sink, spared: int = 0) -> None:
 
 
 def read_facts(path: str) -> tuple[Converted, int]:
-    """Of a chunk's file, with the offset of its records."""
+    """Return what a chunk's file says of its records, and their offset."""
     with closing(storage.open_file(path)) as file:
         size = int.from_bytes(file.read(0, 8))
         return Converted(*json.loads(bytes(file.read(8, size)))), 8 + size
 
 
 def merge(header: Sequence[str], chunks: Sequence[tuple[str, int]], sink: Sink) -> None:
-    """`chunks` are paths, each with the offset of its records."""
+    """Write BAM from the lines of a header, and chunks' files with their records' offsets."""
     with processes.private_folder() as folder:
-        parsed = pysam.AlignmentHeader.from_text("".join(f"{line}\n" for line in header))
-        pysam.AlignmentFile(str(folder / "header.bam"), "wb", header=parsed).close()
+        (folder / "header.sam").write_bytes(_as_text(header))
+        with pysam.AlignmentFile(str(folder / "header.sam"), check_sq=False) as text:
+            pysam.AlignmentFile(str(folder / "header.bam"), "wb", template=text).close()
         sink.write((folder / "header.bam").read_bytes()[: -len(bgzf.END_MARKER)])
     for path, offset in chunks:
         _copy_records(path, offset, sink)
@@ -120,7 +146,7 @@ def merge(header: Sequence[str], chunks: Sequence[tuple[str, int]], sink: Sink) 
 
 
 def samtools(folder: Path, *arguments: str) -> None:
-    """In another process, since pysam's copy cannot be interrupted or run twice at once."""
+    """Run pysam's samtools in another process, where it can be interrupted and run twice."""
     try:
         processes.run([sys.executable, "-c", _SAMTOOLS, *arguments], folder, timeout=math.inf)
     except processes.ProgramFailedError as error:

@@ -3,68 +3,26 @@
 import functools
 import math
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from xxhash import xxh3_128
-
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec
-from fastdoopy.errors import FormatError
+from fastdoopy.errors import JobError
 from fastdoopy.jobs.align import workbench
 from fastdoopy.jobs.align.mappers import Mapper
-from fastdoopy.reading import reader
-from fastdoopy.records.batch import Batch
-from fastdoopy.records.text import clean_text
-
-
-@dataclass(frozen=True)
-class Reference:
-    path: str
-    codecs: tuple[BlockCodec, ...]
-    key: str
-    lengths: dict[str, int]
-
-    @classmethod
-    def read(cls, path: str, codecs: tuple[BlockCodec, ...]) -> "Reference":
-        """Its key does not depend on its container, line ends or wrapping."""
-        digest, lengths = xxh3_128(), dict[str, int]()
-        for batch in _pieces(path, codecs):
-            digest.update(clean_text(batch))
-            offsets = batch.column("bases").offsets
-            for row, name in enumerate(batch.column("names")):
-                id = b"".join(name.split()[:1]).decode(errors="replace")
-                if not id or (id in lengths and not (row == 0 and batch.resumes)):
-                    raise FormatError(
-                        path,
-                        None,
-                        f"a reference's names must differ, but {id!r} is empty or repeated",
-                    )
-                lengths[id] = lengths.get(id, 0) + offsets[row + 1] - offsets[row]
-        if not any(lengths.values()):
-            raise FormatError(path, None, "the reference has no bases")
-        return cls(path, codecs, digest.hexdigest(), lengths)
-
-    @property
-    def size(self) -> int:
-        return sum(self.lengths.values())
-
-
-def _pieces(path: str, codecs: tuple[BlockCodec, ...]) -> Iterator[Batch]:
-    with reader.open(path, codecs=codecs) as records:
-        if records.format != "fasta":
-            raise FormatError(path, None, "a reference must be FASTA")
-        yield from records.batches(overlap=0)
+from fastdoopy.jobs.align.reference import Reference
 
 
 def default_folder() -> str:
+    """Return the folder that holds the indexes, unless the user names another."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return os.path.join(cache, "fastdoopy", "indexes")
 
 
 @dataclass(frozen=True)
 class Index:
+    """The index of a reference for a mapper, which is a folder in `parent` once it is built."""
+
     reference: Reference
     mapper: Mapper
     programs: dict[str, str]
@@ -86,20 +44,23 @@ class Index:
         return sum(file.stat().st_size for file in Path(self.path).rglob("*"))
 
     def build(self, threads: int) -> None:
+        """Run the mapper's index commands. The folder appears whole or not at all."""
         with storage.scratch_folder(self.parent) as scratch:
             folder = Path(scratch)
             (folder / workbench.INDEX).mkdir()
             with (folder / workbench.REFERENCE).open("wb") as file:
-                file.writelines(
-                    map(clean_text, _pieces(self.reference.path, self.reference.codecs))
-                )
+                file.writelines(self.reference.text())
             suffix_bases = max(1, min(14, int(math.log2(self.reference.size) / 2 - 1)))
-            values: dict[str, str | tuple[str, ...]] = {
+            values: workbench.Values = {
                 "threads": str(threads),
                 "args": self.arguments,
                 "suffix-bases": str(suffix_bases),
             }
-            workbench.run_commands(self.mapper.index, self.programs, values, folder)
+            try:
+                workbench.run_commands(self.mapper.index, self.programs, values, folder)
+            except JobError as error:
+                failure = f"{self.mapper.name} could not index {self.reference.path}"
+                raise JobError(f"{failure}: {error}") from None
             try:
                 (folder / workbench.INDEX).rename(self.path)
             except OSError:

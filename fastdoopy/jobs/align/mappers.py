@@ -1,10 +1,11 @@
 """Mappers as data: their commands, and where their programs are."""
 
+import fnmatch
 import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -27,11 +28,16 @@ _PLACEHOLDERS = (
 
 
 class Command(NamedTuple):
+    """A program with its arguments, and the file that takes its output, if any."""
+
     words: tuple[str, ...]
     stdout: str | None
 
     def filled(self, values: Mapping[str, str | tuple[str, ...]]) -> list[str]:
-        """A tuple of words replaces a whole word, and is never searched for placeholders itself."""
+        """Return the words with values in place of their placeholders.
+
+        A tuple of words replaces a whole word, and is never searched for placeholders itself.
+        """
         words: list[str] = []
         for word in self.words:
             value = values.get(word[1:-1]) if _PLACEHOLDER.fullmatch(word) else None
@@ -46,7 +52,7 @@ class Command(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapper:
-    """Its fields are the keys of docs/mapping.md."""
+    """The definition of a mapper. Its fields are the keys that docs/mapping.md describes."""
 
     name: str
     index: tuple[Command, ...] = ()
@@ -55,6 +61,30 @@ class Mapper:
     fasta_args: tuple[str, ...] = ()
     output: tuple[str, ...] = ()
     reports_every_read: bool = True
+    file_args: tuple[str, ...] = ()
+    filter_args: tuple[str, ...] = ()
+    quality_args: tuple[str, ...] = ()
+
+    def check_arguments(self, arguments: Iterable[str]) -> None:
+        """Raise UsageError for an option that makes the mapper write a file of its own."""
+        if option := first_match(self.file_args, arguments):
+            raise UsageError(self.extra_file_message(option))
+
+    def extra_file_message(self, cause: str) -> str:
+        """Say why an option, or the file that it led to, is refused."""
+        return (
+            f"{cause}: {self.name} runs once for each chunk of reads, and only its alignments are "
+            "kept; make other files from them, as `samtools fastq -f 4` does for unmapped reads"
+        )
+
+
+def first_match(patterns: Sequence[str], arguments: Iterable[str]) -> str | None:
+    """Return the first of a user's arguments that is an option which one of some globs matches."""
+    for argument in arguments:
+        option = argument.partition("=")[0]
+        if any(fnmatch.fnmatchcase(option, pattern) for pattern in patterns):
+            return option
+    return None
 
 
 def _commands(value: Value) -> tuple[Command, ...]:
@@ -81,18 +111,22 @@ _KEYS: dict[str, Callable[[Value], Any]] = {
     "single": _commands,
     "paired": _commands,
     "fasta.args": definitions.as_words,
+    "file.args": definitions.as_words,
+    "filter.args": definitions.as_words,
+    "quality.args": definitions.as_words,
     "output": definitions.as_words,
     "reports.every.read": as_truth,
 }
 
 
 def define(name: str, keys: Mapping[str, Value], origin: str, prefix: str = "") -> Mapper:
-    """Keys that are left out are those of any mapper that is known by that name."""
+    """Make a mapper from a job file's keys. Those left out come from any mapper of that name."""
     fields = definitions.read_fields(keys, _KEYS, origin, prefix)
     return replace(_defined(name) or Mapper(name.lower()), **fields)
 
 
 def find(name: str, given: Iterable[Mapper]) -> Mapper:
+    """Look for a mapper among those given, then the user's, then ours, or raise UsageError."""
     known = {mapper.name: mapper for mapper in given}
     if mapper := known.get(name.lower()) or _defined(name):
         return mapper
@@ -111,23 +145,14 @@ def _defined(name: str) -> Mapper | None:
 
 
 def locate(commands: Iterable[Command], mapper: Mapper, mapper_path: str | None) -> dict[str, str]:
-    """Each program of some commands. `mapper_path` is their folder, or the main one itself."""
+    """Return the path of each program of some commands, or raise JobError for one that is missing.
+
+    `mapper_path` is the folder of the programs, or the main program itself.
+    """
     main = (mapper.single or mapper.paired)[0].words[0]
-    folder = mapper_path and (
-        mapper_path if os.path.isdir(mapper_path) else os.path.dirname(mapper_path) or os.curdir
-    )
     found = {}
     for name in {command.words[0] for command in commands}:
-        if mapper_path and name == main:
-            path = (
-                shutil.which(name, path=mapper_path)
-                if folder == mapper_path
-                else shutil.which(os.path.abspath(mapper_path))
-            )
-        else:
-            path = (folder and shutil.which(name, path=folder)) or shutil.which(
-                os.path.expanduser(name)
-            )
+        path = _which(name, mapper_path, is_main=name == main)
         if not path:
             hint = (
                 f"at {mapper_path}" if mapper_path else "on PATH; install it, or give --mapper-path"
@@ -135,3 +160,16 @@ def locate(commands: Iterable[Command], mapper: Mapper, mapper_path: str | None)
             raise JobError(f"mapper {mapper.name} needs the program {name}, which is not {hint}")
         found[name] = os.path.abspath(path)
     return found
+
+
+def _which(name: str, mapper_path: str | None, is_main: bool) -> str | None:
+    """The main program must be where the user said, but its helpers may also be on PATH."""
+    on_path = shutil.which(os.path.expanduser(name))
+    if not mapper_path:
+        return on_path
+    is_folder = os.path.isdir(mapper_path)
+    if is_main and not is_folder:
+        return shutil.which(os.path.abspath(mapper_path))
+    folder = mapper_path if is_folder else os.path.dirname(mapper_path) or os.curdir
+    beside = shutil.which(name, path=folder)
+    return beside if is_main else beside or on_path

@@ -11,13 +11,29 @@ from fastdoopy import storage
 from fastdoopy.errors import JobError, UsageError
 from fastdoopy.jobs.align import bam
 from fastdoopy.jobs.align.chunks import Chunk
-from fastdoopy.jobs.align.index import Reference
+from fastdoopy.jobs.align.reference import Reference
 from fastdoopy.runtime import processes
 from fastdoopy.storage import Sink
 
 
-def read_group(text: str) -> tuple[str, ...]:
-    """The fields of an @RG line, with its ID first, from bwa's notation."""
+def read_groups(given: str | Sequence[str], samples: int) -> list[tuple[str, ...]]:
+    """Return the fields of each sample's @RG line, from no text, one for all, or one for each."""
+    texts = [given] if isinstance(given, str) else list(given)
+    groups = [_read_group(text) if text else () for text in texts]
+    if len(groups) <= 1:
+        return (groups or [()]) * samples
+    if len(groups) != samples:
+        raise UsageError(f"there are {len(groups)} read groups for {samples} samples")
+    by_id: dict[str, tuple[str, ...]] = {}
+    for fields in filter(None, groups):
+        if (earlier := by_id.setdefault(fields[0], fields)) != fields:
+            one, other = " ".join(earlier), " ".join(fields)
+            raise UsageError(f"the read groups {one!r} and {other!r} have the same ID")
+    return groups
+
+
+def _read_group(text: str) -> tuple[str, ...]:
+    """Return the fields of an @RG line, with its ID first, from bwa's notation."""
     fields = [field for field in re.split(r"\t|\\t", text.strip()) if field != "@RG"]
     ids = [field for field in fields if field.startswith("ID:")]
     if len(ids) != 1 or not all(
@@ -29,6 +45,8 @@ def read_group(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Output:
+    """The SAM or BAM file that the user asked for, with its index if it is sorted BAM."""
+
     path: str
     sort: bool
     force: bool
@@ -50,6 +68,7 @@ class Output:
         return "csi" if max(self.reference.lengths.values()) > bam.LONGEST_FOR_BAI else "bai"
 
     def check(self) -> None:
+        """Fail now if the files could not be written at the end."""
         for suffix in self._suffixes():
             storage.check_output(self.path + suffix, force=self.force, inputs=self.inputs)
 
@@ -60,6 +79,7 @@ class Output:
         description: str,
         threads: int,
     ) -> list[bam.Converted]:
+        """Merge the files of the chunks, and return what each says of its records."""
         facts = [bam.read_facts(chunk.path) for chunk in chunks]
         header = self._header([each.header for each, _ in facts], groups, description)
         parts = [(chunk.path, offset) for chunk, (_, offset) in zip(chunks, facts, strict=True)]
@@ -75,7 +95,7 @@ class Output:
         return [each for each, _ in facts]
 
     def _remove_stale_indexes(self) -> None:
-        """That of a file that we replaced would send readers to the wrong records."""
+        """The index of a file that we replaced would send readers to the wrong records."""
         for suffix in {".bai", ".csi"}.difference(self._suffixes()):
             path = self.path + suffix
             if self.force and storage.exists(path) and not storage.is_folder(path):
@@ -101,7 +121,7 @@ class Output:
         self, headers: Sequence[str], groups: Sequence[Sequence[str]], description: str
     ) -> list[str]:
         def lines(text: str, kind: str) -> list[str]:
-            return [line for line in text.splitlines() if line.startswith(kind)]
+            return [line for line in text.split("\n") if line.startswith(kind)]
 
         headers = list(dict.fromkeys(headers))
         references = lines(headers[0], "@SQ") if headers else bam.references(self.reference.lengths)

@@ -2,27 +2,33 @@
 
 import glob
 import itertools
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import fastdoopy
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.containers import Archive, open_container
 from fastdoopy.engines import Engine, LocalEngine
 from fastdoopy.engines.side_folders import SideFolder
-from fastdoopy.jobs.align import workbench
+from fastdoopy.jobs.align import cleaning, workbench
 from fastdoopy.jobs.align.chunks import Chunk, MapChunks, ReadSet
 from fastdoopy.jobs.align.index import Index
+from fastdoopy.jobs.align.mappers import first_match
 from fastdoopy.reading.splits import Split
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
+log = logging.getLogger(__name__)
+
 FEWEST_READS, MOST_READS = 50_000, 4_000_000
+JUDGED_READS = 10_000  # from whose qualities the encoding is told
 
 
 def default_chunk_size(reference_size: int) -> int:
-    """Large enough that loading the index is a small part of the work."""
+    """Return enough reads to make the loading of the index a small part of the work."""
     return min(MOST_READS, max(FEWEST_READS, reference_size // 500 // FEWEST_READS * FEWEST_READS))
 
 
@@ -50,12 +56,23 @@ class Mapping:
                 [file.key for file in read_set.files],
                 read_set.interleaved,
                 read_set.read_group[:1],
+                fastdoopy.__version__,
             )
+            is_phred64 = self._is_phred64(read_set)
             for first in range(0, count, size):
                 stop = min(first + size, count)
                 path = f"{folder}/chunk-{workbench.key_of(settings, reads, first, stop)}"
-                chunks.append(Chunk(read_set, first, stop, path))
+                chunks.append(Chunk(read_set, first, stop, path, is_phred64))
         return chunks
+
+    def _is_phred64(self, read_set: ReadSet) -> bool:
+        """Tell whether the qualities must be converted, which the user may leave to the mapper."""
+        if first_match(self.index.mapper.quality_args, self.arguments):
+            return False
+        first_reads = read_set.batches(self.codecs, 0, JUDGED_READS)
+        if is_phred64 := cleaning.is_phred64(itertools.chain.from_iterable(first_reads)):
+            log.warning("%s: the qualities are Phred+64, and become Phred+33", read_set.name)
+        return is_phred64
 
     def run(
         self,
@@ -96,7 +113,7 @@ class Mapping:
         ]
 
     def _gather_programs(self, folder: str) -> SideFolder:
-        """Each program, with those named like it beside it, which a wrapper script would call."""
+        """Copy each program, and those named like it beside it, which a wrapper would call."""
         for path in self.programs.values():
             for file in glob.glob(glob.escape(os.path.realpath(path)) + "*"):
                 if os.path.isfile(file):

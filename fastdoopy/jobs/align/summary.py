@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Alignment:
-    """Counts are of reads, with each mate as one, and of primary records only."""
+    """The summary of an alignment.
+
+    Counts are of reads, with each mate as one, and of primary records only.
+    """
 
     reads: int
     mapped: int

@@ -18,14 +18,18 @@ from fastdoopy.runtime import processes
 
 INDEX, REFERENCE = "index", "index/reference.fa"
 
+Values = Mapping[str, str | tuple[str, ...]]
+"""What the placeholders of a command stand for."""
+
 
 def run_commands(
     commands: Sequence[Command],
     programs: Mapping[str, str],
-    values: Mapping[str, str | tuple[str, ...]],
+    values: Values,
     folder: Path,
     last_stdout: Path | None = None,
 ) -> None:
+    """Run commands one after another in `folder`, and raise JobError if one fails."""
     values = {"index": INDEX, "reference": REFERENCE, **values}
     for command in commands:
         stdout = folder / command.stdout if command.stdout else None
@@ -41,12 +45,12 @@ def run_commands(
 
 
 def key_of(*facts: object) -> str:
-    """A name for whatever is made from these facts, and from no others."""
+    """Return a name for whatever is made from these facts, and from no others."""
     return xxh3_128(repr(facts).encode()).hexdigest()
 
 
 def file_key(path: str) -> str:
-    """Of its content."""
+    """Return a checksum of a file's content."""
     digest = xxh3_128()
     with closing(storage.open_file(path)) as file:
         for chunk in file.chunks(4 << 20):
@@ -55,7 +59,7 @@ def file_key(path: str) -> str:
 
 
 def argument_keys(arguments: Sequence[str]) -> list[str]:
-    """With the content of any file that one of them names."""
+    """Return the arguments, with a checksum in place of each that names a file."""
     return [
         file_key(word) if os.path.isabs(word) and os.path.isfile(word) else word
         for word in arguments

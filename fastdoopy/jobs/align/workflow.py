@@ -23,6 +23,8 @@ from fastdoopy.runtime.parallel import thread_count
 
 @dataclass(frozen=True)
 class Workflow:
+    """An alignment whose settings have been checked."""
+
     sources: Sequence[tuple[str, ...]]
     groups: Sequence[tuple[str, ...]]  # the read group of each
     interleaved: bool
@@ -34,6 +36,7 @@ class Workflow:
     options: RunOptions
 
     def run(self, steps: Collection[str]) -> Alignment | None:
+        """Run some steps, and return the summary if "merge" is among them."""
         summary = None
         if "merge" in steps:
             self.target.check()
@@ -97,7 +100,7 @@ class Workflow:
 
 
 def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
-    """Ours alone, the same on a rerun, and where the tasks can see it."""
+    """Return a folder that is ours alone, the same on a rerun, and seen by the tasks."""
     output = storage.absolute(target.path)
     home = None if storage.root(output) else engine.home()
     # Runs that print have no name of their own.

@@ -16,7 +16,7 @@ from benchmarks.datasets import SCRATCH
 from benchmarks.measure import FASTDOOPY, header, in_turn, row, run, verdict
 from fastdoopy import storage
 from fastdoopy.containers.uc import frame
-from fastdoopy.containers.uc.entry import Entry, Stream
+from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry, StreamEntry
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
 from fastdoopy.engines.tasks import manifest
 from fastdoopy.records.block import Extent
@@ -128,14 +128,15 @@ def spark(folder: str) -> None:
 
 def planning() -> None:
     """A sparse file with a real index: 10 TB in blocks of 8 MiB of text."""
-    entry = Entry(Extent("fastq", 0, 8 << 20, 25_000), 0, 0, (Stream(280_000, 0),) * 5, True)
+    member = MemberEntry(Extent("fastq", 0, 8 << 20, 25_000), 0, (StreamEntry(280_000, 0),) * 5)
+    entry = BlockEntry((member,), 0, True)
     index = IndexBuilder((CodecUse("columnar", {}),), 8 << 20)
     for _ in range(10**13 // entry.stored_size):
         index.add(entry)
     with SCRATCH.open("wb") as file:
         file.write(frame.header("columnar"))
         file.seek(index.blocks * entry.stored_size, os.SEEK_CUR)
-        file.write(index.finish("fastq", False))
+        file.write(index.finish("fastq", False, 1, {}))
     took = seconds(lambda: manifest(fastdoopy.splits(SCRATCH)), rounds=1)
     row(
         f"plan 10 TB, {index.blocks:,} blocks",

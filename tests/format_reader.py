@@ -19,46 +19,76 @@ def take(file, layout):
 
 
 def read_archive(data, methods_seen):
+    """The text of an archive of one file."""
+    ((text, _),) = read_members(data, methods_seen)
+    return text
+
+
+def read_members(data, methods_seen):
+    """The text and the provenance of each member."""
     root_checksum, root_size, version, magic = struct.unpack("<QIH8s", data[-34:-12])
-    assert (version, magic) == (1, b"FDPYINDX")
+    assert version in (1, 2)
+    assert magic == b"FDPYINDX"
     root = io.BytesIO(data[-34 - root_size : -34])
-    assert checksum(root.getvalue(), seed=1) == root_checksum
+    assert checksum(root.getvalue(), seed=version) == root_checksum
     _, _, text_size, footer_checksum, rows = take(root, "<BIQQI")
     table = [take(root, "<5Q") for _ in range(rows)]
+    member_count, section_count = take(root, "<BB") if version == 2 else (1, 0)
+    text_sizes = take(root, f"<{member_count}Q") if version == 2 else (text_size,)
+    section_table = [take(root, "<4sQQ") for _ in range(section_count)]
     codecs = [codec["name"] for codec in json.load(root)]
     blocks, footer = table[-1][:2]
     pages = footer + 4 * blocks + 2
     assert data[:17] == b"\xa1" + hashlib.md5(codecs[0].upper().encode()).digest()
     assert struct.unpack(">iq", data[-12:]) == (blocks, footer)
     assert checksum(data[footer:pages]) == footer_checksum
+    assert member_count == 1 or data[footer] == 0xA3
 
-    text, stored = b"", io.BytesIO(data[17:footer])
+    sections, rest = {}, io.BytesIO(data[pages + table[-1][3] : -34 - root_size])
+    for name, size, expected in section_table:
+        sections[name] = rest.read(size)
+        assert checksum(sections[name]) == expected
+    assert not rest.read()
+
+    texts, stored = [b""] * member_count, io.BytesIO(data[17:footer])
     for row, following in itertools.pairwise(table):
         frame = data[pages + row[3] : pages + following[3]]
         assert (checksum(frame), 17 + stored.tell()) == (row[4], row[1])
         page = io.BytesIO(unzstd(frame))
         for _ in range(following[0] - row[0]):
-            text += read_block(page, stored, codecs, methods_seen)
-    assert len(text) == text_size
-    return text
+            block = read_block(page, stored, codecs, methods_seen)
+            texts = [text + more for text, more in zip(texts, block, strict=True)]
+    assert (tuple(map(len, texts)), sum(text_sizes)) == (text_sizes, text_size)
+    provenance = io.BytesIO(sections.get(b"PROV", bytes(10 * member_count)))
+    return [(text, read_provenance(provenance)) for text in texts]
+
+
+def read_provenance(section):
+    name, kind, size, md5, text_md5 = (section.read(*take(section, "<H")) for _ in range(5))
+    size = struct.unpack("<Q", size)[0] if size else None
+    return name or None, kind.decode() or None, size, md5.hex() or None, text_md5.hex() or None
 
 
 def read_block(page, stored, codecs, methods_seen):
-    start = page.tell()
-    codec, flags, count, _, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
-    page.read(name_size)
-    facts = [take(page, "<IQ") for _ in range(count)]
+    start, flags, entries = page.tell(), 32, []
+    while flags & 32:
+        codec, flags, count, _, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
+        page.read(name_size)
+        entries.append(((size, text_checksum), [take(page, "<IQ") for _ in range(count)]))
     if flags & 16:
         label = b"\x89FDPYBLK" + page.getvalue()[start : page.tell()]
         assert stored.read(len(label) + 8) == label + struct.pack("<Q", checksum(label))
-    streams = [stored.read(size) for size, _ in facts]
-    assert [checksum(stream) for stream in streams] == [expected for _, expected in facts]
-    if codecs[codec] in ("columnar", "columnar-max"):
-        text = read_columnar([stream and Bundle(stream, methods_seen) for stream in streams], flags)
-    else:
-        text = WHOLE_FILE_CODECS[codecs[codec]](streams[0])
-    assert (len(text), checksum(text)) == (size, text_checksum)
-    return text
+    texts, earlier = [], []
+    for text_facts, facts in entries:
+        streams = [stored.read(size) for size, _ in facts]
+        assert [(len(stream), checksum(stream)) for stream in streams] == facts
+        if codecs[codec] in ("columnar", "columnar-max"):
+            bundles = [stream and Bundle(stream, methods_seen) for stream in streams]
+            texts.append(read_columnar(bundles, flags, earlier))
+        else:
+            texts.append(WHOLE_FILE_CODECS[codecs[codec]](streams[0]))
+        assert (len(texts[-1]), checksum(texts[-1])) == text_facts
+    return texts
 
 
 class Bundle:
@@ -130,11 +160,15 @@ def read_residues(code, count, longest):
     assert not source.read()
 
 
-def read_columnar(bundles, flags):
+def read_columnar(bundles, flags, earlier):
+    """One member's text. `earlier` has the columns of the block's members so far, and gains its."""
     names, lengths, bases, qualities, layout = bundles
     assert (lengths.method(), layout.method()) == (5, 6)
     lengths, names = lengths.column(), read_names(names)
     columns = {1: read_bases(bases, lengths), 2: qualities and qualities.string(lengths)}
+    earlier.append(
+        {"names": names, "lengths": lengths, "bases": columns[1], "qualities": columns[2]}
+    )
     steps, literals = layout.column(), io.BytesIO(layout.section())
     ends = list(itertools.accumulate(lengths))
     row, used, text = 0 if flags & 2 else -1, {1: 0, 2: 0}, []

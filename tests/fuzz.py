@@ -20,15 +20,16 @@ import zstandard
 
 import fastdoopy
 from fastdoopy.codecs import Codecs
-from fastdoopy.containers.uc.entry import Entry
-from fastdoopy.containers.uc.writer import ArchiveWriter, Recipe, StoredBlock, encode_block
+from fastdoopy.containers.uc import Provenance
+from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import blaming
 from fastdoopy.kernels import matches
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
 
-RECIPE = Recipe.of("columnar", "1M", Codecs())
-THOROUGH = Recipe.of("columnar-max", "1M", Codecs())
+RECIPE = BlockSettings.of("columnar", "1M", Codecs())
+THOROUGH = BlockSettings.of("columnar-max", "1M", Codecs())
 EXTREMES = [0, 1, 2, 3, 7, 8, 12, 31, 32, 33, 255, 256, 65535, 2**24, 2**31 - 1, 2**32 - 1]
 TIDY = [
     lambda: texts.fastq(400),
@@ -78,14 +79,15 @@ def sample(number):
     text = makers[number]() if number < len(TIDY) else texts.messy(number)[0]
     size = RECIPE.block_size * 2 if number % 2 or number < len(TIDY) else len(text) // 2 + 1
     *_, block = Cutter(ChunkStream("sample", [text]), RECIPE.codec.columns, size)
-    return block, encode_block(block, THOROUGH if number < 0 else RECIPE).streams
+    return block, encode_block([block], THOROUGH if number < 0 else RECIPE).streams
 
 
 def archive(extent, text, streams):
     file = io.BytesIO()
     writer = ArchiveWriter(file, RECIPE)
-    writer.add(StoredBlock(Entry.describe(extent, 0, text, streams, True), streams, len(text)))
-    writer.finish("fuzz", extent.format)
+    entry = BlockEntry((MemberEntry.describe(extent, text, streams),), 0, True)
+    writer.add(StoredBlock(entry, streams, len(text)))
+    writer.finish("fuzz", extent.format, [Provenance()])
     return file.getvalue()
 
 
@@ -99,7 +101,7 @@ def mutate_index(rng, data):
         struct.pack_into("<Q", root, 25 + 40 + 24, len(page))
     else:
         root = mutate(rng, root)
-    trailer = struct.pack("<QI", xxhash.xxh3_64_intdigest(root, seed=1), len(root))
+    trailer = struct.pack("<QI", xxhash.xxh3_64_intdigest(root, seed=2), len(root))
     return data[:pages_start] + page + root + trailer + data[-22:]
 
 

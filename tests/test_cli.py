@@ -55,7 +55,7 @@ def test_a_closed_pipe_is_quiet():
 def test_info(cli):
     fastdoopy.compress(save("in", TEXT), block_size="100K")
     facts = json.loads(cli("info", "in.uc", "--json").out)
-    expected = {"format": "fastq", "codec": "columnar", "records": 1000, "blocks": 3, "version": 1}
+    expected = {"format": "fastq", "codec": "columnar", "records": 1000, "blocks": 3, "version": 2}
     assert expected.items() <= facts.items()
     assert (facts["text_size"], facts["stored_size"]) == (len(TEXT), os.path.getsize("in.uc"))
     assert list(facts["column_sizes"]) == ["names", "lengths", "bases", "qualities", "layout"]

@@ -141,9 +141,9 @@ def test_appended_bytes_are_damage(extra):
 
 def test_a_later_version_is_not_called_damaged(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(index, "VERSION", 2)
+        patch.setattr(index, "VERSION", 3)
         fastdoopy.compress(save("in", texts.fastq(2)))
-    with pytest.raises(fastdoopy.VersionError, match="version 2; upgrade"):
+    with pytest.raises(fastdoopy.VersionError, match="version 3; upgrade"):
         fastdoopy.count("in.uc")
 
 

@@ -82,8 +82,14 @@ def test_ranges_run_across_files(kind):
 
 
 def test_one_record_of_an_archive_costs_one_block(monkeypatch):
-    reader, decoded, batch = fastdoopy.open(stored("in", READS, "archive")), [], Archive.batch
-    monkeypatch.setattr(Archive, "batch", lambda *call: decoded.append(call) or batch(*call))
+    reader, decoded, batch = (
+        fastdoopy.open(stored("in", READS, "archive")),
+        [],
+        Archive.block_batches,
+    )
+    monkeypatch.setattr(
+        Archive, "block_batches", lambda *call: decoded.append(call) or batch(*call)
+    )
     assert rows(reader[number] for number in range(300)) == READS
     assert len(decoded) == 300
 

@@ -1,26 +1,48 @@
 """The contract between archives and codecs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from fastdoopy.errors import CodecError, FastdoopyError
 from fastdoopy.records.block import Block, Extent
 from fastdoopy.storage import Bytes
 
+Streams = Mapping[str, Bytes]
+"""What a codec makes of one member of a block, by the names in its `stream_names`."""
+
+
+class EncodedBlock:
+    """The streams of every member of a block, for a codec to decode.
+
+    This class holds them in memory. An archive's subclass fetches each when it is asked for.
+    """
+
+    def __init__(self, extents: Sequence[Extent], streams: Sequence[Streams]) -> None:
+        self.extents, self._streams = extents, streams
+
+    def prefetch(self, members: Iterable[int], names: Iterable[str]) -> None:
+        """Announce the streams that will be needed, so that neighbours can share one read."""
+
+    def stream(self, member: int, name: str) -> memoryview:
+        """Return one stream of one member."""
+        return memoryview(self._streams[member][name])
+
 
 class BlockCodec(ABC):
-    """Turns a block into one or more streams of bytes, and back. Threads share one instance."""
+    """Turns a block into streams of bytes, and back. Threads share one instance."""
 
     name: str
     """What archives and users call it. Case does not matter."""
     block_size = 8 << 20
     """The default size of a block's text."""
     formats: tuple[str, ...] = ("fasta", "fastq")
-    """What it can compress."""
+    """The formats that it can compress."""
     is_built_in = False
     """Only a built-in codec's check can be skipped, and its failure is never worked around."""
     columns: frozenset[str] = frozenset()
     """What `encode` needs of a block besides its text."""
+    stream_names: tuple[str, ...]
+    """The streams that it makes for each member, in the order in which they are stored."""
 
     @property
     def parameters(self) -> Mapping[str, object]:
@@ -28,34 +50,38 @@ class BlockCodec(ABC):
         return {}
 
     def check(self, compressing: bool) -> None:  # noqa: B027
-        """Raise CodecMissingError if something that it needs is not installed."""
+        """Raise CodecMissingError if something that the codec needs is not installed."""
 
     @abstractmethod
-    def encode(self, block: Block) -> Sequence[Bytes]: ...
+    def encode(self, blocks: Sequence[Block]) -> list[Streams]:
+        """Return the streams of each member, given the same records of each."""
 
     @abstractmethod
-    def decode(self, streams: Sequence[memoryview], extent: Extent) -> memoryview:
-        """The block's text. Raises ValueError if the streams are not what `encode` gave."""
+    def decode(self, block: EncodedBlock, members: Sequence[int]) -> list[memoryview]:
+        """Return the text of some members. Raises ValueError if a stream is malformed."""
 
 
 class Codec(BlockCodec):
     """A codec that sees a block as plain text. To add one, subclass this and give it a `name`."""
 
-    @abstractmethod
-    def compress(self, text: memoryview) -> Bytes: ...
+    stream_names = ("bytes",)
 
     @abstractmethod
-    def decompress(self, data: memoryview) -> Bytes: ...
+    def compress(self, text: memoryview) -> Bytes:
+        """Return `text` as a whole file of the codec's format."""
 
-    def encode(self, block: Block) -> Sequence[Bytes]:
-        return [self._guarded(self.compress, block.text)]
+    @abstractmethod
+    def decompress(self, data: memoryview) -> Bytes:
+        """Return the text that `compress` made `data` from."""
 
-    def decode(self, streams: Sequence[memoryview], extent: Extent) -> memoryview:
-        (data,) = streams
-        return self.restore(data)
+    def encode(self, blocks: Sequence[Block]) -> list[Streams]:
+        return [{"bytes": self._guarded(self.compress, block.text)} for block in blocks]
+
+    def decode(self, block: EncodedBlock, members: Sequence[int]) -> list[memoryview]:
+        return [self.restore(block.stream(member, "bytes")) for member in members]
 
     def restore(self, data: memoryview) -> memoryview:
-        """`decompress`, with a plug-in's own exceptions turned into ours."""
+        """Call `decompress`, and turn a plug-in's own exceptions into CodecError."""
         return self._guarded(self.decompress, data)
 
     def _guarded(self, method: Callable[[memoryview], Bytes], data: memoryview) -> memoryview:

@@ -18,10 +18,6 @@ class LibraryCodec(Codec):
     def parameters(self) -> Mapping[str, object]:
         return {"level": self.level}
 
-    def has_checksum(self, head: memoryview) -> bool:
-        """Whether the block that starts so would show damage by itself."""
-        return True
-
     def decompress(self, data: memoryview) -> Bytes:
         step = streams.CHUNK_SIZE
         chunks = (data[at : at + step] for at in range(0, len(data), step))
@@ -35,9 +31,6 @@ class ZstdCodec(LibraryCodec):
 
     def compress(self, text: memoryview) -> bytes:
         return zstd.compress(text, zstd.WHOLE_FILE)
-
-    def has_checksum(self, head: memoryview) -> bool:
-        return bool(head[4] & 4)  # a flag in the frame's descriptor
 
     def decompress(self, data: memoryview) -> Bytes:
         with suppress(ValueError):  # the zstd program states no size when it reads a pipe

@@ -10,7 +10,8 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
 from fastdoopy.containers.plain import PlainFile
-from fastdoopy.containers.uc.writer import ArchiveWriter, Compression, Recipe
+from fastdoopy.containers.uc import Provenance
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, Compression
 from fastdoopy.engines import Engine, SplitJob
 from fastdoopy.errors import SplitError
 from fastdoopy.reading.splits import Split
@@ -26,7 +27,7 @@ class _Measure(SplitJob[tuple[int, int, int]]):
 
 @dataclass(frozen=True)
 class _Compress(SplitJob[tuple[int, parts.Part | Compression]]):
-    recipe: Recipe
+    recipe: BlockSettings
     folder: str
     shifts: dict[tuple[int, int], int]
     renamed: dict[int, Destination]
@@ -48,7 +49,7 @@ class _Compress(SplitJob[tuple[int, parts.Part | Compression]]):
 def compress_on(
     engine: Engine,
     files: Sequence[tuple[str, Destination]],
-    recipe: Recipe,
+    recipe: BlockSettings,
     codecs: Codecs,
     progress: Progress | None,
 ) -> list[Compression]:
@@ -107,7 +108,7 @@ def _finish(
     made: list[parts.Part | Compression],
     file: tuple[str, Destination],
     split: Split,
-    recipe: Recipe,
+    recipe: BlockSettings,
 ) -> Compression:
     source, destination = file
     if isinstance(whole := made[0], Compression):
@@ -117,4 +118,4 @@ def _finish(
     with destination.create(source) as sink:
         writer = ArchiveWriter(sink, recipe)
         parts.join([part for part in made if isinstance(part, parts.Part)], writer, source)
-        return writer.finish(destination.path, split.format)
+        return writer.finish(destination.path, split.format, [Provenance()])

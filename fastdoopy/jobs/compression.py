@@ -7,7 +7,7 @@ from typing import Unpack
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.units import parse_size
-from fastdoopy.containers.uc.writer import Compression, Recipe
+from fastdoopy.containers.uc.writer import BlockSettings, Compression
 from fastdoopy.engines import LocalEngine, RunOptions, choose_engine
 from fastdoopy.errors import UsageError
 from fastdoopy.storage import Path, Paths
@@ -68,7 +68,7 @@ def _compress(
     sources: Sequence[str], outputs: Sequence[str], options: CompressOptions
 ) -> list[Compression]:
     codecs, progress = Codecs(options.get("codecs", ())), options.get("progress")
-    recipe = Recipe.of(
+    recipe = BlockSettings.of(
         options.pop("codec", "columnar"),
         options.pop("block_size", None),
         codecs,

@@ -1,22 +1,35 @@
 """Says what a file holds, and whether it is intact."""
 
+import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.codecs.columnar import STREAMS
+from fastdoopy.codecs import BlockCodec, Codecs, ColumnarCodec
 from fastdoopy.containers import Archive, open_container
 from fastdoopy.containers.framed import ListedFrames
-from fastdoopy.containers.uc.entry import Entry
-from fastdoopy.containers.uc.index import VERSION
+from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.original import OriginalArchive
 from fastdoopy.errors import DamageError, FormatError
 from fastdoopy.records.batch import Format
 from fastdoopy.runtime.parallel import ordered_map, thread_count
 from fastdoopy.runtime.progress import Progress, reporting
 from fastdoopy.storage import Path, Paths
+
+
+@dataclass(frozen=True)
+class MemberInfo:
+    """One file in an archive. The first five fields are its provenance, and None if unknown."""
+
+    name: str | None
+    compression: str | None
+    size: int | None
+    md5: str | None
+    text_md5: str | None
+    text_size: int
+    column_sizes: Mapping[str, int]
+    """The stored size of each of its streams in the columnar blocks."""
 
 
 @dataclass(frozen=True)
@@ -33,44 +46,63 @@ class Info:
     parameters: Mapping[str, object] = field(default_factory=dict)
     block_size: int | None = None
     records: int | None = None
+    """The number of records in each member, and so of pairs if there are mates."""
     text_size: int | None = None
+    """The size of the text of all members."""
     is_lossy: bool | None = None
     fallback_blocks: int | None = None
     column_sizes: Mapping[str, int] = field(default_factory=dict)
-    """The stored size of each stream of the columnar blocks."""
+    """The stored size of each stream of the columnar blocks, over all members."""
+    members: tuple[MemberInfo, ...] = ()
+    """The files that an archive holds."""
 
 
 def info(input: Path, *, codecs: Iterable[BlockCodec] = ()) -> Info:
-    """Describe a file from its index or footer, without decoding its blocks."""
+    """Describe a file from its index or footer, without decoding its blocks.
+
+    `codecs` are looked at first when an archive names its codec. Raises DamageError if the index
+    is damaged, and FormatError if the file is neither an archive nor sequences.
+    """
     with open_container(storage.expand_one(input), Codecs(codecs)) as container:
+        if isinstance(container, Archive):
+            return _describe_archive(container)
         basics = container.name, container.kind, container.size
         if isinstance(container, ListedFrames):
             codec = container.codec_name if isinstance(container, OriginalArchive) else None
             return Info(*basics, codec=codec, blocks=container.block_count)
-        if not isinstance(container, Archive):
-            return Info(*basics, container.format)
-        column_sizes: Counter[str] = Counter()
-        fallback_blocks = 0
-        for entry in container.index.from_offset(0):
-            fallback_blocks += entry.codec != 0
-            if entry.is_labelled:
-                sizes = (stream.size for stream in entry.streams)
-                column_sizes.update(dict(zip(STREAMS, sizes, strict=False)))
-        summary = container.index.summary
-        return Info(
-            *basics,
-            format=summary.format,
-            codec=summary.codecs[0].name,
-            blocks=summary.blocks,
-            version=VERSION,
-            parameters=summary.codecs[0].parameters,
-            block_size=summary.block_size,
-            records=summary.records,
-            text_size=summary.text_size,
-            is_lossy=summary.is_lossy,
-            fallback_blocks=fallback_blocks,
-            column_sizes=dict(column_sizes),
-        )
+        return Info(*basics, container.format)
+
+
+def _describe_archive(archive: Archive) -> Info:
+    column_sizes = [Counter[str]() for _ in range(archive.member_count)]
+    all_column_sizes: Counter[str] = Counter()
+    fallback_blocks = 0
+    for entry in archive.index.from_offset(0):
+        fallback_blocks += entry.codec != 0
+        for sizes, member in zip(column_sizes, entry.members, strict=True):
+            if len(member.streams) == len(ColumnarCodec.stream_names):
+                for name, stream in zip(ColumnarCodec.stream_names, member.streams, strict=True):
+                    sizes[name] += stream.size
+                    all_column_sizes[name] += stream.size
+    members = zip(archive.members, archive.text_sizes, column_sizes, strict=True)
+    summary = archive.index.summary
+    return Info(
+        archive.name,
+        archive.kind,
+        archive.size,
+        format=summary.format,
+        codec=summary.codecs[0].name,
+        blocks=summary.blocks,
+        version=summary.version,
+        parameters=summary.codecs[0].parameters,
+        block_size=summary.block_size,
+        records=summary.records,
+        text_size=sum(archive.text_sizes),
+        is_lossy=summary.is_lossy,
+        fallback_blocks=fallback_blocks,
+        column_sizes=dict(all_column_sizes),
+        members=tuple(MemberInfo(*source, size, dict(sizes)) for source, size, sizes in members),
+    )
 
 
 def verify(
@@ -97,7 +129,7 @@ def find_damage(
     codecs: Iterable[BlockCodec] = (),
     progress: Progress | None = None,
 ) -> list[DamageError | FormatError]:
-    """Like `verify`, but go through all of one archive and return its damaged parts."""
+    """Check one file as `verify` does, but go on to its end and return every damaged part."""
     found: list[DamageError | FormatError] = []
     threads = thread_count(threads)
     try:
@@ -113,25 +145,31 @@ def find_damage(
 
 
 def _check_archive(archive: Archive, threads: int) -> Iterator[DamageError | None]:
-    def parts() -> Iterator[Entry | DamageError]:
-        for number in range(archive.index.page_count):
+    """Yield the outcome for each part of an archive: its damage, or None if it is intact."""
+    index = archive.index
+
+    def entries() -> Iterator[BlockEntry | DamageError]:
+        for number in range(index.page_count):
             try:
-                yield from archive.index.page(number)
+                yield from index.page(number)
             except DamageError as damage:
                 yield damage
 
-    def check(part: Entry | DamageError) -> DamageError | None:
-        if isinstance(part, DamageError):
-            return part
-        archive.position = part.offset
-        try:
-            archive.block_text(part)
-        except DamageError as damage:
-            return DamageError(*damage.args)  # without the traceback, which holds the block
-        return None
+    def check_block(entry: BlockEntry | DamageError) -> DamageError | None:
+        if isinstance(entry, DamageError):
+            return entry
+        archive.position = entry.offset
+        return _damage_found_by(lambda: archive.block_texts(entry))
 
+    yield _damage_found_by(index.check_frame)
+    for section in index.sections:
+        yield _damage_found_by(functools.partial(index.check_section, section))
+    yield from ordered_map(check_block, entries(), threads)
+
+
+def _damage_found_by(check: Callable[[], object]) -> DamageError | None:
     try:
-        archive.index.check_frame()
+        check()
     except DamageError as damage:
-        yield damage
-    yield from ordered_map(check, parts(), threads)
+        return DamageError(*damage.args)  # without the traceback, which holds the block
+    return None

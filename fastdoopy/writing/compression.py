@@ -7,7 +7,8 @@ from typing import NamedTuple
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
-from fastdoopy.containers.uc.writer import ArchiveWriter, Compression, Recipe, encode_block
+from fastdoopy.containers.uc import Provenance
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, Compression, encode_block
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
@@ -35,7 +36,7 @@ class Destination(NamedTuple):
 def compress_file(
     source: str,
     destination: Destination,
-    recipe: Recipe,
+    recipe: BlockSettings,
     codecs: Codecs,
     threads: int,
     progress: Progress | None,
@@ -55,13 +56,13 @@ def write_archive(
     text: TextStream,
     sink: Sink,
     name: str,
-    recipe: Recipe,
+    recipe: BlockSettings,
     threads: int,
     on_block: Callable[[], object] = lambda: None,
 ) -> Compression:
     blocks = Cutter(text, recipe.codec.columns, recipe.block_size)
     writer = ArchiveWriter(sink, recipe)
-    for block in ordered_map(lambda block: encode_block(block, recipe), blocks, threads):
+    for block in ordered_map(lambda block: encode_block([block], recipe), blocks, threads):
         writer.add(block)
         on_block()
-    return writer.finish(name, blocks.format)
+    return writer.finish(name, blocks.format, [Provenance()])

@@ -37,12 +37,15 @@ def decompress(
     problems = []
     with storage.create(output, force=force, inputs=[source]) as sink:
         if salvage:
-            from fastdoopy.containers.uc import salvage as salvaging
+            from fastdoopy.containers.uc.salvage import Salvage
 
             with closing(storage.open_file(source)) as file:
-                problems = salvaging.salvage(
-                    file, Codecs(codecs), lambda text: sink.write(compress(text)), threads
-                )
+                intact = Salvage(file, Codecs(codecs), threads)
+                if len(intact.members) > 1:
+                    raise UsageError(f"{source}: this archive holds several files")
+                for (text,) in intact:
+                    sink.write(compress(text))
+                problems = intact.problems
         else:
             with open_container(source, Codecs(codecs)) as container:
                 if isinstance(container, PlainFile | SequentialStream):

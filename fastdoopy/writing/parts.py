@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
-from fastdoopy.containers.uc.writer import ArchiveWriter, Recipe, StoredBlock, encode_block
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import SplitError
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.reading.splits import Split
@@ -57,7 +57,7 @@ def text_size(split: Split) -> int:
         return size if stream is None or stream.boundary is None else stream.boundary
 
 
-def compress_part(split: Split, shift: int, recipe: Recipe, path: str) -> Part:
+def compress_part(split: Split, shift: int, recipe: BlockSettings, path: str) -> Part:
     """`shift` is the size of the text of the frames before the split."""
     blocks = []
     with _text_of(split) as stream, storage.create(path, force=False) as sink:
@@ -67,7 +67,7 @@ def compress_part(split: Split, shift: int, recipe: Recipe, path: str) -> Part:
                 extent = block.extent
                 if not extent.resumes and not text.owns(extent.start):
                     break
-                stored = encode_block(block, recipe)
+                stored = encode_block([block], recipe)
                 for data in stored.streams:
                     sink.write(data)
                 blocks.append(replace(stored, streams=()))

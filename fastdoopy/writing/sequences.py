@@ -10,7 +10,7 @@ from typing import Self
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.outputs import sequence_compressor
-from fastdoopy.containers.uc.writer import Recipe
+from fastdoopy.containers.uc.writer import BlockSettings
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels.layout import same
 from fastdoopy.kernels.records import Record
@@ -46,7 +46,7 @@ class Writer:
         self._name, self._threads = storage.as_text(output), thread_count(threads)
         self._recipe = None
         if codec or self._name.lower().endswith(".uc"):
-            self._recipe = Recipe.of(codec or "columnar", block_size, Codecs())
+            self._recipe = BlockSettings.of(codec or "columnar", block_size, Codecs())
         self._format: Format | None = None
         self._written = self._pending_size = 0
         self._names: list[str] = []

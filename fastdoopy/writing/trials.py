@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.command import CommandCodec
 from fastdoopy.config.units import parse_size
 from fastdoopy.containers import open_container
@@ -96,15 +97,15 @@ def try_codecs(
 
 def _try(name: str, codec: BlockCodec, sample: Block) -> Trial:
     start = time.perf_counter()
-    streams = [memoryview(stream) for stream in codec.encode(sample)]
+    (streams,) = codec.encode([sample])
     middle = time.perf_counter()
-    text = codec.decode(streams, sample.extent)
+    (text,) = codec.decode(EncodedBlock([sample.extent], [streams]), [0])
     end = time.perf_counter()
     size, is_exact = sample.extent.size, same(text, sample.text)
     return Trial(
         name,
         is_exact,
-        size / max(1, sum(map(len, streams))),
+        size / max(1, sum(map(len, streams.values()))),
         size / 1e6 / (middle - start),
         size / 1e6 / (end - middle),
         "" if is_exact else "it alters the text",

@@ -1,91 +1,122 @@
 """The `columnar` codec: one stream for each column, so that a reader fetches only what it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from fastdoopy.codecs.base import BlockCodec
+from fastdoopy.codecs.base import BlockCodec, EncodedBlock, Streams
 from fastdoopy.codecs.columnar.bases import encode_bases, read_bases
-from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
+from fastdoopy.codecs.columnar.block import ColumnarBlock
+from fastdoopy.codecs.columnar.bundle import BundleWriter, Method
 from fastdoopy.codecs.columnar.names import encode_names, read_names
 from fastdoopy.codecs.columnar.qualities import encode_qualities, read_qualities
 from fastdoopy.kernels.layout import render
 from fastdoopy.records.batch import COLUMNS, Batch, Column
-from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block, Extent
-
-STREAMS = ("names", "lengths", "bases", "qualities", "layout")
-_EMPTY = memoryview(b"")
+from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block
 
 
 class ColumnarCodec(BlockCodec):
+    """The default codec. It also reads what `columnar-max` writes."""
+
     name = "columnar"
     is_built_in = True
     columns = WITH_LAYOUT
+    stream_names = ("names", "lengths", "bases", "qualities", "layout")
     is_thorough = False
     """Whether it also tries the slow methods. Reading does not depend on this."""
 
-    def encode(self, block: Block) -> list[bytes]:
-        batch, layout = block.batch, block.layout
-        assert layout is not None
-        lengths, steps = BundleWriter(), BundleWriter()
-        lengths.number(Method.LENGTHS)
-        lengths.offsets(batch.column("bases").offsets)
-        steps.number(Method.STEPS)
-        steps.column(layout.steps, may_differ=False)
-        steps.section(layout.literals)
+    def encode(self, blocks: Sequence[Block]) -> list[Streams]:
+        batches = [block.batch for block in blocks]
+        is_fastq = batches[0].format == "fastq"
+        names = encode_names(batches, self.is_thorough)
+        bases = encode_bases(_column_of_each(batches, "bases"), is_fastq, self.is_thorough)
+        if is_fastq:
+            qualities = encode_qualities(_column_of_each(batches, "qualities"), self.is_thorough)
+        else:
+            qualities = [b""] * len(blocks)
         return [
-            encode_names(batch.column("names"), self.is_thorough),
-            lengths.finish(),
-            encode_bases(batch.column("bases"), batch.format == "fastq", self.is_thorough),
-            b"" if batch.qualities is None else encode_qualities(batch.qualities, self.is_thorough),
-            steps.finish(),
+            {
+                "names": names[member],
+                "lengths": _encode_lengths(block),
+                "bases": bases[member],
+                "qualities": qualities[member],
+                "layout": _encode_layout(block),
+            }
+            for member, block in enumerate(blocks)
         ]
 
-    def decode(self, streams: Sequence[memoryview], extent: Extent) -> memoryview:
-        by_name = dict(zip(STREAMS, streams, strict=True))
-        batch = self.read(by_name, extent, frozenset(COLUMNS))
-        names, bases = batch.column("names"), batch.column("bases")
-        layout = BundleReader(by_name["layout"], extent.size)
-        layout.method(Method.STEPS)
-        return render(
-            extent.size,
-            MARKERS[extent.format],
-            extent.resumes,
-            layout.column(),
-            layout.section(),
-            names.offsets,
-            names.data,
-            bases.offsets,
-            bases.data,
-            _EMPTY if batch.qualities is None else batch.qualities.data,
-        )
-
-    def streams_for(self, columns: frozenset[str]) -> frozenset[str]:
-        """The streams that `read` needs for some columns."""
-        return columns | {"lengths"} if columns - {"names"} else columns
+    def decode(self, block: EncodedBlock, members: Sequence[int]) -> list[memoryview]:
+        batches = self.read(block, members, frozenset(COLUMNS))
+        return [
+            _render(ColumnarBlock(block), member, batch)
+            for member, batch in zip(members, batches, strict=True)
+        ]
 
     def read(
-        self, streams: Mapping[str, memoryview], extent: Extent, columns: frozenset[str]
-    ) -> Batch:
-        """Decode some columns, without making the text."""
-        names = bases = qualities = None
-        if "names" in columns:
-            size = extent.size + len(extent.resumed_name or b"")
-            names = read_names(BundleReader(streams["names"], size))
-        if columns - {"names"}:
-            bundle = BundleReader(streams["lengths"], extent.size)
-            bundle.method(Method.LENGTHS)
-            offsets = bundle.offsets()
-        if "bases" in columns:
-            bundle = BundleReader(streams["bases"], extent.size)
-            bases = Column(offsets, read_bases(bundle, offsets))
-        if "qualities" in columns and extent.format == "fastq":
-            bundle = BundleReader(streams["qualities"], extent.size)
-            qualities = Column(offsets, read_qualities(bundle, offsets))
-        if any(each is not None and len(each) != extent.rows for each in (names, bases, qualities)):
-            raise ValueError("a column has the wrong number of rows")
-        return extent.batch(names, bases, qualities)
+        self, encoded: EncodedBlock, members: Sequence[int], columns: frozenset[str]
+    ) -> list[Batch]:
+        """Decode some columns of some members, without making their text."""
+        if encoded.extents[0].format == "fasta":
+            columns -= {"qualities"}
+        needs_lengths = "bases" in columns or "qualities" in columns
+        encoded.prefetch(members, columns | {"lengths"} if needs_lengths else columns)
+        block = ColumnarBlock(encoded)
+
+        def with_offsets(strings: Iterable[memoryview]) -> list[Column]:
+            return list(map(Column, map(block.offsets, members), strings))
+
+        absent = [None] * len(members)
+        names = read_names(block, members) if "names" in columns else absent
+        bases = with_offsets(read_bases(block, members)) if "bases" in columns else absent
+        qualities = (
+            with_offsets(read_qualities(block, members)) if "qualities" in columns else absent
+        )
+        return [
+            block.extents[member].batch(names[place], bases[place], qualities[place])
+            for place, member in enumerate(members)
+        ]
 
 
 class ColumnarMaxCodec(ColumnarCodec):
+    """The same streams, made smaller by slower methods."""
+
     name = "columnar-max"
     block_size = 128 << 20  # the more reads a block has, the more of them overlap
     is_thorough = True
+
+
+def _column_of_each(batches: Sequence[Batch], name: str) -> list[Column]:
+    return [batch.column(name) for batch in batches]
+
+
+def _encode_lengths(block: Block) -> bytes:
+    bundle = BundleWriter()
+    bundle.number(Method.LENGTHS)
+    bundle.offsets(block.batch.column("bases").offsets)
+    return bundle.finish()
+
+
+def _encode_layout(block: Block) -> bytes:
+    assert block.layout is not None
+    bundle = BundleWriter()
+    bundle.number(Method.STEPS)
+    bundle.column(block.layout.steps, may_differ=False)
+    bundle.section(block.layout.literals)
+    return bundle.finish()
+
+
+def _render(block: ColumnarBlock, member: int, batch: Batch) -> memoryview:
+    """Rebuild a member's text from its columns and its layout."""
+    extent, layout = block.extents[member], block.bundle(member, "layout")
+    names, bases = batch.column("names"), batch.column("bases")
+    layout.method(Method.STEPS)
+    return render(
+        extent.size,
+        MARKERS[extent.format],
+        extent.resumes,
+        layout.column(),
+        layout.section(),
+        names.offsets,
+        names.data,
+        bases.offsets,
+        bases.data,
+        memoryview(b"") if batch.qualities is None else batch.qualities.data,
+    )

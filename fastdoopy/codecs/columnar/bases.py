@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fastdoopy.codecs import zstd
 from fastdoopy.codecs.columnar import models, strings
+from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.codecs.columnar.strings import GENERAL_METHODS, Coded, Shape
 from fastdoopy.kernels import matches, packing
@@ -18,7 +19,12 @@ _BASE_MODEL = Shape(bytes(range(256)), 1, 12, bytes(byte >> 4 for byte in range(
 _DEEP_BASE_MODEL = _BASE_MODEL._replace(classes=bytes(range(256)))  # after the four before it
 
 
-def encode_bases(column: Column, is_fastq: bool, is_thorough: bool) -> bytes:
+def encode_bases(columns: Sequence[Column], is_fastq: bool, is_thorough: bool) -> list[bytes]:
+    """Return the stream of each member of a block, given the bases of each."""
+    return [_encode_member(column, is_fastq, is_thorough) for column in columns]
+
+
+def _encode_member(column: Column, is_fastq: bool, is_thorough: bool) -> bytes:
     bases, bundle = column.data, BundleWriter()
     most_runs = len(bases) // BASES_PER_RUN
     for thymine in b"TU":
@@ -70,7 +76,12 @@ def _code_packed(packed: memoryview, any_saving_counts: bool) -> Coded:
     return strings.smallest(*candidates) if any_saving_counts else candidates[0]
 
 
-def read_bases(bundle: BundleReader, offsets: memoryview) -> memoryview:
+def read_bases(block: ColumnarBlock, members: Sequence[int]) -> list[memoryview]:
+    """Return the joined bases of some members of a block."""
+    return [_read_member(block.bundle(each, "bases"), block.offsets(each)) for each in members]
+
+
+def _read_member(bundle: BundleReader, offsets: memoryview) -> memoryview:
     size = offsets[-1]
     method = bundle.method(Method.PACKED, Method.MATCHES, *GENERAL_METHODS)
     if method in GENERAL_METHODS:

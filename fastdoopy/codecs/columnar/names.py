@@ -1,15 +1,23 @@
 """The names' stream."""
 
+from collections.abc import Sequence
+
 from fastdoopy.codecs import zstd
 from fastdoopy.codecs.columnar import strings
+from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.kernels import names
-from fastdoopy.records.batch import Column
+from fastdoopy.records.batch import Batch, Column
 
 ORDINARY_NAME_COST = 8  # bytes; dearer names may be hashes or prose, which fields do not suit
 
 
-def encode_names(column: Column, is_thorough: bool) -> bytes:
+def encode_names(batches: Sequence[Batch], is_thorough: bool) -> list[bytes]:
+    """Return the stream of each member of a block, given the records of each."""
+    return [_encode_alone(batch.column("names"), is_thorough) for batch in batches]
+
+
+def _encode_alone(column: Column, is_thorough: bool) -> bytes:
     candidates = []
     if fields := names.split(column.data, column.offsets):
         methods = (Method.FIELDS, Method.CODED_FIELDS) if is_thorough else (Method.FIELDS,)
@@ -33,7 +41,15 @@ def _by_field(method: Method, size: int, labels: memoryview, columns: list[memor
     return bundle.finish()
 
 
-def read_names(bundle: BundleReader) -> Column:
+def read_names(block: ColumnarBlock, members: Sequence[int]) -> list[Column]:
+    """Return the names of some members of a block."""
+    columns = [_read_alone(block.bundle(member, "names")) for member in members]
+    for column in columns:
+        block.check_rows(len(column))
+    return columns
+
+
+def _read_alone(bundle: BundleReader) -> Column:
     method = bundle.method(Method.FIELDS, Method.CODED_FIELDS, Method.LENGTHS)
     if method == Method.LENGTHS:
         offsets = bundle.offsets()

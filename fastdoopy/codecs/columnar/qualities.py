@@ -4,8 +4,10 @@ import bisect
 import itertools
 import math
 from array import array
+from collections.abc import Sequence
 
 from fastdoopy.codecs.columnar import models, strings
+from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.kernels import ans, grouping, history
 from fastdoopy.kernels.letters import alphabet
@@ -18,7 +20,12 @@ BITS = 11
 _GRADES = ((1, 1), (1, 2), (1, 4), (2, 4), (4, 4), (4, 8))  # of the peak, and of the trend
 
 
-def encode_qualities(column: Column, is_thorough: bool) -> bytes:
+def encode_qualities(columns: Sequence[Column], is_thorough: bool) -> list[bytes]:
+    """Return the stream of each member of a block, given the qualities of each."""
+    return [_encode_member(column, is_thorough) for column in columns]
+
+
+def _encode_member(column: Column, is_thorough: bool) -> bytes:
     bundle = BundleWriter()
     models.code_letters(column).write(bundle)
     quick = bundle.finish()
@@ -27,7 +34,12 @@ def encode_qualities(column: Column, is_thorough: bool) -> bytes:
     return min(quick, _with_history(column), key=len)
 
 
-def read_qualities(bundle: BundleReader, offsets: memoryview) -> memoryview:
+def read_qualities(block: ColumnarBlock, members: Sequence[int]) -> list[memoryview]:
+    """Return the joined qualities of some members of a block."""
+    return [_read_member(block.bundle(each, "qualities"), block.offsets(each)) for each in members]
+
+
+def _read_member(bundle: BundleReader, offsets: memoryview) -> memoryview:
     method, size = bundle.method(Method.HISTORY, *strings.GENERAL_METHODS), offsets[-1]
     if method != Method.HISTORY:
         return strings.read(bundle, method, size, offsets)

@@ -1,15 +1,17 @@
 """Reads an archive through its index."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.containers.base import Container, Result, SplitBatches, stream_of_frames
-from fastdoopy.containers.uc.blocks import read_batch, read_text
-from fastdoopy.containers.uc.entry import Entry
+from fastdoopy.containers.uc.blocks import read_batches, read_texts
+from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.index import Index
-from fastdoopy.errors import blaming
+from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.errors import UsageError, blaming
 from fastdoopy.records.batch import Batch, Format
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
@@ -17,84 +19,174 @@ from fastdoopy.storage import Bytes, File
 
 
 class Archive(Container):
-    """A split owns the blocks that start in it."""
+    """One to four files, its members, whose records are in step.
+
+    A split owns the blocks that start in it. The methods that give one text, or one batch at a
+    time, raise UsageError if there are several members: call them on a `member`.
+    """
 
     kind = "archive"
     is_splittable = True
+    is_indexed = True
 
     def __init__(self, file: File, codecs: Codecs) -> None:
         super().__init__(file)
         self.file, self._codecs = file, codecs
         self.index = Index(file)
-        self.blocks_end = self.index.blocks_end
+        self._member_numbers = tuple(range(self.index.member_count))
 
     @functools.cached_property
     def format(self) -> Format:
         return self.index.summary.format
 
+    @property
+    def member_count(self) -> int:
+        """The number of files that it holds."""
+        return len(self._member_numbers)
+
+    @property
+    def members(self) -> tuple[Provenance, ...]:
+        """Where each member came from. Raises DamageError if that part of the index is damaged."""
+        return tuple(self.index.members[number] for number in self._member_numbers)
+
+    @property
+    def text_sizes(self) -> tuple[int, ...]:
+        """The size of each member's text."""
+        return tuple(self.index.summary.text_sizes[number] for number in self._member_numbers)
+
+    @property
+    def fingerprint(self) -> str:
+        """A short text that changes with the stored records, but not with any file's name."""
+        return f"{self.index.blocks_checksum:016x}-" + "".join(map(str, self._member_numbers))
+
+    def member(self, number: int) -> "Archive":
+        """Return a view of one member, from 0. The file is shared, so closing either closes it."""
+        if not 0 <= number < self.member_count:
+            raise UsageError(f"{self.name} has no member {number}: it has {self.member_count}")
+        view = copy.copy(self)
+        view._member_numbers = (self._member_numbers[number],)
+        return view
+
+    def map_records(
+        self,
+        function: Callable[[tuple[Batch, ...]], Result],
+        columns: frozenset[str],
+        threads: int,
+        first: int = 0,
+        stop: int | None = None,
+    ) -> Iterator[Result]:
+        """Yield `function` of the members' batches, for the records from `first` up to `stop`.
+
+        Each block is fetched, decoded and mapped on one thread, and the results come in order.
+        """
+
+        def apply(entry: BlockEntry) -> Result:
+            batches = self.block_batches(entry, columns)
+            return function(tuple(batch.select(first, stop) for batch in batches))
+
+        return self._map_blocks(apply, self._entries_holding(first, stop), threads)
+
+    def map_texts(
+        self, function: Callable[[tuple[Bytes, ...]], Result], threads: int
+    ) -> Iterator[Result]:
+        """Yield `function` of the members' texts for each block, in order."""
+        # Whoever restores an archive may go on to delete it, so any damage is worth an error.
+        self.index.check_frame()
+        _ = self.members
+        entries = self.index.from_offset(0)
+        return self._map_blocks(lambda entry: function(self.block_texts(entry)), entries, threads)
+
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         return self.map_text(lambda text: text, threads)
 
     def map_text(self, function: Callable[[Bytes], Result], threads: int) -> Iterator[Result]:
-        self.index.check_frame()
-        entries = self._tracked(self.index.from_offset(0))
-        return ordered_map(lambda entry: function(self.block_text(entry)), entries, threads)
+        self._require_one_member()
+        return self.map_texts(lambda texts: function(texts[0]), threads)
 
     def split_stream(self, start: int, end: int) -> TextStream | None:
+        self._require_one_member()
         entries = self.index.from_offset(start)
-        return stream_of_frames(
-            self.name, entries, lambda entry: [self.block_text(entry)], start, end
-        )
+        return stream_of_frames(self.name, entries, self.block_texts, start, end)
 
     def split(self, start: int, end: int, columns: frozenset[str], format: Format) -> SplitBatches:
+        self._require_one_member()
         own = itertools.takewhile(lambda entry: entry.offset < end, self.index.from_offset(start))
         return SplitBatches(
-            (self.batch(entry, columns) for entry in own),
-            (self.batch(entry, columns) for entry in self.index.from_offset(end)),
+            (self.block_batches(entry, columns)[0] for entry in own),
+            (self.block_batches(entry, columns)[0] for entry in self.index.from_offset(end)),
         )
 
     def map(
         self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
     ) -> Iterator[Result]:
-        entries = self._tracked(self.index.from_offset(0))
-        threads = min(threads, max(1, self.index.summary.blocks))
-        return ordered_map(lambda entry: function(self.batch(entry, columns)), entries, threads)
+        self._require_one_member()
+        return self.map_records(lambda batches: function(batches[0]), columns, threads)
 
     def batches(self, columns: frozenset[str], threads: int = 1) -> Iterator[Batch]:
-        return self.map(lambda batch: batch, columns, threads)
-
-    def count_records(self, threads: int) -> int:
-        return self.index.summary.records
+        return self.select(0, None, columns, threads)
 
     def select(
         self, first: int, stop: int | None, columns: frozenset[str], threads: int
     ) -> Iterator[Batch]:
-        entries = itertools.takewhile(
-            lambda entry: stop is None or (entry.extent.first_record or 0) < stop,
-            self._tracked(self.index.from_record(first)),
-        )
-        batches = ordered_map(
-            lambda entry: self.batch(entry, columns).select(first, stop), entries, threads
-        )
-        return (batch for batch in batches if batch)
+        self._require_one_member()
+        return self.map_records(lambda batches: batches[0], columns, threads, first, stop)
 
-    def first_record_from(self, offset: int) -> int:
-        """The number of the first record that starts in a block from `offset` on."""
-        for entry in self.index.from_offset(offset):
-            return (entry.extent.first_record or 0) + entry.extent.resumes
+    def count_records(self, threads: int) -> int:
         return self.index.summary.records
 
-    def batch(self, entry: Entry, columns: frozenset[str]) -> Batch:
-        return read_batch(self.file, entry, self.codec(entry), columns)
+    def first_record_from(self, offset: int) -> int:
+        """Return the number of the first record that starts in a block from `offset` on."""
+        for entry in self.index.from_offset(offset):
+            return entry.first_record + entry.extent.resumes
+        return self.index.summary.records
 
-    def block_text(self, entry: Entry) -> memoryview:
-        return read_text(self.file, entry, self.codec(entry))
+    def stored_range(self, first: int, stop: int | None) -> tuple[int, int]:
+        """Return the start and end of the blocks that hold the records from `first` up to `stop`.
 
-    def codec(self, entry: Entry) -> BlockCodec:
+        The two are equal if there are no such records.
+        """
+        records = self.index.summary.records
+        stop = records if stop is None else min(stop, records)
+        if first >= stop:
+            return self.index.blocks_end, self.index.blocks_end
+        *_, last_block = self._entries_holding(stop - 1, stop)
+        return next(self._entries_holding(first, stop)).offset, last_block.end
+
+    def block_batches(self, entry: BlockEntry, columns: frozenset[str]) -> tuple[Batch, ...]:
+        """Return each member's batch for one block."""
+        return read_batches(self.file, entry, self.codec(entry), self._member_numbers, columns)
+
+    def block_texts(self, entry: BlockEntry) -> tuple[memoryview, ...]:
+        """Return each member's text for one block."""
+        return read_texts(self.file, entry, self.codec(entry), self._member_numbers)
+
+    def codec(self, entry: BlockEntry) -> BlockCodec:
+        """Return a block's codec. Raises CodecMissingError if it is not defined here."""
         with blaming(self.name, f"block {entry.number}"):
             return self._codecs.for_reading(self.index.summary.codecs[entry.codec].name)
 
-    def _tracked(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        for entry in entries:
-            self.position = entry.offset
-            yield entry
+    def _entries_holding(self, first: int, stop: int | None) -> Iterator[BlockEntry]:
+        if stop is not None and stop <= first:
+            return
+        for entry in self.index.from_record(first):
+            if stop is not None and entry.first_record >= stop:
+                return
+            if entry.extent.rows:
+                yield entry
+
+    def _map_blocks(
+        self, function: Callable[[BlockEntry], Result], entries: Iterable[BlockEntry], threads: int
+    ) -> Iterator[Result]:
+        def tracked() -> Iterator[BlockEntry]:
+            for entry in entries:
+                self.position = entry.offset
+                yield entry
+
+        return ordered_map(function, tracked(), min(threads, max(1, self.index.summary.blocks)))
+
+    def _require_one_member(self) -> None:
+        if self.member_count > 1:
+            raise UsageError(
+                f"{self.name}: this archive holds several files ({self.member_count}), "
+                "and cannot be read as one text"
+            )

@@ -1,61 +1,117 @@
 """Fetches, checks and decodes one block."""
 
 import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from fastdoopy.codecs import BlockCodec, ColumnarCodec
-from fastdoopy.codecs.columnar import STREAMS
-from fastdoopy.containers.uc.entry import Entry, checksum
+from fastdoopy.codecs.base import EncodedBlock
+from fastdoopy.containers.uc.entry import BlockEntry, checksum
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
-from fastdoopy.storage import File
+from fastdoopy.storage import Bytes, File
 
 
-def read_text(file: File, entry: Entry, codec: BlockCodec) -> memoryview:
+def read_texts(
+    file: File, entry: BlockEntry, codec: BlockCodec, members: Sequence[int]
+) -> tuple[memoryview, ...]:
+    """Return the text of some members of a block. Raises DamageError unless it is as stored."""
     with blaming(file.name, f"block {entry.number}"):
-        stored = file.read(entry.offset, entry.stored_size)
-        if stored[: entry.label_size] != entry.label():
-            raise ValueError("its label does not agree with the index")
-        streams = _checked(stored[entry.label_size :], entry, 0, len(entry.streams))
-        text = codec.decode(streams, entry.extent)
-        if len(text) != entry.extent.size or checksum(text) != entry.text_checksum:
-            raise ValueError("its text does not match its checksum")
-        return text
+        block = _BlockInFile(file, entry, codec)
+        if len(members) == len(entry.members):
+            block.fetch_whole()
+        else:
+            block.prefetch(members, codec.stream_names)
+        texts = codec.decode(block, members)
+        for member, text in zip(members, texts, strict=True):
+            expected = entry.members[member]
+            if len(text) != expected.extent.size or checksum(text) != expected.text_checksum:
+                raise ValueError(f"its text{_of_member(entry, member)} does not match its checksum")
+        return tuple(texts)
 
 
-def read_batch(file: File, entry: Entry, codec: BlockCodec, columns: frozenset[str]) -> Batch:
-    if not isinstance(codec, ColumnarCodec):
-        text = read_text(file, entry, codec)
-        with blaming(file.name, f"block {entry.number}"):
-            return parse_block(text, entry.extent, columns).batch
+def read_batches(
+    file: File,
+    entry: BlockEntry,
+    codec: BlockCodec,
+    members: Sequence[int],
+    columns: frozenset[str],
+) -> tuple[Batch, ...]:
+    """Return some columns of some members of a block, fetching no more than the codec needs."""
     with blaming(file.name, f"block {entry.number}"):
-        if len(entry.streams) != len(STREAMS):
-            raise ValueError("it has the wrong number of streams")
-        wanted = codec.streams_for(columns)
-        streams: dict[str, memoryview] = {}
+        if isinstance(codec, ColumnarCodec):
+            return tuple(codec.read(_BlockInFile(file, entry, codec), members, columns))
+    texts = read_texts(file, entry, codec, members)
+    with blaming(file.name, f"block {entry.number}"):
+        return tuple(
+            parse_block(text, entry.members[member].extent, columns).batch
+            for member, text in zip(members, texts, strict=True)
+        )
+
+
+class _StreamPlace(NamedTuple):
+    """Where a stream lies in the file, and the checksum that it should have."""
+
+    member: int
+    name: str
+    offset: int
+    end: int
+    checksum: int
+
+
+class _BlockInFile(EncodedBlock):
+    """A block whose streams are fetched and checked when the codec first asks for them."""
+
+    def __init__(self, file: File, entry: BlockEntry, codec: BlockCodec) -> None:
+        self._file, self._entry = file, entry
+        self._fetched: list[dict[str, Bytes]] = [{} for _ in entry.members]
+        super().__init__([member.extent for member in entry.members], self._fetched)
+        self._places = []
+        end = entry.offset + entry.label_size
+        for number, member in enumerate(entry.members):
+            if len(member.streams) != len(codec.stream_names):
+                raise ValueError("it has the wrong number of streams")
+            for name, stream in zip(codec.stream_names, member.streams, strict=True):
+                offset, end = end, end + stream.size
+                self._places.append(_StreamPlace(number, name, offset, end, stream.checksum))
+
+    def stream(self, member: int, name: str) -> memoryview:
+        if name not in self._fetched[member]:
+            self.prefetch([member], [name])
+        return super().stream(member, name)
+
+    def prefetch(self, members: Iterable[int], names: Iterable[str]) -> None:
+        wanted = set(itertools.product(members, names))
+
+        def is_needed(place: _StreamPlace) -> bool:
+            is_fetched = place.name in self._fetched[place.member]
+            return (place.member, place.name) in wanted and not is_fetched
+
         # Neighbouring streams share a read, which on a cluster is a round trip.
-        for is_wanted, run in itertools.groupby(STREAMS, wanted.__contains__):
-            if is_wanted:
-                names = list(run)
-                first = STREAMS.index(names[0])
-                fetched = _fetch(file, entry, first, first + len(names))
-                streams.update(zip(names, fetched, strict=True))
-        return codec.read(streams, entry.extent, columns)
+        for are_needed, run in itertools.groupby(self._places, is_needed):
+            if are_needed:
+                places = list(run)
+                start, end = places[0].offset, places[-1].end
+                self._keep(places, self._file.read(start, end - start), start)
+
+    def fetch_whole(self) -> None:
+        """Fetch every stream in one read, and check the label too."""
+        entry = self._entry
+        data = self._file.read(entry.offset, entry.stored_size)
+        if data[: entry.label_size] != entry.label():
+            raise ValueError("its label does not agree with the index")
+        self._keep(self._places, data, entry.offset)
+
+    def _keep(self, places: Iterable[_StreamPlace], data: memoryview, start: int) -> None:
+        """Check and keep the streams in `data`, which was read from offset `start`."""
+        for place in places:
+            stream = data[place.offset - start : place.end - start]
+            if checksum(stream) != place.checksum:
+                what = place.name + _of_member(self._entry, place.member)
+                raise ValueError(f"the checksum of its {what} does not match")
+            self._fetched[place.member][place.name] = stream
 
 
-def _fetch(file: File, entry: Entry, first: int, stop: int) -> list[memoryview]:
-    start = entry.offset + entry.label_size + sum(stream.size for stream in entry.streams[:first])
-    data = file.read(start, sum(stream.size for stream in entry.streams[first:stop]))
-    return _checked(data, entry, first, stop)
-
-
-def _checked(data: memoryview, entry: Entry, first: int, stop: int) -> list[memoryview]:
-    streams = []
-    for place in range(first, stop):
-        size, expected = entry.streams[place]
-        streams.append(data[:size])
-        data = data[size:]
-        if checksum(streams[-1]) != expected:
-            what = STREAMS[place] if len(entry.streams) == len(STREAMS) else "bytes"
-            raise ValueError(f"the checksum of its {what} does not match")
-    return streams
+def _of_member(entry: BlockEntry, member: int) -> str:
+    return f" for file {member + 1}" if len(entry.members) > 1 else ""

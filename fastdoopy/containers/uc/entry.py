@@ -1,7 +1,7 @@
-"""What is recorded about one block: in the index, and in the label of a columnar block."""
+"""What is recorded about one block, in the index and in the block's label (docs/format.md)."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest as checksum
@@ -9,66 +9,70 @@ from xxhash import xxh3_64_intdigest as checksum
 from fastdoopy.records.block import LARGEST_TEXT, LONGEST_RECORD, Extent
 from fastdoopy.storage import Bytes
 
-__all__ = ["FIXED", "LABEL_MAGIC", "Entry", "Stream", "checksum", "entry_size", "read_entry"]
+__all__ = [
+    "LABEL_MAGIC",
+    "MOST_MEMBERS",
+    "BlockEntry",
+    "MemberEntry",
+    "StreamEntry",
+    "are_in_step",
+    "checksum",
+    "read_entry",
+]
 
+MOST_MEMBERS = 4
 LABEL_MAGIC = b"\x89FDPYBLK"
+
 # codec, flags, streams; the text's start, size, rows and checksum; resumed offset, size of its name
-FIXED = struct.Struct("<BBBQIIQQI")
+_FIXED = struct.Struct("<BBBQIIQQI")
 _STREAM = struct.Struct("<IQ")
 _CHECKSUM = struct.Struct("<Q")
-_FASTQ, _RESUMES, _CUT, _LAST, _LABELLED = (1 << bit for bit in range(5))
+_FASTQ, _RESUMES, _CUT, _LAST, _LABELLED, _MEMBER_FOLLOWS = 1, 2, 4, 8, 16, 32
 
 
-class Stream(NamedTuple):
+class StreamEntry(NamedTuple):
+    """The size and the checksum of a stored stream."""
+
     size: int
     checksum: int
 
 
-class Entry(NamedTuple):
+class MemberEntry(NamedTuple):
+    """Describes what a block holds of one member."""
+
     extent: Extent
-    codec: int  # its place in the archive's list
     text_checksum: int
-    streams: tuple[Stream, ...]
-    is_labelled: bool
-    number: int = 0
-    offset: int = 0  # of its stored bytes in the file
+    streams: tuple[StreamEntry, ...]
 
     @classmethod
-    def describe(
-        cls, extent: Extent, codec: int, text: Bytes, streams: Sequence[Bytes], is_labelled: bool
-    ) -> "Entry":
-        facts = tuple(Stream(len(stream), checksum(stream)) for stream in streams)
-        return cls(extent, codec, checksum(text), facts, is_labelled)
+    def describe(cls, extent: Extent, text: Bytes, streams: Iterable[Bytes]) -> "MemberEntry":
+        """Make the entry for a text and the streams that it was encoded as."""
+        entries = tuple(StreamEntry(len(stream), checksum(stream)) for stream in streams)
+        return cls(extent, checksum(text), entries)
 
     @property
-    def label_size(self) -> int:
-        if not self.is_labelled:
-            return 0
-        size = _size(len(self.streams), len(self.extent.resumed_name or b""))
-        return len(LABEL_MAGIC) + size + _CHECKSUM.size
+    def packed_size(self) -> int:
+        """The size of the entry itself."""
+        name = self.extent.resumed_name or b""
+        return _FIXED.size + len(name) + len(self.streams) * _STREAM.size
 
     @property
     def stored_size(self) -> int:
-        return self.label_size + sum(stream.size for stream in self.streams)
+        """The size of the member's streams."""
+        return sum(stream.size for stream in self.streams)
 
-    def label(self) -> bytes:
-        if not self.is_labelled:
-            return b""
-        label = LABEL_MAGIC + self.pack()
-        return label + _CHECKSUM.pack(checksum(label))
-
-    def pack(self) -> bytes:
+    def pack(self, codec: int, flags: int) -> bytes:
+        """Return the entry's bytes, with the codec and the flags that come from its block."""
         extent = self.extent
         name = extent.resumed_name or b""
-        flags = (
+        flags |= (
             _FASTQ * (extent.format == "fastq")
             | _RESUMES * extent.resumes
             | _CUT * extent.is_cut
             | _LAST * extent.is_last
-            | _LABELLED * self.is_labelled
         )
-        fixed = FIXED.pack(
-            self.codec,
+        fixed = _FIXED.pack(
+            codec,
             flags,
             len(self.streams),
             extent.start,
@@ -81,49 +85,118 @@ class Entry(NamedTuple):
         return b"".join([fixed, name, *(_STREAM.pack(*stream) for stream in self.streams)])
 
 
-def _size(stream_count: int, name_size: int) -> int:
-    return FIXED.size + name_size + stream_count * _STREAM.size
+class BlockEntry(NamedTuple):
+    """Describes a block, which is its label and then the streams of each member."""
+
+    members: tuple[MemberEntry, ...]
+    codec: int  # its place in the archive's list
+    is_labelled: bool
+    number: int = 0
+    offset: int = 0  # of its stored bytes in the file
+
+    @property
+    def extent(self) -> Extent:
+        """The first member's extent. The others have the same records."""
+        return self.members[0].extent
+
+    @property
+    def first_record(self) -> int:
+        """The number of the record in the first row, for an entry from the index."""
+        return self.extent.first_record or 0
+
+    @property
+    def label_size(self) -> int:
+        """The size of the label, or 0 if the block has none."""
+        if not self.is_labelled:
+            return 0
+        entries_size = sum(member.packed_size for member in self.members)
+        return len(LABEL_MAGIC) + entries_size + _CHECKSUM.size
+
+    @property
+    def stored_size(self) -> int:
+        """The size of the block in the file."""
+        return self.label_size + sum(member.stored_size for member in self.members)
+
+    @property
+    def end(self) -> int:
+        """The offset in the file just after the block."""
+        return self.offset + self.stored_size
+
+    def label(self) -> bytes:
+        """Return the bytes that the block starts with, which let it be found without the index."""
+        if not self.is_labelled:
+            return b""
+        label = LABEL_MAGIC + self.pack()
+        return label + _CHECKSUM.pack(checksum(label))
+
+    def pack(self) -> bytes:
+        """Return the entry's bytes."""
+        flags = _LABELLED * self.is_labelled
+        *earlier, last = self.members
+        packed = [member.pack(self.codec, flags | _MEMBER_FOLLOWS) for member in earlier]
+        return b"".join([*packed, last.pack(self.codec, flags)])
 
 
-def entry_size(data: Bytes) -> int:
-    """The size of the entry that `data` starts with. Raises ValueError if it can have none."""
-    if len(data) < FIXED.size:
-        raise ValueError("an entry is cut short")
-    fields = FIXED.unpack_from(data)
-    stream_count, name_size = fields[2], fields[-1]
-    if name_size > LARGEST_TEXT:
-        raise ValueError("an entry states an impossible size")
-    return _size(stream_count, name_size)
+def read_entry(
+    read: Callable[[int], Bytes], number: int, offset: int, first_record: int | None
+) -> BlockEntry:
+    """Read a block's entry through `read`, which gives the next so many bytes.
+
+    The other arguments say where the block lies. Raises ValueError if the entry is impossible.
+    """
+    members = []
+    for _ in range(MOST_MEMBERS):
+        member, codec, flags = _read_member(read, first_record)
+        members.append(member)
+        if not flags & _MEMBER_FOLLOWS:
+            break
+    else:
+        raise ValueError("an entry has too many members")
+    if len(members) > 1 and not are_in_step(member.extent for member in members):
+        raise ValueError("the members of a block do not hold the same records")
+    return BlockEntry(tuple(members), codec, bool(flags & _LABELLED), number, offset)
 
 
-def read_entry(data: memoryview, number: int, offset: int, first_record: int | None) -> Entry:
-    """The entry that `data` starts with. Raises ValueError if it is impossible."""
-    end = entry_size(data)
-    if len(data) < end:
-        raise ValueError("an entry is cut short")
-    codec, flags, _, start, size, rows, text_checksum, resumed_offset, name_size = (
-        FIXED.unpack_from(data)
+def are_in_step(extents: Iterable[Extent]) -> bool:
+    """Tell whether some extents hold equal numbers of whole records, in one format."""
+    first, *others = extents
+    is_whole = not any(extent.resumes or extent.is_cut for extent in (first, *others))
+    return is_whole and all(
+        (each.format, each.rows) == (first.format, first.rows) for each in others
     )
-    name_end = FIXED.size + name_size
+
+
+def _read_member(
+    read: Callable[[int], Bytes], first_record: int | None
+) -> tuple[MemberEntry, int, int]:
+    """Read one member's entry, and return it with its codec and flags."""
+    codec, flags, stream_count, start, size, rows, text_checksum, resumed_offset, name_size = (
+        _FIXED.unpack(_exactly(read, _FIXED.size))
+    )
+    least_rows = 1 if flags & (_RESUMES | _CUT) else 0
+    longest_name = LARGEST_TEXT if flags & _RESUMES else 0
+    if not least_rows <= rows <= size // 2 + 1 or size > LARGEST_TEXT or name_size > longest_name:
+        raise ValueError("an entry states an impossible size")
     extent = Extent(
         "fastq" if flags & _FASTQ else "fasta",
         start,
         size,
         rows,
         first_record,
-        bytes(data[FIXED.size : name_end]) if flags & _RESUMES else None,
+        bytes(_exactly(read, name_size)) if flags & _RESUMES else None,
         resumed_offset,
         bool(flags & _CUT),
         bool(flags & _LAST),
     )
-    streams = tuple(map(Stream._make, _STREAM.iter_unpack(data[name_end:end])))
-    entry = Entry(extent, codec, text_checksum, streams, bool(flags & _LABELLED), number, offset)
-    least_rows = 1 if flags & (_RESUMES | _CUT) else 0
-    if (
-        not least_rows <= rows <= size // 2 + 1
-        or size > LARGEST_TEXT
-        or entry.stored_size > LARGEST_TEXT + LONGEST_RECORD
-        or (name_size and not extent.resumes)
-    ):
+    streams = _STREAM.iter_unpack(_exactly(read, stream_count * _STREAM.size))
+    member = MemberEntry(extent, text_checksum, tuple(map(StreamEntry._make, streams)))
+    if member.stored_size > LARGEST_TEXT + LONGEST_RECORD:
         raise ValueError("an entry states an impossible size")
-    return entry
+    return member, codec, flags
+
+
+def _exactly(read: Callable[[int], Bytes], size: int) -> Bytes:
+    data = read(size)
+    if len(data) < size:
+        raise ValueError("an entry is cut short")
+    return data

@@ -1,7 +1,9 @@
 """The header, footer and tail that FASTdoopC puts around its blocks."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from fastdoopy.storage import Bytes
 
 HEADER_MARKER = b"\xa1"
 HEADER_SIZE = 17
@@ -12,15 +14,23 @@ TAIL = struct.Struct(">iq")  # the number of blocks, the footer's offset
 
 
 def header(codec_name: str) -> bytes:
+    """Return the header of an archive with this codec."""
     from hashlib import md5
 
     return HEADER_MARKER + md5(codec_name.upper().encode(), usedforsecurity=False).digest()
 
 
+def codec_name(stored_header: Bytes, names: Iterable[str]) -> str | None:
+    """Return the one of `names` that a header stands for, if there is one."""
+    return next((name for name in names if header(name) == stored_header), None)
+
+
 def footer(block_sizes: Sequence[int], guarded: bool) -> bytes:
+    """Return the footer. FASTdoopC refuses a `guarded` one."""
     marker = GUARDED_FOOTER_MARKER if guarded else FOOTER_MARKER
     return marker + struct.pack(f">{len(block_sizes)}i", *block_sizes) + FOOTER_END
 
 
 def footer_size(block_count: int) -> int:
+    """Return the size of the footer for so many blocks."""
     return 4 * block_count + 2

@@ -2,21 +2,26 @@
 
 import bisect
 import functools
+import io
 import json
 import struct
 from array import array
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64
 
 from fastdoopy.codecs import zstd
-from fastdoopy.containers.uc import frame
-from fastdoopy.containers.uc.entry import Entry, checksum, entry_size, read_entry
-from fastdoopy.errors import DamageError, VersionError
+from fastdoopy.containers.uc import frame, provenance
+from fastdoopy.containers.uc.entry import MOST_MEMBERS, BlockEntry, checksum, read_entry
+from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.errors import DamageError, VersionError, blaming
 from fastdoopy.records.batch import Format
 from fastdoopy.records.block import LARGEST_TEXT
 from fastdoopy.storage import File
 
-VERSION = 1
+VERSION = 2
+"""The version that is written. Every earlier one is read too."""
 MAGIC = b"FDPYINDX"
 BLOCKS_PER_PAGE = 1024
 FULL_PAGE = 4 << 20  # reached early only by blocks that resume records with huge names
@@ -25,18 +30,23 @@ LARGEST_ROOT = 256 << 20
 _TRAILER = struct.Struct("<QIH8s")  # the root's checksum and size, the version, the magic
 # flags, block size, text size, the footer's checksum, rows in the page table
 _ROOT = struct.Struct("<BIQQI")
-_PAGE = struct.Struct("<QQQQQ")
+_PAGE_ROW = struct.Struct("<QQQQQ")
+_COUNTS = struct.Struct("<BB")  # of members, and of sections
+_TEXT_SIZE = struct.Struct("<Q")
+_SECTION_ROW = struct.Struct("<4sQQ")  # name, size, checksum
 _FASTQ, _HAS_CUTS, _LOSSY = 1, 2, 4
 _END_SIZE = _TRAILER.size + frame.TAIL.size
 
 
 class CodecUse(NamedTuple):
+    """A codec that an archive uses, with the settings that it had."""
+
     name: str
     parameters: Mapping[str, object]
 
 
-class _Page(NamedTuple):
-    """Where a page starts. A last row, for no page, holds the totals."""
+class PageRow(NamedTuple):
+    """Where a page and its blocks start. A last row, for no page, holds the totals."""
 
     first_block: int
     block_offset: int
@@ -45,150 +55,218 @@ class _Page(NamedTuple):
     checksum: int
 
 
+class Section(NamedTuple):
+    """Where a named section lies in the file."""
+
+    name: bytes
+    offset: int
+    size: int
+    checksum: int
+
+    @property
+    def title(self) -> str:
+        """What a message calls the section."""
+        return f"section {self.name.decode('ascii', 'backslashreplace')} of the index"
+
+
 class Summary(NamedTuple):
+    """What the root says of the whole archive."""
+
+    version: int
     format: Format
     block_size: int
     codecs: tuple[CodecUse, ...]  # the first is the one in the header
-    is_lossy: bool = False
-    blocks: int = 0
-    records: int = 0
-    text_size: int = 0
+    is_lossy: bool
+    blocks: int
+    records: int  # in each member
+    text_sizes: tuple[int, ...]  # of each member
 
 
 class IndexBuilder:
-    """Collects entries, and gives all that follows the last block."""
+    """Collects the entries of blocks, and gives all that follows the last block."""
 
     def __init__(self, codecs: tuple[CodecUse, ...], block_size: int) -> None:
         self._codecs, self._block_size = codecs, block_size
         self._block_sizes = array("i")
-        self._rows: list[_Page] = []
+        self._rows: list[PageRow] = []
         self._pages: list[bytes] = []
         self._open_page = bytearray()
-        self._page_start = self._end = _Page(0, frame.HEADER_SIZE, 0, 0, 0)
-        self._has_cuts = self._is_mixed = False
-        self.text_size = 0
+        self._page_start = self._totals = PageRow(0, frame.HEADER_SIZE, 0, 0, 0)
+        self._has_cuts = self._has_fallbacks = False
+        self.text_sizes = [0] * MOST_MEMBERS
+        """The size of each member's text so far."""
 
     @property
     def blocks(self) -> int:
-        return self._end.first_block
+        """The number of blocks so far."""
+        return self._totals.first_block
 
     @property
     def records(self) -> int:
-        return self._end.first_record
+        """The number of records so far, in each member."""
+        return self._totals.first_record
 
-    def add(self, entry: Entry) -> None:
-        self._block_sizes.append(entry.stored_size)
+    def add(self, entry: BlockEntry) -> None:
+        """Record the next block."""
+        stored_size = entry.stored_size
+        self._block_sizes.append(stored_size)
         self._open_page += entry.pack()
         self._has_cuts |= entry.extent.is_cut
-        self._is_mixed |= entry.codec != 0
-        self.text_size += entry.extent.size
-        self._end = self._end._replace(
+        self._has_fallbacks |= entry.codec != 0
+        for number, member in enumerate(entry.members):
+            self.text_sizes[number] += member.extent.size
+        self._totals = self._totals._replace(
             first_block=self.blocks + 1,
-            block_offset=self._end.block_offset + entry.stored_size,
+            block_offset=self._totals.block_offset + stored_size,
             first_record=self.records + entry.extent.rows - entry.extent.is_cut,
         )
-        if (
-            self.blocks - self._page_start.first_block == BLOCKS_PER_PAGE
-            or len(self._open_page) >= FULL_PAGE
-        ):
+        blocks_in_page = self.blocks - self._page_start.first_block
+        if blocks_in_page == BLOCKS_PER_PAGE or len(self._open_page) >= FULL_PAGE:
             self._close_page()
 
-    def finish(self, format: Format, is_lossy: bool) -> bytes:
+    def finish(
+        self, format: Format, is_lossy: bool, member_count: int, sections: Mapping[bytes, bytes]
+    ) -> bytes:
+        """Return the footer, the index with its `sections`, and the tail."""
         if self._open_page:
             self._close_page()
-        footer = frame.footer(self._block_sizes, guarded=self._has_cuts or self._is_mixed)
+        fastdoopc_would_misread = self._has_cuts or self._has_fallbacks or member_count > 1
+        footer = frame.footer(self._block_sizes, guarded=fastdoopc_would_misread)
         flags = _FASTQ * (format == "fastq") | _HAS_CUTS * self._has_cuts | _LOSSY * is_lossy
-        rows = [*self._rows, self._end]
-        codecs = [use._asdict() for use in self._codecs[: 1 + self._is_mixed]]
+        rows, text_sizes = [*self._rows, self._totals], self.text_sizes[:member_count]
+        codecs = self._codecs if self._has_fallbacks else self._codecs[:1]
         root = b"".join(
             [
-                _ROOT.pack(flags, self._block_size, self.text_size, checksum(footer), len(rows)),
-                *(_PAGE.pack(*row) for row in rows),
-                json.dumps(codecs, sort_keys=True).encode(),
+                _ROOT.pack(flags, self._block_size, sum(text_sizes), checksum(footer), len(rows)),
+                *(_PAGE_ROW.pack(*row) for row in rows),
+                _COUNTS.pack(member_count, len(sections)),
+                *map(_TEXT_SIZE.pack, text_sizes),
+                *(
+                    _SECTION_ROW.pack(name, len(data), checksum(data))
+                    for name, data in sections.items()
+                ),
+                json.dumps([use._asdict() for use in codecs], sort_keys=True).encode(),
             ]
         )
-        trailer = _TRAILER.pack(_root_checksum(root, VERSION), len(root), VERSION, MAGIC)
-        tail = frame.TAIL.pack(self.blocks, self._end.block_offset)
-        return b"".join([footer, *self._pages, root, trailer, tail])
+        trailer = _TRAILER.pack(checksum(root, seed=VERSION), len(root), VERSION, MAGIC)
+        tail = frame.TAIL.pack(self.blocks, self._totals.block_offset)
+        return b"".join([footer, *self._pages, *sections.values(), root, trailer, tail])
 
     def _close_page(self) -> None:
         page = zstd.compress(bytes(self._open_page))
         self._pages.append(page)
         self._rows.append(self._page_start._replace(checksum=checksum(page)))
-        self._page_start = self._end = self._end._replace(offset=self._end.offset + len(page))
+        self._totals = self._totals._replace(offset=self._totals.offset + len(page))
+        self._page_start = self._totals
         self._open_page.clear()
 
 
-def _root_checksum(root: bytes | memoryview, version: int) -> int:
-    return checksum(root, seed=version)
-
-
 def has_index(file: File) -> bool:
+    """Tell whether a file ends as an archive with our index does."""
     signature = b"\0" + MAGIC  # with the version's high byte, it cannot be a part of a text
     offset = file.size - frame.TAIL.size - len(signature)
     return file.size >= _END_SIZE and file.read(offset, len(signature)) == signature
 
 
 class Index:
-    """Reads the root at once, and each page when its blocks are asked for."""
+    """Reads the root at once, and each page or section when it is asked for.
+
+    Every method raises DamageError if the part that it reads is damaged.
+    """
 
     def __init__(self, file: File) -> None:
         self._file = file
         end = file.read(file.size - _END_SIZE, _END_SIZE)
-        expected, size, version, _ = _TRAILER.unpack_from(end)
-        self.checksum: int = expected  # stands for every byte of the blocks
+        root_checksum, root_size, version, _ = _TRAILER.unpack_from(end)
         self._tail = end[_TRAILER.size :]
-        start = file.size - _END_SIZE - size
-        if start < 0 or size > LARGEST_ROOT:
+        root_offset = file.size - _END_SIZE - root_size
+        if root_offset < 0 or root_size > LARGEST_ROOT:
             raise self._damage("the index", "its root has an impossible size")
-        root = file.read(start, size)
-        if _root_checksum(root, version) != expected:
+        root = file.read(root_offset, root_size)
+        if checksum(root, seed=version) != root_checksum:
             raise self._damage("the index", "the checksum of its root does not match")
-        if version != VERSION:
+        if not 1 <= version <= VERSION:
             raise VersionError(
                 f"{file.name}: this archive has format version {version}; "
-                f"upgrade fastdoopy, which here reads version {VERSION}"
+                f"upgrade fastdoopy, which here reads up to version {VERSION}"
             )
         try:
-            self._read_root(root, start)
+            self._read_root(io.BytesIO(root), root_offset, version)
         except (ValueError, TypeError, KeyError, RecursionError, struct.error) as error:
             raise self._damage("the index", f"its root is malformed ({error})") from None
         self.page = functools.lru_cache(2)(self._read_page)
+        """Gives the entries in a page, by its number."""
 
-    def _read_root(self, root: memoryview, root_offset: int) -> None:
-        flags, block_size, text_size, self._footer_checksum, count = _ROOT.unpack_from(root)
-        table_end = _ROOT.size + count * _PAGE.size
-        self._rows = list(map(_Page._make, _PAGE.iter_unpack(root[_ROOT.size : table_end])))
-        codecs = tuple(
-            CodecUse(use["name"], dict(use["parameters"]))
-            for use in json.loads(bytes(root[table_end:]))
-        )
-        if not self._rows or not codecs or not all(isinstance(use.name, str) for use in codecs):
+    def _read_root(self, root: io.BytesIO, root_offset: int, version: int) -> None:
+        def table(row: struct.Struct, count: int) -> list[tuple[Any, ...]]:
+            data = root.read(count * row.size)
+            if len(data) < count * row.size:
+                raise ValueError("a table is cut short")
+            return list(row.iter_unpack(data))
+
+        ((flags, block_size, text_size, self._footer_checksum, row_count),) = table(_ROOT, 1)
+        self.rows = list(map(PageRow._make, table(_PAGE_ROW, row_count)))
+        text_sizes, section_rows = (text_size,), []
+        if version > 1:
+            ((member_count, section_count),) = table(_COUNTS, 1)
+            text_sizes = tuple(size for (size,) in table(_TEXT_SIZE, member_count))
+            section_rows = table(_SECTION_ROW, section_count)
+        codecs = tuple(CodecUse(use["name"], dict(use["parameters"])) for use in json.load(root))
+        if not self.rows or not codecs or not all(isinstance(use.name, str) for use in codecs):
             raise ValueError("a table is empty")
-        totals = self._rows[-1]
+        if not 1 <= len(text_sizes) <= MOST_MEMBERS or sum(text_sizes) != text_size:
+            raise ValueError("its members do not add up")
+        if self.rows[0][:4] != (0, frame.HEADER_SIZE, 0, 0):
+            raise ValueError("its first page is not at the start")
+
+        totals = self.rows[-1]
         self.blocks_end = totals.block_offset
         self._pages_offset = totals.block_offset + frame.footer_size(totals.first_block)
-        if self._rows[0][:4] != (0, frame.HEADER_SIZE, 0, 0):
-            raise ValueError("its first page is not at the start")
-        if self._pages_offset + totals.offset != root_offset:
+        self.sections: list[Section] = []
+        offset = self._pages_offset + totals.offset
+        for name, size, section_checksum in section_rows:
+            self.sections.append(Section(name, offset, size, section_checksum))
+            offset += size
+        if offset != root_offset:
             raise ValueError("bytes were added to the file or taken from it")
         self.summary = Summary(
+            version,
             "fastq" if flags & _FASTQ else "fasta",
             block_size,
             codecs,
             bool(flags & _LOSSY),
             totals.first_block,
             totals.first_record,
-            text_size,
+            text_sizes,
         )
 
     @property
+    def member_count(self) -> int:
+        """The number of files that the archive holds."""
+        return len(self.summary.text_sizes)
+
+    @property
     def page_count(self) -> int:
-        return len(self._rows) - 1
+        """The number of pages."""
+        return len(self.rows) - 1
+
+    @functools.cached_property
+    def blocks_checksum(self) -> int:
+        """A checksum that stands for every byte of the blocks, and for nothing else."""
+        return checksum(b"".join(_PAGE_ROW.pack(*row) for row in self.rows))
+
+    @functools.cached_property
+    def members(self) -> tuple[Provenance, ...]:
+        """Where each member came from."""
+        for section in self.sections:
+            if section.name == provenance.SECTION:
+                with blaming(self._file.name, section.title):
+                    return provenance.unpack(self._read_section(section), self.member_count)
+        return (Provenance(),) * self.member_count
 
     def check_frame(self) -> None:
         """Check the parts that only FASTdoopC needs."""
-        totals = self._rows[-1]
+        totals = self.rows[-1]
         if self._file.read(0, frame.HEADER_SIZE) != frame.header(self.summary.codecs[0].name):
             raise self._damage("the header", "it does not name the archive's codec")
         if frame.TAIL.unpack(self._tail) != (totals.first_block, totals.block_offset):
@@ -197,49 +275,60 @@ class Index:
         if checksum(footer) != self._footer_checksum:
             raise self._damage("the footer", "its checksum does not match")
 
-    def from_offset(self, offset: int) -> Iterator[Entry]:
-        """The entries of the blocks that start at `offset` or later."""
-        first = bisect.bisect_right(self._rows, offset, key=lambda row: row.block_offset) - 1
+    def check_section(self, section: Section) -> None:
+        """Check a section, even one of a kind that only a later release can use."""
+        digest = xxh3_64()
+        for chunk in self._file.chunks(4 << 20, section.offset, section.offset + section.size):
+            digest.update(chunk)
+        if digest.intdigest() != section.checksum:
+            raise self._damage(section.title, "its checksum does not match")
+        if section.name == provenance.SECTION:
+            _ = self.members
+
+    def from_offset(self, offset: int) -> Iterator[BlockEntry]:
+        """Yield the entries of the blocks that start at `offset` or later."""
+        first = bisect.bisect_right(self.rows, offset, key=lambda row: row.block_offset) - 1
         return (entry for entry in self._from_page(first) if entry.offset >= offset)
 
-    def from_record(self, number: int) -> Iterator[Entry]:
-        """The entries from that of the block in which a record starts."""
-        first = bisect.bisect_left(self._rows, number, key=lambda row: row.first_record) - 1
-        return (
-            entry
-            for entry in self._from_page(first)
-            if (entry.extent.first_record or 0) + entry.extent.rows > number
-        )
+    def from_record(self, number: int) -> Iterator[BlockEntry]:
+        """Yield the entries from that of the block in which a record starts."""
+        first = bisect.bisect_left(self.rows, number, key=lambda row: row.first_record) - 1
+        entries = self._from_page(first)
+        return (entry for entry in entries if entry.first_record + entry.extent.rows > number)
 
-    def _from_page(self, first: int) -> Iterator[Entry]:
+    def _from_page(self, first: int) -> Iterator[BlockEntry]:
         for number in range(max(first, 0), self.page_count):
             yield from self.page(number)
 
-    def _read_page(self, number: int) -> list[Entry]:
-        row, following = self._rows[number : number + 2]
-        try:
+    def _read_page(self, number: int) -> list[BlockEntry]:
+        row, following = self.rows[number : number + 2]
+        with blaming(self._file.name, f"page {number} of the index"):
             stored = self._file.read(self._pages_offset + row.offset, following.offset - row.offset)
             if checksum(stored) != row.checksum:
                 raise ValueError("its checksum does not match")
             data = zstd.decompress(stored, FULL_PAGE + LARGEST_TEXT)
-            entries = []
+            page, entries = io.BytesIO(data), []
             block, offset, record = row[:3]
-            while data:
-                entry = read_entry(data, block, offset, record)
+            while page.tell() < len(data):
+                entry = read_entry(page.read, block, offset, record)
                 if (
                     entry.codec >= len(self.summary.codecs)
                     or entry.extent.format != self.summary.format
+                    or len(entry.members) != self.member_count
                 ):
                     raise ValueError("an entry does not agree with the root")
                 entries.append(entry)
-                data = data[entry_size(data) :]
-                block, offset = block + 1, offset + entry.stored_size
+                block, offset = block + 1, entry.end
                 record += entry.extent.rows - entry.extent.is_cut
             if (block, offset, record) != following[:3]:
                 raise ValueError("its entries do not add up")
-        except ValueError as error:
-            raise self._damage(f"page {number} of the index", str(error)) from None
         return entries
+
+    def _read_section(self, section: Section) -> memoryview:
+        data = self._file.read(section.offset, section.size)
+        if checksum(data) != section.checksum:
+            raise self._damage(section.title, "its checksum does not match")
+        return data
 
     def _damage(self, part: str, cause: str) -> DamageError:
         return DamageError(self._file.name, part, cause)

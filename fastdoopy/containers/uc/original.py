@@ -10,7 +10,7 @@ from fastdoopy.storage import Bytes, File
 
 
 def block_sizes(file: File) -> tuple[int, ...] | None:
-    """None unless the file is, in every part of its frame, one without an index."""
+    """Return the blocks' sizes, or None unless the whole frame is that of a file with no index."""
     header = file.read(0, frame.HEADER_SIZE)
     if file.size < frame.HEADER_SIZE + frame.TAIL.size or header[:1] != frame.HEADER_MARKER:
         return None
@@ -20,27 +20,25 @@ def block_sizes(file: File) -> tuple[int, ...] | None:
         return None
     footer = file.read(offset, frame.footer_size(count))
     sizes = struct.unpack_from(f">{count}i", footer, 1)
+    needing_index = (name for name, codec in BUILT_IN.items() if not isinstance(codec, Codec))
     is_sound = (
         footer == frame.footer(sizes, guarded=False)
         and min(sizes, default=0) >= 0
         and frame.HEADER_SIZE + sum(sizes) == offset
-        and all(
-            header != frame.header(name)
-            for name, codec in BUILT_IN.items()
-            if not isinstance(codec, Codec)
-        )
+        and frame.codec_name(header, needing_index) is None
     )
     return sizes if is_sound else None
 
 
 class OriginalArchive(ListedFrames):
+    """An archive without an index, whose blocks may end anywhere in the text."""
+
     kind = "FASTdoopC archive"
 
     def __init__(self, file: File, sizes: tuple[int, ...], codecs: Codecs) -> None:
         super().__init__(file, frame.HEADER_SIZE, sizes)
         self._codecs, self._header = codecs, bytes(file.read(0, frame.HEADER_SIZE))
-        names = (name for name in codecs.names() if frame.header(name) == self._header)
-        self.codec_name = next(names, None)
+        self.codec_name = frame.codec_name(self._header, codecs.names())
 
     def decode_block(self, data: memoryview) -> Bytes:
         if self.codec_name is None:

@@ -1,186 +1,156 @@
-"""Finds the intact blocks of a damaged archive."""
+"""Recovers the intact blocks of a damaged archive."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from fastdoopy.codecs import BUILT_IN, Codecs, ColumnarCodec
-from fastdoopy.codecs.library import LibraryCodec
-from fastdoopy.codecs.streams import HEAD_SIZE
+from fastdoopy.codecs import Codecs
 from fastdoopy.containers.framed import Frame
 from fastdoopy.containers.uc import frame, open_archive
 from fastdoopy.containers.uc.archive import Archive
-from fastdoopy.containers.uc.blocks import read_text
-from fastdoopy.containers.uc.entry import FIXED, LABEL_MAGIC, Entry, entry_size, read_entry
+from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.original import OriginalArchive
+from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.containers.uc.scanning import IntactBlock, Scanner
 from fastdoopy.errors import CodecError, CodecMissingError, DamageError, FastdoopyError
-from fastdoopy.records.block import LARGEST_TEXT, Extent
+from fastdoopy.records.block import Extent
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
 
-_SCAN_SIZE = 1 << 20
 
+class _Ending(NamedTuple):
+    """Where the blocks and the first member's text should end, as far as that is known."""
 
-@dataclass(frozen=True)
-class _Found:
-    """An intact block. Without its entry, all that is known is where it was stored."""
-
-    text: Bytes
-    offset: int
-    end: int
-    extent: Extent | None
-
-
-def salvage(
-    file: File, codecs: Codecs, write: Callable[[Bytes], object], threads: int
-) -> list[str]:
-    """Write the text of every intact block, and return what is damaged or missing."""
-    problems: list[str] = []
-    text_size: int | None = None
     blocks_end: int | None = None
-    try:
-        archive = open_archive(file, codecs)
-        entries = list(archive.index.from_offset(0)) if isinstance(archive, Archive) else []
-    except DamageError as error:
-        problems.append(str(error))
-        found = _scan(file, threads)
-    else:
-        blocks_end = archive.blocks_end
-        if isinstance(archive, Archive):
-            found, text_size = (
-                _indexed(archive, entries, problems, threads),
-                archive.index.summary.text_size,
-            )
+    text_size: int | None = None
+
+
+class Salvage:
+    """Iterates once over the intact blocks of an archive, giving the text of every member.
+
+    A block that is damaged in any member is dropped in all, so that mates stay in step. If the
+    archive is damaged and no block is intact, iterating raises FastdoopyError.
+    """
+
+    members: tuple[Provenance, ...]
+    """One for each member, known before the first block. They are empty if that part is lost."""
+    problems: list[str]
+    """What is damaged and what is missing. It is complete when the last block has been given."""
+    _blocks: Iterator[IntactBlock]
+    _ending: _Ending
+
+    def __init__(self, file: File, codecs: Codecs, threads: int) -> None:
+        self._file, self._codecs, self._threads = file, codecs, threads
+        self.problems = []
+        archive = None
+        with self._noting_damage():
+            archive = open_archive(file, codecs)
+        if archive is None:
+            scanner = Scanner(file, codecs)
+            self.members = (Provenance(),) * scanner.member_count
+            self._blocks, self._ending = scanner.blocks(0, file.size, threads), _Ending()
+        elif isinstance(archive, OriginalArchive):
+            self.members = (Provenance(),)
+            self._blocks, self._ending = self._listed_blocks(archive), _Ending(archive.blocks_end)
         else:
-            found = _listed(archive, problems, threads)
+            self.members = (Provenance(),) * archive.member_count
+            with self._noting_damage():
+                archive.index.check_frame()
+            with self._noting_damage():
+                self.members = archive.members
+            self._blocks = self._indexed_blocks(archive)
+            self._ending = _Ending(archive.index.blocks_end, archive.text_sizes[0])
 
-    text_end, stored_end, is_complete, ends_line = 0, frame.HEADER_SIZE, False, True
-    for block in found:
-        skips_text = blocks_end is None and block.extent and block.extent.start != text_end
-        if block.offset != stored_end or skips_text:
-            lost = _text_range(text_end, block.extent.start) if block.extent else "a block"
-            problems.append(f"{file.name}: lost {lost}")
-            write(_bridge(block, ends_line))
-        write(block.text)
-        stored_end, ends_line = block.end, block.text[-1:] in (b"\n", b"\r")
-        if block.extent:
-            text_end, is_complete = block.extent.start + block.extent.size, block.extent.is_last
-    if problems and stored_end == frame.HEADER_SIZE and blocks_end != frame.HEADER_SIZE:
-        raise FastdoopyError(f"{problems[0]}; no block is intact")
-    if blocks_end is None and not is_complete:
-        problems.append(f"{file.name}: lost any text after the last block that was recovered")
-    elif blocks_end is not None and stored_end != blocks_end:
-        lost = "the end of the text" if text_size is None else _text_range(text_end, text_size)
-        problems.append(f"{file.name}: lost {lost}")
-    return problems
+    def __iter__(self) -> Iterator[tuple[Bytes, ...]]:
+        blocks_end, text_size = self._ending
+        stored_end, is_complete, ends_line = frame.HEADER_SIZE, False, True
+        text_end: int | None = 0
+        for block in self._blocks:
+            start = block.extent.start if block.extent else None
+            # Without the index, whole blocks may have been cut out and left no gap in the file.
+            skips_text = blocks_end is None and None not in (start, text_end) and start != text_end
+            if block.offset != stored_end or skips_text:
+                self._note_loss(self._text_range(text_end, start) or "a block")
+                if len(self.members) == 1:  # only then can a block start inside a record
+                    yield (_bridge(block.texts[0], block.extent, ends_line),)
+            yield block.texts
+            stored_end, ends_line = block.end, block.texts[0][-1:] in (b"\n", b"\r")
+            text_end = block.extent.start + block.extent.size if block.extent else None
+            is_complete = block.extent is not None and block.extent.is_last
+        if self.problems and stored_end == frame.HEADER_SIZE and blocks_end != frame.HEADER_SIZE:
+            raise FastdoopyError(f"{self.problems[0]}; no block is intact")
+        if blocks_end is None and not is_complete:
+            self._note_loss("any text after the last block that was recovered")
+        elif blocks_end is not None and stored_end != blocks_end:
+            self._note_loss(self._text_range(text_end, text_size) or "the end of the text")
 
-
-def _text_range(start: int, end: int) -> str:
-    return f"bytes {start:,} to {end:,} of the text"
-
-
-def _bridge(block: _Found, ends_line: bool) -> bytes:
-    """What keeps the text after a hole from passing for a part of the record before the hole."""
-    header = b""
-    if block.extent and block.extent.resumed_name is not None:
-        place = block.extent.resumed_offset + 1
-        header = b">%s [salvaged from base %d]\n" % (block.extent.resumed_name, place)
-    elif not block.extent and block.text[:1] not in (b">", b"@"):
-        header = b">[salvaged from an unknown record]\n"
-    return header if ends_line else b"\n" + header
-
-
-def _indexed(
-    archive: Archive, entries: list[Entry], problems: list[str], threads: int
-) -> Iterator[_Found]:
-    def attempt(entry: Entry) -> _Found | str:
-        try:
+    def _indexed_blocks(self, archive: Archive) -> Iterator[IntactBlock]:
+        def attempt(entry: BlockEntry) -> IntactBlock | str:
             # A damaged label costs nothing, since the index says the same.
             bare = entry._replace(offset=entry.offset + entry.label_size, is_labelled=False)
-            text = archive.block_text(bare)
-        except DamageError as error:
-            return str(error)
-        if archive.file.read(entry.offset, entry.label_size) != entry.label():
-            problems.append(f"{archive.name}: the label of block {entry.number} is damaged")
-        return _Found(text, entry.offset, entry.offset + entry.stored_size, entry.extent)
+            try:
+                texts = archive.block_texts(bare)
+            except DamageError as error:
+                return str(error)
+            if self._file.read(entry.offset, entry.label_size) != entry.label():
+                self.problems.append(
+                    f"{archive.name}: the label of block {entry.number} is damaged"
+                )
+            return IntactBlock(texts, entry.offset, entry.end, entry.extent)
 
-    try:
-        archive.index.check_frame()
-    except DamageError as error:
-        problems.append(str(error))
-    return _intact(ordered_map(attempt, entries, threads), problems)
+        index = archive.index
+        for number in range(index.page_count):
+            entries: Sequence[BlockEntry] = ()
+            with self._noting_damage():
+                entries = index.page(number)
+            if entries:
+                yield from self._intact(ordered_map(attempt, entries, self._threads))
+            else:
+                scanner = Scanner(self._file, self._codecs, index.summary)
+                start, end = (row.block_offset for row in index.rows[number : number + 2])
+                yield from scanner.blocks(start, end, self._threads)
 
+    def _listed_blocks(self, archive: OriginalArchive) -> Iterator[IntactBlock]:
+        def attempt(block: Frame) -> IntactBlock | str:
+            try:
+                texts = tuple(archive.decode(block))
+            except CodecMissingError:
+                raise
+            except (DamageError, CodecError) as error:
+                return str(error)
+            return IntactBlock(texts, block.offset, block.offset + block.size, None)
 
-def _listed(archive: OriginalArchive, problems: list[str], threads: int) -> Iterator[_Found]:
-    def attempt(block: Frame) -> _Found | str:
+        return self._intact(ordered_map(attempt, archive.frames(0, self._file.size), self._threads))
+
+    def _intact(self, outcomes: Iterable[IntactBlock | str]) -> Iterator[IntactBlock]:
+        for outcome in outcomes:
+            if isinstance(outcome, str):
+                self.problems.append(outcome)
+            else:
+                yield outcome
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
         try:
-            (text,) = archive.decode(block)
-        except CodecMissingError:
-            raise
-        except (DamageError, CodecError) as error:
-            return str(error)
-        return _Found(text, block.offset, block.offset + block.size, None)
+            yield
+        except DamageError as error:
+            self.problems.append(str(error))
 
-    return _intact(ordered_map(attempt, archive.frames(0, archive.file.size), threads), problems)
+    def _note_loss(self, what: str) -> None:
+        self.problems.append(f"{self._file.name}: lost {what}")
 
-
-def _intact(outcomes: Iterator[_Found | str], problems: list[str]) -> Iterator[_Found]:
-    for outcome in outcomes:
-        if isinstance(outcome, str):
-            problems.append(outcome)
-        else:
-            yield outcome
+    def _text_range(self, start: int | None, end: int | None) -> str | None:
+        if start is None or end is None:
+            return None
+        text = "the text" if len(self.members) == 1 else "the first file's text, and their mates"
+        return f"bytes {start:,} to {end:,} of {text}"
 
 
-def _scan(file: File, threads: int) -> Iterator[_Found]:
-    header = file.read(0, frame.HEADER_SIZE)
-    for codec in BUILT_IN.values():
-        if isinstance(codec, LibraryCodec) and header == frame.header(codec.name):
-            return _members(file, codec)
-
-    def attempt(entry: Entry) -> _Found | None:
-        with suppress(DamageError):
-            text = read_text(file, entry, ColumnarCodec())
-            return _Found(text, entry.offset, entry.offset + entry.stored_size, entry.extent)
-        return None
-
-    return filter(None, ordered_map(attempt, _labels(file), threads))
-
-
-def _find(file: File, magic: bytes, offset: int) -> int | None:
-    size = 4096
-    while offset < file.size:
-        place = bytes(file.read(offset, size + len(magic))).find(magic)
-        if place >= 0:
-            return offset + place
-        offset, size = offset + size, _SCAN_SIZE
-    return None
-
-
-def _labels(file: File) -> Iterator[Entry]:
-    offset = _find(file, LABEL_MAGIC, 0)
-    while offset is not None:
-        start = offset + len(LABEL_MAGIC)
-        with suppress(ValueError):
-            size = entry_size(file.read(start, FIXED.size))
-            entry = read_entry(file.read(start, size), 0, offset, None)
-            if entry.is_labelled and file.read(offset, entry.label_size) == entry.label():
-                yield entry
-        # Not on from the block's end: if bytes were lost from it, the next one starts sooner.
-        offset = _find(file, LABEL_MAGIC, start)
-
-
-def _members(file: File, codec: LibraryCodec) -> Iterator[_Found]:
-    """zstd and gzip blocks delimit themselves too, and carry their own checksums."""
-    magic = codec.stream_format.magics[0]
-    offset = _find(file, magic, frame.HEADER_SIZE)
-    while offset is not None:
-        end = offset + 1
-        with suppress(ValueError):
-            text, size = codec.stream_format.first_member(
-                file.chunks(1 << 16, offset), LARGEST_TEXT
-            )
-            if codec.has_checksum(file.read(offset, HEAD_SIZE)):  # pages of the index have none
-                end = offset + size
-                yield _Found(text, offset, end, None)
-        offset = _find(file, magic, end)
+def _bridge(text: Bytes, extent: Extent | None, ends_line: bool) -> bytes:
+    """Return what keeps the text after a hole from passing for more of the record before it."""
+    header = b""
+    if extent and extent.resumed_name is not None:
+        header = b">%s [salvaged from base %d]\n" % (extent.resumed_name, extent.resumed_offset + 1)
+    elif not extent and text[:1] not in (b">", b"@"):
+        header = b">[salvaged from an unknown record]\n"
+    return header if ends_line else b"\n" + header

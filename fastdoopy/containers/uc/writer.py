@@ -3,30 +3,43 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fastdoopy.codecs import BUILT_IN, BlockCodec, Codecs, ColumnarCodec
+from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.config.units import format_size, parse_size
-from fastdoopy.containers.uc import frame
-from fastdoopy.containers.uc.entry import Entry
+from fastdoopy.containers.uc import frame, provenance
+from fastdoopy.containers.uc.entry import MOST_MEMBERS, BlockEntry, MemberEntry, are_in_step
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
+from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.errors import CodecError, CodecMissingError, UsageError
 from fastdoopy.kernels.layout import same
 from fastdoopy.records.batch import Format
-from fastdoopy.records.block import LARGEST_BLOCK_SIZE, MARKERS, Block, parse_block, run_parser
+from fastdoopy.records.block import (
+    LARGEST_BLOCK_SIZE,
+    MARKERS,
+    Block,
+    Extent,
+    parse_block,
+    run_parser,
+)
 from fastdoopy.storage import Bytes, Sink
 
 FALLBACK = BUILT_IN["columnar"]
+"""The codec for a block that another fails on. It is second in an archive's list of codecs."""
 MOST_REASONS = 5
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How blocks are made."""
+class BlockSettings:
+    """How the blocks of an archive are made."""
 
     codec: BlockCodec
     block_size: int
     verify: bool = True
+    """Whether each block is decoded and compared with its text before it is written."""
     allow_lossy: bool = False
+    """Whether a block is kept although its codec alters the text."""
 
     @classmethod
     def of(
@@ -36,12 +49,16 @@ class Recipe:
         known: Codecs,
         verify: bool = True,
         allow_lossy: bool = False,
-    ) -> "Recipe":
-        codec = (
-            known.for_writing(codec)
-            if isinstance(codec, str)
-            else Codecs([codec]).for_writing(codec.name)
-        )
+    ) -> "BlockSettings":
+        """Make settings from what a user gave, looking up a codec's name in `known`.
+
+        Raises UsageError for an unknown codec or an impossible size, and CodecMissingError for a
+        codec that cannot run here.
+        """
+        if isinstance(codec, str):
+            codec = known.for_writing(codec)
+        else:
+            codec = Codecs([codec]).for_writing(codec.name)
         codec.check(compressing=True)
         size = parse_size(codec.block_size if block_size is None else block_size)
         if not 0 < size <= LARGEST_BLOCK_SIZE:
@@ -53,11 +70,23 @@ class Recipe:
 
 @dataclass(frozen=True)
 class StoredBlock:
-    entry: Entry
+    """An encoded block that has yet to be given its place in an archive. It can be pickled."""
+
+    entry: BlockEntry
     streams: Sequence[Bytes]
+    """The streams of all members, in the order in which they are stored."""
     input_size: int
+    """The size of the text that was encoded, over all members."""
     is_altered: bool = False
     fallback_reason: str = ""
+
+    @property
+    def extent(self) -> Extent:
+        """The first member's extent."""
+        return self.entry.extent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"streams": [bytes(stream) for stream in self.streams]}
 
 
 @dataclass(frozen=True)
@@ -67,76 +96,157 @@ class Compression:
     output: str
     format: Format
     records: int
+    """The number of records in each member, and so of pairs if there are mates."""
     blocks: int
     text_size: int
+    """The size of the text of all members."""
     stored_size: int
     fallbacks: Mapping[str, int]
     """How many blocks were stored with `columnar` instead, for each reason."""
     altered_blocks: int
     """How many blocks `allow_lossy` kept, although they do not restore their text."""
+    members: tuple[Provenance, ...]
+    """Where each member came from."""
 
 
-def encode_block(block: Block, recipe: Recipe) -> StoredBlock:
+def encode_block(blocks: Sequence[Block], settings: BlockSettings) -> StoredBlock:
+    """Encode the same records of each member as one block.
+
+    If a codec that is not built in fails on any member, all are stored with `columnar`. Raises
+    UsageError if the members are too many or out of step.
+    """
+    _check_member_count(len(blocks))
+    if len(blocks) > 1 and not are_in_step(block.extent for block in blocks):
+        raise UsageError(
+            "the members of a block must hold equally many whole records of one format"
+        )
     try:
-        return _encode(block, recipe, 0)
+        return _encode(blocks, settings, codec_number=0)
     except CodecError as error:
-        if recipe.codec.is_built_in or isinstance(error, CodecMissingError):
+        if settings.codec.is_built_in or isinstance(error, CodecMissingError):
             raise
         reason = str(error)
-    block = parse_block(block.text, block.extent, FALLBACK.columns)
-    return replace(_encode(block, Recipe(FALLBACK, recipe.block_size), 1), fallback_reason=reason)
+    blocks = [parse_block(block.text, block.extent, FALLBACK.columns) for block in blocks]
+    stored = _encode(blocks, BlockSettings(FALLBACK, settings.block_size), codec_number=1)
+    return replace(stored, fallback_reason=reason)
 
 
-def _encode(block: Block, recipe: Recipe, place: int) -> StoredBlock:
-    codec, text, extent = recipe.codec, block.text, block.extent
-    streams = codec.encode(block)
-    if recipe.verify:
-        restored = codec.decode([memoryview(stream) for stream in streams], extent)
-        if not same(restored, text):
-            rows = (
-                _rows_of_stand_in(restored, block)
-                if recipe.allow_lossy and not codec.is_built_in
-                else 0
-            )
-            if not rows:
-                raise CodecError(f"codec {codec.name} altered the text")
-            text, extent = restored, extent._replace(size=len(restored), rows=rows)
-    entry = Entry.describe(extent, place, text, streams, isinstance(codec, ColumnarCodec))
-    return StoredBlock(entry, streams, block.extent.size, is_altered=text is not block.text)
+def _check_member_count(count: int) -> None:
+    if not 1 <= count <= MOST_MEMBERS:
+        raise UsageError(f"an archive holds from 1 to {MOST_MEMBERS} files, not {count}")
 
 
-def _rows_of_stand_in(text: memoryview, block: Block) -> int:
-    """The records in an altered text, or 0 if it would not make sense between its neighbours."""
-    extent = block.extent
+def _encode(blocks: Sequence[Block], settings: BlockSettings, codec_number: int) -> StoredBlock:
+    codec, extents = settings.codec, [block.extent for block in blocks]
+    streams = codec.encode(blocks)
+    texts, is_altered = [block.text for block in blocks], False
+    if settings.verify:
+        restored = codec.decode(EncodedBlock(extents, streams), range(len(blocks)))
+        is_altered = not all(map(same, restored, texts))
+        if is_altered:
+            texts, extents = restored, _altered_extents(restored, extents, settings)
+    in_order = [[each[name] for name in codec.stream_names] for each in streams]
+    members = tuple(map(MemberEntry.describe, extents, texts, in_order))
+    # FASTdoopC needs the blocks of one file bare. Mates need a label, or salvage would part them.
+    is_labelled = isinstance(codec, ColumnarCodec) or len(blocks) > 1
+    return StoredBlock(
+        BlockEntry(members, codec_number, is_labelled),
+        [stream for each in in_order for stream in each],
+        sum(block.extent.size for block in blocks),
+        is_altered,
+    )
+
+
+def _altered_extents(
+    texts: Sequence[memoryview], extents: Sequence[Extent], settings: BlockSettings
+) -> list[Extent]:
+    """Return the extents of texts that a codec altered, or raise CodecError if they will not do."""
+    if settings.allow_lossy and not settings.codec.is_built_in:
+        rows = list(map(_rows_in_altered_text, texts, extents))
+        # A mate that is dropped would put all later ones out of step.
+        keeps_mates = len(texts) == 1 or set(rows) == {extents[0].rows}
+        if all(rows) and keeps_mates:
+            return [
+                extent._replace(size=len(text), rows=rows[0])
+                for text, extent in zip(texts, extents, strict=True)
+            ]
+    raise CodecError(f"codec {settings.codec.name} altered the text")
+
+
+def _rows_in_altered_text(text: memoryview, extent: Extent) -> int:
+    """Count the records, or return 0 if the text would not make sense between its neighbours."""
     if extent.resumes or extent.is_cut or not text or text[0] != MARKERS[extent.format]:
         return 0
     parser = run_parser(text, extent.format, frozenset())
-    return parser.rows if not parser.fault and (extent.is_last or text[-1] == ord("\n")) else 0
+    ends_well = extent.is_last or text[-1] == ord("\n")
+    return parser.rows if ends_well and not parser.fault else 0
 
 
 class ArchiveWriter:
-    def __init__(self, sink: Sink, recipe: Recipe) -> None:
+    """Writes encoded blocks in the order in which they are added, and then their index.
+
+    It works out where each block's text lies and which block is last, whatever their extents say.
+    """
+
+    def __init__(self, sink: Sink, settings: BlockSettings) -> None:
         self._sink, self._size = sink, 0
-        uses = tuple(CodecUse(codec.name, codec.parameters) for codec in (recipe.codec, FALLBACK))
-        self._index = IndexBuilder(uses, recipe.block_size)
+        uses = tuple(CodecUse(codec.name, codec.parameters) for codec in (settings.codec, FALLBACK))
+        self._index = IndexBuilder(uses, settings.block_size)
         self._fallbacks: Counter[str] = Counter()
         self._altered = 0
-        self._write(frame.header(recipe.codec.name))
+        self._waiting: StoredBlock | None = None  # its label must say whether it is the last
+        self._write(frame.header(settings.codec.name))
 
     def add(self, block: StoredBlock) -> None:
-        for part in (block.entry.label(), *block.streams):
-            self._write(part)
-        self._index.add(block.entry)
+        """Add the next block. Raises UsageError unless it has as many members as those before."""
+        self._write_waiting(len(block.entry.members), is_last=False)
+        self._waiting = block
         self._altered += block.is_altered
         if reason := block.fallback_reason:
             has_room = reason in self._fallbacks or len(self._fallbacks) < MOST_REASONS
             self._fallbacks[reason if has_room else "other failures"] += 1
 
-    def finish(self, output: str, format: Format) -> Compression:
+    def finish(self, output: str, format: Format, members: Sequence[Provenance]) -> Compression:
+        """End the archive, and say what it holds. `output` is its name, for that report.
+
+        Raises UsageError if `members` does not fit the blocks, or cannot be stored.
+        """
+        _check_member_count(len(members))
+        self._write_waiting(len(members), is_last=True)
+        sections = {}
+        if any(member != Provenance() for member in members):
+            try:
+                sections[provenance.SECTION] = provenance.pack(members)
+            except (ValueError, OverflowError) as error:
+                raise UsageError(f"{output}: its sources cannot be recorded: {error}") from None
         index = self._index
-        self._write(index.finish(format, is_lossy=self._altered > 0))
-        totals = index.records, index.blocks, index.text_size, self._size
-        return Compression(output, format, *totals, dict(self._fallbacks), self._altered)
+        self._write(index.finish(format, self._altered > 0, len(members), sections))
+        return Compression(
+            output,
+            format,
+            records=index.records,
+            blocks=index.blocks,
+            text_size=sum(index.text_sizes),
+            stored_size=self._size,
+            fallbacks=dict(self._fallbacks),
+            altered_blocks=self._altered,
+            members=tuple(members),
+        )
+
+    def _write_waiting(self, member_count: int, is_last: bool) -> None:
+        block, self._waiting = self._waiting, None
+        if block is None:
+            return
+        if len(block.entry.members) != member_count:
+            raise UsageError("every block of an archive must hold all of its members")
+        members = tuple(
+            member._replace(extent=member.extent._replace(start=start, is_last=is_last))
+            for member, start in zip(block.entry.members, self._index.text_sizes, strict=False)
+        )
+        entry = block.entry._replace(members=members)
+        for data in (entry.label(), *block.streams):
+            self._write(data)
+        self._index.add(entry)
 
     def _write(self, data: Bytes) -> None:
         self._sink.write(data)

@@ -43,4 +43,4 @@ class Stager:
     def _key(self, path: str) -> str:
         with open_container(path, Codecs(self.codecs)) as archive:
             assert isinstance(archive, Archive)
-            return workbench.key_of(archive.index.checksum, archive.size)
+            return workbench.key_of(archive.fingerprint)

@@ -1,9 +1,10 @@
 # Each target sets up what it needs in .venv. Only Python 3.11+, make and a C compiler are assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(wildcard fastdoopy/kernels/*.py fastdoopy/kernels/*.pxd)
+KERNELS := $(wildcard fastdoopy/kernels/*.py fastdoopy/kernels/shared/*.py fastdoopy/kernels/*.pxd)
 LOCALITY := fastdoopy/engines/locality
 FUZZ_ROUNDS ?= 4000
+FUZZ_JOB_ROUNDS ?= 600
 
 .PHONY: demo kernels test lint fuzz bench jar clean
 
@@ -25,12 +26,15 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 # Python's own allocator would hide overruns from AddressSanitizer, which needs gcc here.
+UNDER_ASAN = PYTHONPATH=build/asan/lib PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" $(BIN)/python
+
 fuzz: .venv/dev
 	CFLAGS="-fsanitize=address -fno-omit-frame-pointer" $(BIN)/python setup.py --quiet build --build-base build/asan --build-lib build/asan/lib
 	for baseline in "" 1; do \
-	  FASTDOOPY_BASELINE=$$baseline PYTHONPATH=build/asan/lib PYTHONMALLOC=malloc \
-	  LD_PRELOAD="$$(gcc -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
-	  $(BIN)/python tests/fuzz.py $(FUZZ_ROUNDS) $${baseline:+$(FUZZ_ROUNDS)} || exit; \
+	  export FASTDOOPY_BASELINE=$$baseline; \
+	  $(UNDER_ASAN) tests/fuzz.py $(FUZZ_ROUNDS) $${baseline:+$(FUZZ_ROUNDS)} || exit; \
+	  $(UNDER_ASAN) tests/fuzz_jobs.py $(FUZZ_JOB_ROUNDS) $${baseline:+$(FUZZ_JOB_ROUNDS)} || exit; \
 	done
 
 bench: .venv/dev

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -15,9 +16,11 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
 }
-FLAGS = ["-O3", "-g0"]
+FLAGS = ["-O3", "-g0", "-Wno-unused-const-variable"]  # no kernel uses all shared constants
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]  # what kernels/cpu.py looks for
 WITHOUT_HOT_LOOPS = {"cpu", "memory", "records", "strands"}
+KERNELS = Path("fastdoopy/kernels")
+SHARED_IMPORT = re.compile(r"^ +from fastdoopy\.kernels\.shared\.(\w+) import", re.MULTILINE)
 
 
 class BuildKernels(build_ext):
@@ -32,8 +35,32 @@ class BuildKernels(build_ext):
             self.copy_extensions_to_source()
 
 
+def with_shared_files(source: Path) -> list[Path]:
+    """List the files of kernels/shared that a source imports, each after its own, and then it."""
+    files = []
+    for name in SHARED_IMPORT.findall(source.read_text("utf-8")):
+        files += with_shared_files(KERNELS / "shared" / f"{name}.py")
+    return [*dict.fromkeys(files), source]
+
+
+def compilation_unit(kernel: Path) -> Path:
+    """Return the file to compile: the kernel, or a .pyx that includes shared files and then it.
+
+    Pure-Python mode has no `include`, and a call into another module would not be inlined.
+    """
+    files = with_shared_files(kernel)
+    if files == [kernel]:
+        return kernel
+    unit = Path("build/pyx", kernel.name).with_suffix(".pyx")
+    text = "".join(f'include "{file.as_posix()}"\n' for file in files)
+    if not unit.exists() or unit.read_text() != text:  # a newer file would be compiled again
+        unit.parent.mkdir(parents=True, exist_ok=True)
+        unit.write_text(text)
+    return unit
+
+
 def kernels() -> list[Extension]:
-    sources = sorted(Path("fastdoopy/kernels").glob("[a-z]*.py"))
+    sources = [compilation_unit(kernel) for kernel in sorted(KERNELS.glob("[a-z]*.py"))]
     builds = [("", [], sources)]
     if platform.machine() == "x86_64":
         builds.append(("avx2", AVX2_FLAGS, [s for s in sources if s.stem not in WITHOUT_HOT_LOOPS]))

@@ -2,11 +2,22 @@
 
 Kernels take contiguous memoryviews, stay inside them whatever they hold, and release the GIL.
 A decoder raises ValueError when its input cannot be what the encoder wrote.
+
+Docstrings give the items of each buffer as u8, u16, u32, u64, i64 or f64. Most buffers are cast
+to their items, so that `len` counts those; a *raw* one is not, and `len` counts its bytes. A column
+of bases, names or qualities is the u8 of its rows joined, with i64 `offsets`: where each row
+starts, and where the last ends. A local named `x_at` points into the buffer `x`.
 """
 
 import os
 
-from fastdoopy.kernels.cpu import has_avx2
+try:
+    from fastdoopy.kernels.cpu import has_avx2
+except ImportError as error:
+    clone = os.path.dirname(os.path.dirname(__path__[0]))
+    raise ImportError(
+        f"fastdoopy's kernels are not compiled for this Python: run `pip install .` in {clone}"
+    ) from error
 
 if has_avx2() and not os.environ.get("FASTDOOPY_BASELINE"):
     __path__.insert(0, os.path.join(__path__[0], "avx2"))

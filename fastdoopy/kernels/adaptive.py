@@ -1,6 +1,7 @@
-"""Columns of 32-bit numbers, by binary arithmetic coding with odds that are learnt on the way.
+"""Columns of 32-bit numbers, by adaptive binary arithmetic coding (docs/format.md).
 
-A number is its length in bits, in the context of the number before it, and then its other bits.
+A number is coded as its length in bits, in the context of the number before it, and then its other
+bits.
 """
 
 import cython
@@ -8,7 +9,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u32,
     i64,
-    leading_zeros,
     p_u8,
     p_u32,
     u32,
@@ -17,18 +17,24 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
-SMALL = cython.declare(cython.const[cython.int], 6)  # bits; such numbers have a context throughout
-LEARNT_BITS = cython.declare(cython.const[cython.int], 12)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import bit_length, unzigzag, zigzag
+
+SHORT_BITS = cython.declare(cython.const[cython.int], 6)  # up to here, every bit has the context
+LEARNT_BITS = cython.declare(cython.const[cython.int], 12)  # lower bits are taken to be random
 CONTEXTS = cython.declare(cython.const[cython.int], 48)
-MOST_SEEN = cython.declare(cython.const[cython.int], 254)
-EVEN = cython.declare(cython.const[u32], 0x80000000)  # a node: 22 bits of odds, then a count
+# A node holds the probability of a 1 in its top 22 bits, and a count of its uses in its low 8.
+NEW_NODE = cython.declare(cython.const[u32], 0x80000000)
+COUNT_LIMIT = cython.declare(cython.const[cython.int], 254)
 SLACK = cython.declare(cython.const[cython.int], 128)  # bytes that one number may take
+# A context has a binary tree of nodes for the length, and one for the bits of short numbers.
+CONTEXT_NODES = cython.declare(cython.const[cython.int], 128)
 
 
 @cython.final
 @cython.cclass
-class _Coder:
-    """One class for both ways, so that the model is written once."""
+class _RangeCoder:
+    """Encodes or decodes. One class does both, so that the model is written once."""
 
     low: u32
     high: u32
@@ -43,14 +49,15 @@ class _Coder:
 
     def __init__(self, code: memoryview, longest: cython.int) -> None:
         self.code, self.size = as_u8(code), len(code)
-        self.high, self.depth = 0xFFFFFFFF, _length(longest)
-        count: i64 = (CONTEXTS << SMALL + 1) + (max(0, (1 << self.depth) - SMALL) << LEARNT_BITS)
+        self.high, self.depth = 0xFFFFFFFF, bit_length(longest)
+        long_trees: i64 = max(0, (1 << self.depth) - SHORT_BITS)
+        count: i64 = CONTEXTS * CONTEXT_NODES + (long_trees << LEARNT_BITS)
         self.buffer = allocate(4 * count)
         self.nodes = as_u32(self.buffer)
         at: i64
         for at in range(count):
-            self.nodes[at] = EVEN
-        for at in range(MOST_SEEN + 1):
+            self.nodes[at] = NEW_NODE
+        for at in range(COUNT_LIMIT + 1):
             self.rates[at] = 65536 // (at + 2)
 
     @cython.cfunc
@@ -58,6 +65,7 @@ class _Coder:
     @cython.nogil
     @cython.exceptval(check=False)
     def shift(self, is_decoding: cython.bint) -> cython.void:
+        """Move one byte out to the code, or in from it."""
         if is_decoding:
             self.window = self.window << 8 | (self.code[self.done] if self.done < self.size else 0)
         else:
@@ -69,14 +77,15 @@ class _Coder:
     @cython.nogil
     @cython.exceptval(check=False)
     def bit(self, is_decoding: cython.bint, node: p_u32, value: u32) -> u32:
-        odds: u32 = node[0] >> 16  # of a 1
-        middle: u32 = self.low + (cython.cast(u64, self.high - self.low) * odds >> 16)
+        """Encode the lowest bit of `value`, or decode a bit. Update its node, and return it."""
+        probability: u32 = node[0] >> 16  # of a 1
+        middle: u32 = self.low + (cython.cast(u64, self.high - self.low) * probability >> 16)
         value = self.window <= middle if is_decoding else value & 1
         self.low += (middle + 1 - self.low) & (value - 1)  # without a branch, as bits are random
         self.high -= (self.high - middle) & -value
         seen: u32 = node[0] & 255
         error: i64 = cython.cast(i64, value * 0x3FF000 + 0x800) - (node[0] >> 10)
-        node[0] += (error * self.rates[seen] >> 16 << 10) + (seen < MOST_SEEN)
+        node[0] += (error * self.rates[seen] >> 16 << 10) + (seen < COUNT_LIMIT)
         while (self.low ^ self.high) >> 24 == 0:
             self.shift(is_decoding)
             self.low, self.high = self.low << 8, self.high << 8 | 255
@@ -87,42 +96,41 @@ class _Coder:
     @cython.nogil
     @cython.exceptval(check=False)
     def number(self, is_decoding: cython.bint, before: u32, value: u32) -> u32:
-        tree: p_u32 = self.nodes + ((before if before < 16 else 11 + _length(before)) << SMALL + 1)
+        """Encode `value`, or decode a number, given the number before it. Return it."""
+        context: u32 = before if before < 16 else 11 + bit_length(before)
+        tree: p_u32 = self.nodes + context * CONTEXT_NODES
         length: u32 = 1
         place: cython.int
         for place in range(self.depth - 1, -1, -1):
-            length += length + self.bit(is_decoding, tree + length, _length(value) >> place)
+            length = 2 * length + self.bit(is_decoding, tree + length, bit_length(value) >> place)
         length = min(length - (1 << self.depth), 32)
-        if length <= SMALL:
-            tree += (1 << SMALL) + (1 << length >> 1)
+        if length <= SHORT_BITS:
+            tree += (1 << SHORT_BITS) + (1 << length >> 1)
         else:
-            tree = self.nodes + (CONTEXTS << SMALL + 1) + (length - SMALL - 1 << LEARNT_BITS)
-        found: u32 = length > 0
+            tree = (
+                self.nodes + CONTEXTS * CONTEXT_NODES + ((length - SHORT_BITS - 1) << LEARNT_BITS)
+            )
+        prefix: u32 = length > 0
         for place in range(cython.cast(cython.int, length) - 2, -1, -1):
-            even: u32 = EVEN
-            node: p_u32 = tree + found if found < 1 << LEARNT_BITS else cython.address(even)
-            found += found + self.bit(is_decoding, node, value >> place)
-        return found
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _length(value: u64) -> cython.int:
-    return 63 - leading_zeros(2 * value + 1)
+            unlearnt: u32 = NEW_NODE
+            node: p_u32 = tree + prefix if prefix < 1 << LEARNT_BITS else cython.address(unlearnt)
+            prefix = 2 * prefix + self.bit(is_decoding, node, value >> place)
+        return prefix
 
 
 def encode(values: memoryview, as_differences: cython.bint) -> tuple[int, memoryview]:
-    """The length in bits of the longest number, and the code."""
+    """Code u32 `values`, or the differences between them.
+
+    Returns the length in bits of the longest number that was coded, and the u8 code.
+    """
     value_at: p_u32 = as_u32(values)
     count: i64 = len(values)
-    every: u32 = 0
+    used_bits: u32 = 0
     at: i64
     for at in range(count):
-        every |= _residue(value_at, at, as_differences)
+        used_bits |= _residue(value_at, at, as_differences)
     code = allocate(count + 2 * SLACK)
-    coder: _Coder = _Coder(code, _length(every))
+    coder: _RangeCoder = _RangeCoder(code, bit_length(used_bits))
     before: u32 = 0
     at = 0
     while True:
@@ -132,9 +140,10 @@ def encode(values: memoryview, as_differences: cython.bint) -> tuple[int, memory
                 at += 1
         if at == count:
             coder.shift(False)  # `high` with zeros after its first byte is still above `low`
-            return _length(every), code[: coder.done]
+            return bit_length(used_bits), code[: coder.done]
         larger = allocate(2 * len(code))
-        larger[: len(code)], code = code, larger
+        larger[: len(code)] = code
+        code = larger
         coder.code, coder.size = as_u8(code), len(code)
 
 
@@ -143,14 +152,16 @@ def encode(values: memoryview, as_differences: cython.bint) -> tuple[int, memory
 @cython.nogil
 @cython.exceptval(check=False)
 def _residue(values: p_u32, at: i64, as_differences: cython.bint) -> u32:
+    """Return the number that is coded for one value."""
     difference: u32 = values[at] - (values[at - 1] if at else 0)
-    return difference << 1 ^ -(difference >> 31) if as_differences else values[at]
+    return zigzag(difference) if as_differences else values[at]
 
 
 def decode(code: memoryview, count: i64, as_differences: cython.bint, longest: u32) -> memoryview:
+    """Return the `count` u32 values that `encode` was given."""
     if longest > 32:
         raise ValueError("a coded column has numbers of over 32 bits")
-    coder: _Coder = _Coder(code, longest)
+    coder: _RangeCoder = _RangeCoder(code, longest)
     values = allocate(4 * count)
     out: p_u32 = as_u32(values)
     residue: u32 = 0
@@ -161,7 +172,7 @@ def decode(code: memoryview, count: i64, as_differences: cython.bint, longest: u
             coder.shift(True)
         for at in range(count):
             residue = coder.number(True, residue, 0)
-            total += residue >> 1 ^ -(residue & 1)
+            total += unzigzag(residue)
             out[at] = total if as_differences else residue
     if coder.done != coder.size + 3:
         raise ValueError("a coded column does not match its size")

@@ -12,9 +12,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u16,
     as_u32,
     i64,
-    leading_zeros,
     load16,
-    load64,
     memcpy,
     memset,
     p_i64,
@@ -31,68 +29,71 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
-LANES = cython.declare(cython.const[cython.int], 8)
-GROUP = cython.declare(cython.const[cython.int], 4)  # lanes whose bits fit in one word
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import bit_length
+    from fastdoopy.kernels.shared.tans import (
+        HEADER_SIZE,
+        LANES,
+        LANES_PER_WORD,
+        BitReader,
+        next_state,
+        start_decoding,
+    )
+
 MOST_BITS = cython.declare(cython.const[cython.int], 12)
+MOST_CONTEXTS = cython.declare(cython.const[cython.int], 2048)
 MOST_CELLS = cython.declare(cython.const[cython.int], 65536)
 PADDING = cython.declare(cython.const[cython.int], 16)  # lets the decoder load whole words
 
 
 @cython.cfunc
-@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _top_bit(value: u32) -> cython.int:
-    return 63 - leading_zeros(value)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _normalise(counts: p_u32, tuples: cython.int, slots: i64, shares: p_u16) -> cython.void:
-    """Share out the slots in proportion to the counts, with at least one for any that is not 0."""
+def _normalise(counts: p_u32, tuples: cython.int, slots: i64, frequencies: p_u16) -> cython.void:
+    """Scale the counts to frequencies that add up to `slots`. No count above 0 becomes 0."""
     total: i64 = 0
-    which: cython.int
-    for which in range(tuples):
-        total += counts[which]
+    tuple_id: cython.int
+    for tuple_id in range(tuples):
+        total += counts[tuple_id]
     common_total: i64 = total
     common_slots: i64 = slots
-    for which in range(tuples):
-        if 0 < counts[which] * slots < total:
-            common_total -= counts[which]
+    for tuple_id in range(tuples):
+        if 0 < counts[tuple_id] * slots < total:
+            common_total -= counts[tuple_id]
             common_slots -= 1
     scale: cython.double = common_slots / cython.cast(cython.double, max(common_total, 1))
     spare: i64 = slots if total else 0
-    for which in range(tuples):
-        share: i64 = cython.cast(i64, counts[which] * scale + 0.5)
-        shares[which] = max(share, 1) if counts[which] else 0
-        spare -= shares[which]
+    for tuple_id in range(tuples):
+        frequency: i64 = cython.cast(i64, counts[tuple_id] * scale + 0.5)
+        frequencies[tuple_id] = max(frequency, 1) if counts[tuple_id] else 0
+        spare -= frequencies[tuple_id]
     while spare:
         largest: cython.int = 0
-        for which in range(tuples):
-            if shares[which] > shares[largest]:
-                largest = which
-        change: i64 = spare if spare > 0 else max(spare, -1 - shares[largest] // 16)
-        shares[largest] += change
+        for tuple_id in range(tuples):
+            if frequencies[tuple_id] > frequencies[largest]:
+                largest = tuple_id
+        change: i64 = spare if spare > 0 else max(spare, -1 - frequencies[largest] // 16)
+        frequencies[largest] += change
         spare -= change
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _spread(shares: p_u16, tuples: cython.int, bits: cython.int, slots: p_u16) -> cython.void:
-    """Give every tuple's shares their slots, as evenly spaced as the others allow."""
+def _spread(frequencies: p_u16, tuples: cython.int, bits: cython.int, slots: p_u16) -> cython.void:
+    """Give each tuple as many slots as its frequency, as evenly spaced as the others allow."""
     starts = cython.declare(cython.ushort[4096])
     memset(starts, 0, 2 << bits)
     count: i64 = 0
-    which: cython.int
-    share: cython.int
-    for which in range(tuples):
-        if shares[which]:
-            stride: u32 = (cython.cast(u32, 1) << (bits + 16)) // shares[which]
-            for share in range(shares[which]):
-                slots[count + share] = (stride // 2 + share * stride) >> 16
-            count += shares[which]
+    tuple_id: cython.int
+    rank: cython.int
+    for tuple_id in range(tuples):
+        if frequencies[tuple_id]:
+            stride: u32 = (cython.cast(u32, 1) << (bits + 16)) // frequencies[tuple_id]
+            for rank in range(frequencies[tuple_id]):
+                slots[count + rank] = (stride // 2 + rank * stride) >> 16
+            count += frequencies[tuple_id]
+    # Several may have the same ideal slot, so a counting sort gives each one of its own.
     at: i64
     for at in range(count):
         starts[slots[at]] += 1
@@ -100,13 +101,13 @@ def _spread(shares: p_u16, tuples: cython.int, bits: cython.int, slots: p_u16) -
     for at in range(count):
         starts[at], total = total, total + starts[at]
     for at in range(count):
-        wish: u16 = slots[at]
-        slots[at] = starts[wish]
-        starts[wish] += 1
+        ideal: u16 = slots[at]
+        slots[at] = starts[ideal]
+        starts[ideal] += 1
 
 
 def zone_map(zones: bytes, offsets: memoryview) -> memoryview:
-    """The zone of each symbol of some reads."""
+    """Return the u8 zone of each symbol of a column, given the zone of each position in a row."""
     offset_at: p_i64 = as_i64(offsets)
     rows: i64 = len(offsets) - 1
     mapped = allocate(offset_at[rows])
@@ -128,8 +129,9 @@ def zone_map(zones: bytes, offsets: memoryview) -> memoryview:
 class Model:
     """The shape of a model: what the tuples and contexts are, and the precision of its tables.
 
-    A cell is a tuple in a context. `classes` gives each tuple's class, and `zones` the zone of each
-    position; later positions are in the last one given.
+    A tuple is `width` of the `letters`, and a *cell* is a tuple in a context. `classes` gives each
+    tuple's class, and `zones` the zone of each position; later positions are in the last one given.
+    The normalised frequencies of a context add up to 2**`bits`.
     """
 
     letters: bytes
@@ -147,7 +149,8 @@ class Model:
         self, letters: bytes, width: cython.int, bits: cython.int, classes: bytes, zones: bytes
     ) -> None:
         tuples = len(letters) ** min(width, 4)
-        if width not in (1, 2, 4) or not 0 < tuples == len(classes) <= 256 or not zones:
+        has_a_class_each = 0 < tuples <= 256 and len(classes) == tuples
+        if width not in (1, 2, 4) or not has_a_class_each or not zones:
             raise ValueError("a context model has an impossible shape")
         self.letters, self.classes, self.zones = letters, classes, zones
         self.width, self.bits, self.tuples = width, bits, len(classes)
@@ -155,11 +158,11 @@ class Model:
         self.cell_count = self.zone_count * self.class_count * self.tuples
         if not 8 <= bits <= MOST_BITS or self.cell_count > MOST_CELLS:
             raise ValueError("a context model has an impossible size")
-        if self.zone_count * self.class_count > 2048:
+        if self.zone_count * self.class_count > MOST_CONTEXTS:
             raise ValueError("a context model has too many contexts")
 
     def encode(self, symbols: memoryview, offsets: memoryview) -> tuple[memoryview, memoryview]:
-        """Each cell's share of its context's slots, and the code. `offsets` delimit the reads."""
+        """Code a column of u8 `symbols`. Return the u32 frequency of each cell, and the u8 code."""
         size: i64 = len(symbols)
         steps: i64 = size // (LANES * self.width)
         cells, counts = self._tally(symbols, self._zone_map(size, offsets), steps)
@@ -168,39 +171,43 @@ class Model:
     def encode_cells(
         self, symbols: memoryview, cells: memoryview, counts: memoryview
     ) -> tuple[memoryview, memoryview]:
-        """The same, given each tuple's cell and each cell's count, which it overwrites."""
+        """Encode, given the raw u16 cell of each tuple and the u32 count of each cell.
+
+        The counts are overwritten with the frequencies.
+        """
         size: i64 = len(symbols)
         steps: i64 = size // (LANES * self.width)
         tail: i64 = size - steps * LANES * self.width
-        shares = allocate(2 * self.cell_count)
-        rules = allocate(8 * self.cell_count)
-        successors = allocate(2 * self.zone_count * self.class_count << self.bits)
-        room: i64 = 8 + 1 + 2 * LANES + tail + steps * LANES * MOST_BITS // 8 + 1 + PADDING
+        frequencies = allocate(2 * self.cell_count)
+        transforms = allocate(8 * self.cell_count)
+        next_states = allocate(2 * self.zone_count * self.class_count << self.bits)
+        room: i64 = 8 + HEADER_SIZE + tail + steps * LANES * MOST_BITS // 8 + 1 + PADDING
         code = allocate(room)
 
         cell_at: p_u16 = as_u16(cells)
         count_at: p_u32 = as_u32(counts)
-        share_at: p_u16 = as_u16(shares)
-        rule_at: p_u32 = as_u32(rules)
-        successor_at: p_u16 = as_u16(successors)
+        frequency_at: p_u16 = as_u16(frequencies)
+        transform_at: p_u32 = as_u32(transforms)
+        next_state_at: p_u16 = as_u16(next_states)
         source: p_u8 = as_u8(symbols)
         out: p_u8 = as_u8(code)
         cell: i64
         with cython.nogil:
-            self._prepare_encoding(count_at, share_at, rule_at, successor_at)
+            self._prepare_encoding(count_at, frequency_at, transform_at, next_state_at)
             end: p_u8 = out + room - PADDING - tail
-            start: p_u8 = _encode(cell_at, steps, rule_at, successor_at, self.bits, end)
+            start: p_u8 = _encode(cell_at, steps, transform_at, next_state_at, self.bits, end)
             memcpy(end, source + size - tail, tail)
             memset(end + tail, 0, PADDING)
             for cell in range(self.cell_count):
-                count_at[cell] = share_at[cell]
+                count_at[cell] = frequency_at[cell]
         return counts, code[start - out :]
 
     def decode(
-        self, shares: memoryview, code: memoryview, size: i64, offsets: memoryview
+        self, frequencies: memoryview, code: memoryview, size: i64, offsets: memoryview
     ) -> memoryview:
-        """The `size` symbols that `encode` took."""
-        tables, (code, tail) = self.tables(shares), self.divide(code, size)
+        """Return the `size` symbols that `encode` was given."""
+        tables = self.tables(frequencies)
+        code, tail = self.divide(code, size)
         symbols = self._zone_map(size, offsets)  # each zone is read just before it is overwritten
         table_at: p_u32 = as_u32(tables)
         source: p_u8 = as_u8(code)
@@ -215,37 +222,42 @@ class Model:
         return symbols
 
     def divide(self, code: memoryview, size: i64) -> tuple[memoryview, memoryview]:
-        """The states and bits, after which words can still be loaded, and the tail."""
+        """Divide the code of `size` symbols into its header and bits, and the uncoded tail.
+
+        A word can safely be loaded from the end of the first part.
+        """
         coded: i64 = len(code) - PADDING - size % (LANES * self.width)
-        if coded < 1 + 2 * LANES:
+        if coded < HEADER_SIZE:
             raise ValueError("a context model's code is cut short")
         return code[:coded], code[coded : len(code) - PADDING]
 
-    def tables(self, shares: memoryview) -> memoryview:
-        """For decoding: 2**bits entries for each context."""
+    def tables(self, frequencies: memoryview) -> memoryview:
+        """Build the raw u32 decoding tables, of 2**bits entries for each context."""
         tables = allocate(4 * self.zone_count * self.class_count << self.bits)
-        share_at: p_u32 = as_u32(shares)
+        frequency_at: p_u32 = as_u32(frequencies)
         table_at: p_u32 = as_u32(tables)
         letters: p_u8 = cython.cast(p_u8, self.letters)
         classes: p_u8 = cython.cast(p_u8, self.classes)
         radix: cython.int = len(self.letters)
-        intact: cython.bint = len(shares) == self.cell_count
-        which: cython.int
+        intact: cython.bint = len(frequencies) == self.cell_count
+        tuple_id: cython.int
         with cython.nogil:
-            for which in range(256):
+            for tuple_id in range(256):
                 spelling: u32 = 0
-                rest: cython.int = which
+                rest: cython.int = tuple_id
                 for _ in range(self.width):
                     spelling = spelling << 8 | letters[rest % radix]
                     rest //= radix
-                self.spellings[which] = spelling
-            intact = intact and self._prepare_decoding(share_at, classes, self.spellings, table_at)
+                self.spellings[tuple_id] = spelling
+            intact = intact and self._prepare_decoding(
+                frequency_at, classes, self.spellings, table_at
+            )
         if not intact:
-            raise ValueError("a context model's shares do not add up")
+            raise ValueError("a context model's frequencies do not add up")
         return tables
 
     def _zone_map(self, size: i64, offsets: memoryview) -> memoryview:
-        """Left unset when there is only one zone."""
+        """Return the zone of each symbol. The buffer is left unset if there is only one zone."""
         if self.zone_count == 1:
             return allocate(size)
         if offsets[0] != 0 or offsets[len(offsets) - 1] != size:
@@ -255,7 +267,7 @@ class Model:
     def _tally(
         self, symbols: memoryview, zoned: memoryview, steps: i64
     ) -> tuple[memoryview, memoryview]:
-        """The cell of each tuple, step by step, and how often each cell occurs."""
+        """Return the raw u16 cell of each tuple, step by step, and each cell's raw u32 count."""
         cells, counts = allocate(2 * LANES * steps), allocate(4 * self.cell_count)
         ranks = allocate(65536)  # of one letter or of two; only those in the alphabet are read
         rank_at: p_u8 = as_u8(ranks)
@@ -295,61 +307,68 @@ class Model:
     @cython.nogil
     @cython.exceptval(check=False)
     def _prepare_encoding(
-        self, counts: p_u32, shares: p_u16, rules: p_u32, successors: p_u16
+        self, counts: p_u32, frequencies: p_u16, transforms: p_u32, next_states: p_u16
     ) -> cython.void:
-        """A cell's rule says how many bits a state sheds, and where to find the next state."""
+        """Normalise the counts, and build the encoding tables.
+
+        A cell's transform is two numbers, as in Finite State Entropy. Added to a state, the first
+        gives the number of bits to emit, and the second the place of the next state.
+        """
         context: cython.int
-        which: cython.int
+        tuple_id: cython.int
         at: cython.int
         for context in range(self.zone_count * self.class_count):
             cell: cython.int = context * self.tuples
             first: cython.int = context << self.bits
-            _normalise(counts + cell, self.tuples, 1 << self.bits, shares + cell)
+            _normalise(counts + cell, self.tuples, 1 << self.bits, frequencies + cell)
             place: cython.int = first
-            for which in range(cell, cell + self.tuples):
-                share: u32 = shares[which]
-                if share:
-                    most: u32 = self.bits - _top_bit(share)
-                    rules[2 * which] = (most << 16) - (share << most)
-                    rules[2 * which + 1] = place - share
-                    place += share
+            for tuple_id in range(cell, cell + self.tuples):
+                frequency: u32 = frequencies[tuple_id]
+                if frequency:
+                    most: u32 = self.bits + 1 - bit_length(frequency)
+                    transforms[2 * tuple_id] = (most << 16) - (frequency << most)
+                    transforms[2 * tuple_id + 1] = place - frequency
+                    place += frequency
             if place > first:
-                _spread(shares + cell, self.tuples, self.bits, successors + first)
+                _spread(frequencies + cell, self.tuples, self.bits, next_states + first)
                 for at in range(first, place):
-                    successors[at] += 1 << self.bits
+                    next_states[at] += 1 << self.bits
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _prepare_decoding(
-        self, all_shares: p_u32, classes: p_u8, spellings: p_u32, table: p_u32
+        self, all_frequencies: p_u32, classes: p_u8, spellings: p_u32, table: p_u32
     ) -> cython.bint:
-        """An entry holds a tuple, the next state before its new bits, and how many those are."""
-        shares = cython.declare(cython.ushort[256])
+        """Fill the tables (see shared/tans.py), and say whether the frequencies add up.
+
+        The next state of an entry includes its class, so that it leads into the right table.
+        """
+        frequencies = cython.declare(cython.ushort[256])
         slots = cython.declare(cython.ushort[4096])
         bits: cython.int = self.bits
         context: cython.int
-        which: cython.int
+        tuple_id: cython.int
         rank: u32
         for context in range(self.zone_count * self.class_count):
             entries: p_u32 = table + (context << bits)
             total: i64 = 0
-            for which in range(self.tuples):
-                shares[which] = all_shares[context * self.tuples + which]
-                total += all_shares[context * self.tuples + which]
+            for tuple_id in range(self.tuples):
+                frequencies[tuple_id] = all_frequencies[context * self.tuples + tuple_id]
+                total += all_frequencies[context * self.tuples + tuple_id]
             if total == 0:
                 memset(entries, 0, 4 << bits)
                 continue
             if total != 1 << bits:
                 return False
-            _spread(shares, self.tuples, bits, slots)
+            _spread(frequencies, self.tuples, bits, slots)
             place: cython.int = 0
-            for which in range(self.tuples):
-                symbol: u32 = spellings[which] if self.width == 1 else which
-                common: u32 = symbol + ((classes[which] - 1) << bits << 8)
-                for rank in range(shares[which], 2 * shares[which]):
-                    fresh: u32 = bits - _top_bit(rank)
-                    entries[slots[place]] = common + (rank << fresh << 8) + (fresh << 28)
+            for tuple_id in range(self.tuples):
+                output: u32 = spellings[tuple_id] if self.width == 1 else tuple_id
+                common: u32 = output + ((classes[tuple_id] - 1) << bits << 8)
+                for rank in range(frequencies[tuple_id], 2 * frequencies[tuple_id]):
+                    new_bits: u32 = bits + 1 - bit_length(rank)
+                    entries[slots[place]] = common + (rank << new_bits << 8) + (new_bits << 28)
                     place += 1
         return True
 
@@ -359,6 +378,7 @@ class Model:
     def _decode(
         self, code: p_u8, size: i64, table: p_u32, spellings: p_u32, out: p_u8, steps: i64
     ) -> cython.bint:
+        """Call `_decode` with constants, so that the compiler makes a tight loop for each case."""
         zone: u32 = self.class_count << self.bits if self.zone_count > 1 else 0
         if self.width == 1:
             if zone:
@@ -385,35 +405,36 @@ def _tally(
     cells: p_u16,
     counts: p_u32,
 ) -> cython.void:
+    """Write the cell of each tuple, and count it."""
     before = cython.declare(cython.uint[4])
     group: cython.int
     lane: cython.int
     step: i64
-    which: u32
+    tuple_id: u32
     # With one lane at a time, each count would wait for the last; with all, registers run out.
-    for group in range(LANES // GROUP):
-        for lane in range(GROUP):
+    for group in range(LANES // LANES_PER_WORD):
+        for lane in range(LANES_PER_WORD):
             before[lane] = 0
         for step in range(steps):
-            for lane in range(GROUP):
-                at: i64 = ((group * GROUP + lane) * steps + step) * width
+            for lane in range(LANES_PER_WORD):
+                at: i64 = ((group * LANES_PER_WORD + lane) * steps + step) * width
                 if width == 1:
-                    which = ranks[source[at]]
+                    tuple_id = ranks[source[at]]
                 elif width == 2:
-                    which = ranks[load16(source + at)]
+                    tuple_id = ranks[load16(source + at)]
                 else:
-                    which = ranks[load16(source + at)] * pairs + ranks[load16(source + at + 2)]
-                cell: u32 = zones[at] * zone_cells + before[lane] + which
-                cells[step * LANES + group * GROUP + lane] = cell
+                    tuple_id = ranks[load16(source + at)] * pairs + ranks[load16(source + at + 2)]
+                cell: u32 = zones[at] * zone_cells + before[lane] + tuple_id
+                cells[step * LANES + group * LANES_PER_WORD + lane] = cell
                 counts[cell] += 1
-                before[lane] = rows[which]
+                before[lane] = rows[tuple_id]
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _encode(
-    cells: p_u16, steps: i64, rules: p_u32, successors: p_u16, bits: cython.int, out: p_u8
+    cells: p_u16, steps: i64, transforms: p_u32, next_states: p_u16, bits: cython.int, out: p_u8
 ) -> p_u8:
     """Code the last tuple first, writing backwards from `out`, and return where the code starts."""
     states = cython.declare(cython.uint[8])
@@ -425,21 +446,21 @@ def _encode(
     step: i64
     for step in range(steps - 1, -1, -1):
         for lane in range(LANES - 1, -1, -1):
-            rule: p_u32 = rules + 2 * cells[step * LANES + lane]
+            transform: p_u32 = transforms + 2 * cells[step * LANES + lane]
             state: u32 = states[lane]
-            shed: u32 = (state + rule[0]) >> 16
-            pending = pending << shed | (state & ((cython.cast(u32, 1) << shed) - 1))
-            count += shed
-            states[lane] = successors[cython.cast(u32, (state >> shed) + rule[1])]
-            if lane % GROUP == 0:
+            emitted: u32 = (state + transform[0]) >> 16
+            pending = pending << emitted | (state & ((cython.cast(u32, 1) << emitted) - 1))
+            count += emitted
+            states[lane] = next_states[cython.cast(u32, (state >> emitted) + transform[1])]
+            if lane % LANES_PER_WORD == 0:
                 store64(out - 8, pending << (-count & 63))
                 out -= count >> 3
                 count &= 7
-    out -= 2 + 2 * LANES
+    out -= HEADER_SIZE + 1
     out[0] = 8 - count
     for lane in range(LANES):
         store16(out + 1 + 2 * lane, states[lane] - (1 << bits))
-    out[1 + 2 * LANES] = pending << (8 - count)
+    out[HEADER_SIZE] = pending << (8 - count)
     return out
 
 
@@ -458,29 +479,22 @@ def _decode(
     out: p_u8,
     steps: i64,
 ) -> cython.bint:
+    """Replace the zones in `out` with the symbols, and say whether exactly all bits were used."""
     states = cython.declare(cython.uint[8])
+    reader: BitReader = start_decoding(code, bits, states)
     lane: cython.int
-    for lane in range(LANES):
-        states[lane] = load16(code + 1 + 2 * lane) & ((1 << bits) - 1)
-    position: i64 = 8 * (1 + 2 * LANES) + code[0]
-    fresh: u64 = 0
     step: i64
     for step in range(steps):
-        if position > 8 * size:
+        if reader.position > 8 * size:
             return False
         for lane in range(LANES):
-            if lane % GROUP == 0:
-                fresh = load64(code + (position >> 3)) >> (position & 7)
             target: p_u8 = out + (lane * steps + step) * width
             entry: u32 = table[states[lane] + target[0] * zone_entries]
-            count: u32 = entry >> 28
-            states[lane] = (entry >> 8 & 0xFFFFF) + (fresh & ((cython.cast(u64, 1) << count) - 1))
-            fresh >>= count
-            position += count
+            states[lane] = next_state(cython.address(reader), lane, entry)
             if width == 1:
                 target[0] = entry
             elif width == 2:
                 store16(target, spellings[entry & 0xFF])
             else:
                 store32(target, spellings[entry & 0xFF])
-    return position == 8 * size
+    return bool(reader.position == 8 * size)

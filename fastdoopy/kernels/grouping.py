@@ -5,7 +5,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u32,
     i64,
-    leading_zeros,
     log2,
     memset,
     p_u8,
@@ -15,13 +14,20 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import bit_length
+
 BIT = cython.declare(cython.const[cython.int], 128)  # costs are integers, the same on any machine
 CHANGE_COST = cython.declare(cython.const[cython.int], 4)  # bits, in the map
+MEAN_LEVELS = cython.declare(cython.const[cython.int], 4096)  # to which a row's mean is rounded
 ROUNDS = 5
 
 
 def group(counts: memoryview, radix: i64, groups: i64) -> tuple[memoryview, memoryview]:
-    """The group of each row of `radix` counts, of up to 256, and each group's own counts."""
+    """Sort contexts into at most 256 `groups`. Each context is a row of `radix` u32 `counts`.
+
+    Returns the u8 group of each context, and a row of u32 counts for each group.
+    """
     labels = memoryview(_by_mean(counts, radix, groups))
     totals, costs = allocate(4 * groups * radix).cast("I"), allocate(4 * groups * radix)
     count_at: p_u32 = as_u32(counts)
@@ -31,19 +37,20 @@ def group(counts: memoryview, radix: i64, groups: i64) -> tuple[memoryview, memo
     rows: i64 = len(labels)
     rounds: i64 = ROUNDS
     with cython.nogil:
-        _add_up(count_at, rows, radix, label_at, groups, total_at)
+        _sum_groups(count_at, rows, radix, label_at, groups, total_at)
         for _ in range(rounds):
-            _price(total_at, radix, groups, cost_at)
+            _compute_costs(total_at, radix, groups, cost_at)
             _assign(count_at, rows, radix, cost_at, groups, label_at)
-            _add_up(count_at, rows, radix, label_at, groups, total_at)
+            _sum_groups(count_at, rows, radix, label_at, groups, total_at)
     return labels, totals
 
 
 def _by_mean(counts: memoryview, radix: i64, groups: i64) -> memoryview:
-    """A first grouping, into equal numbers of rows with a like mean."""
+    """Make a first grouping, into equal numbers of rows whose mean letter is alike."""
     count_at: p_u32 = as_u32(counts)
     rows: i64 = len(counts) // radix
-    labels, means, below = allocate(rows), allocate(4 * rows), allocate_zeroed(4 * 4098)
+    labels, means = allocate(rows), allocate(4 * rows)
+    below = allocate_zeroed(4 * (MEAN_LEVELS + 2))  # how many well-used rows have a lower mean
     label_at: p_u8 = as_u8(labels)
     mean_at: p_u32 = as_u32(means)
     below_at: p_u32 = as_u32(below)
@@ -56,44 +63,45 @@ def _by_mean(counts: memoryview, radix: i64, groups: i64) -> memoryview:
             for at in range(radix):
                 total += count_at[row * radix + at]
                 weighted += at * count_at[row * radix + at]
-            mean_at[row] = 4096 * weighted // (radix * max(total, 1))
+            mean_at[row] = MEAN_LEVELS * weighted // (radix * max(total, 1))
             below_at[mean_at[row] + 1] += total >= 16
-        for at in range(4097):
+        for at in range(MEAN_LEVELS + 1):
             below_at[at + 1] += below_at[at]
         for row in range(rows):
-            label_at[row] = groups * below_at[mean_at[row]] // (below_at[4097] + 1)
+            label_at[row] = groups * below_at[mean_at[row]] // (below_at[MEAN_LEVELS + 1] + 1)
     return labels
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _add_up(
+def _sum_groups(
     counts: p_u32, rows: i64, radix: i64, labels: p_u8, groups: i64, totals: p_u32
 ) -> cython.void:
+    """Set each group's `totals` to the sum of its rows."""
     memset(totals, 0, 4 * groups * radix)
     row: i64
     at: i64
     for row in range(rows):
-        own: p_u32 = totals + labels[row] * radix
+        group_counts: p_u32 = totals + labels[row] * radix
         for at in range(radix):
-            own[at] += counts[row * radix + at]
+            group_counts[at] += counts[row * radix + at]
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _price(totals: p_u32, radix: i64, groups: i64, costs: p_u32) -> cython.void:
-    """The cost of each letter in each group, letter by letter."""
-    each: i64
+def _compute_costs(totals: p_u32, radix: i64, groups: i64, costs: p_u32) -> cython.void:
+    """Set the cost of each letter in each group. One letter's costs lie side by side."""
+    label: i64
     at: i64
-    for each in range(groups):
+    for label in range(groups):
         total: i64 = radix
         for at in range(radix):
-            total += 8 * cython.cast(i64, totals[each * radix + at])
+            total += 8 * cython.cast(i64, totals[label * radix + at])
         for at in range(radix):
-            share: cython.double = (8.0 * totals[each * radix + at] + 1) / total
-            costs[at * groups + each] = cython.cast(u32, 0.5 - BIT * log2(share))
+            probability: cython.double = (8.0 * totals[label * radix + at] + 1) / total
+            costs[at * groups + label] = cython.cast(u32, 0.5 - BIT * log2(probability))
 
 
 @cython.cfunc
@@ -102,29 +110,30 @@ def _price(totals: p_u32, radix: i64, groups: i64, costs: p_u32) -> cython.void:
 def _assign(
     counts: p_u32, rows: i64, radix: i64, costs: p_u32, groups: i64, labels: p_u8
 ) -> cython.void:
+    """Give each row the group that codes it in the fewest bits, favouring the last row's."""
     sums = cython.declare(cython.uint[256])
-    label: u32 = 0
+    chosen: u32 = 0
     row: i64
     at: i64
-    each: i64
+    label: i64
     for row in range(rows):
-        own: p_u32 = counts + row * radix
+        row_counts: p_u32 = counts + row * radix
         total: u32 = 0
         for at in range(radix):
-            total += own[at]
+            total += row_counts[at]
         if total:
             # Sums must leave their lowest byte for the group's number.
-            scale: cython.int = max(0, 64 - leading_zeros(total) - 11)
-            for each in range(groups):
-                sums[each] = CHANGE_COST * BIT
-            sums[label] = 0
+            scale: cython.int = max(0, bit_length(total) - 11)
+            for label in range(groups):
+                sums[label] = CHANGE_COST * BIT
+            sums[chosen] = 0
             for at in range(radix):
-                count: u32 = (own[at] + (1 << scale >> 1)) >> scale
+                count: u32 = (row_counts[at] + (1 << scale >> 1)) >> scale
                 if count:
-                    for each in range(groups):
-                        sums[each] += count * costs[at * groups + each]
+                    for label in range(groups):
+                        sums[label] += count * costs[at * groups + label]
             best: u32 = 0xFFFFFFFF
-            for each in range(groups):
-                best = min(best, sums[each] << 8 | cython.cast(u32, each))
-            label = best & 255
-        labels[row] = label
+            for label in range(groups):
+                best = min(best, sums[label] << 8 | cython.cast(u32, label))
+            chosen = best & 255
+        labels[row] = chosen

@@ -6,7 +6,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u32,
     i64,
-    leading_zeros,
     p_i64,
     p_u8,
     p_u32,
@@ -15,40 +14,32 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import bit_length, unzigzag, zigzag
+
 SAMPLE_SIZE = cython.declare(cython.const[cython.int], 1024)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _zigzag(difference: u32) -> u32:
-    return (difference << 1) ^ (0 - (difference >> 31))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _bit_length(value: u32) -> cython.int:
-    return 64 - leading_zeros(value) if value else 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _differences_are_smaller(values: p_u32, count: i64, least: u32) -> cython.bint:
+    """Judge from a sample whether differences take fewer bits than distances from `least`."""
     saving: i64 = 0
     at: i64 = 1
     while at < count:
-        saving += _bit_length(values[at] - least)
-        saving -= _bit_length(_zigzag(values[at] - values[at - 1]))
+        saving += bit_length(values[at] - least)
+        saving -= bit_length(zigzag(values[at] - values[at - 1]))
         at += count // SAMPLE_SIZE | 1  # odd, so as not to see only one of each pair of mates
     return saving > 0
 
 
 def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list[memoryview]]:
-    """Whether differences are taken, the number that the rest are relative to, and the planes."""
+    """Split u32 `numbers` into u8 planes: one of their lowest bytes, one of their next, and so on.
+
+    Returns whether differences were taken, which `may_differ` allows, the number that the rest are
+    relative to, and the planes that are not all zero.
+    """
     values: p_u32 = as_u32(numbers)
     count: i64 = len(numbers)
     if count == 0:
@@ -65,7 +56,7 @@ def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list
         if differs:
             base, residues[0] = values[0], 0
             for at in range(1, count):
-                residues[at] = _zigzag(values[at] - values[at - 1])
+                residues[at] = zigzag(values[at] - values[at - 1])
         else:
             for at in range(count):
                 residues[at] = values[at] - base
@@ -74,7 +65,7 @@ def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list
 
     planes = []
     shift: cython.int
-    for shift in range(0, _bit_length(used_bits), 8):
+    for shift in range(0, bit_length(used_bits), 8):
         plane = allocate(count)
         out: p_u8 = as_u8(plane)
         for at in range(count):
@@ -84,7 +75,7 @@ def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list
 
 
 def join(count: i64, differs: cython.bint, base: u32, planes: list[memoryview]) -> memoryview:
-    """The inverse of `split`."""
+    """Return the `count` u32 numbers that `split` was given."""
     if len(planes) > 4 or any(len(plane) != count for plane in planes):
         raise ValueError("the planes of a column of numbers do not match")
     numbers = allocate(4 * count)
@@ -101,13 +92,13 @@ def join(count: i64, differs: cython.bint, base: u32, planes: list[memoryview]) 
         shift += 8
     if differs:
         for at in range(count):
-            base += (values[at] >> 1) ^ (0 - (values[at] & 1))
+            base += unzigzag(values[at])
             values[at] = base
     return numbers.cast("I")
 
 
 def lengths(offsets: memoryview) -> memoryview:
-    """The distances between consecutive 64-bit offsets."""
+    """Return the u32 length of each row, from its i64 offsets."""
     source: p_i64 = as_i64(offsets)
     count: i64 = len(offsets) - 1
     result = allocate(4 * count)
@@ -119,7 +110,7 @@ def lengths(offsets: memoryview) -> memoryview:
 
 
 def offsets(lengths: memoryview) -> memoryview:
-    """The inverse of `lengths`, starting at 0."""
+    """Return the i64 offsets, from 0, of rows with these u32 lengths."""
     source: p_u32 = as_u32(lengths)
     count: i64 = len(lengths)
     result = allocate(8 * (count + 1))

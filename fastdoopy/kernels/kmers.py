@@ -22,15 +22,21 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
-NOT_A_BASE = cython.declare(cython.const[cython.int], 4)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.nucleotides import (
+        NOT_A_BASE,
+        code_table,
+        roll_forward,
+        roll_reverse,
+    )
+
 SLACK = cython.declare(cython.const[cython.int], 16)  # keys are loaded and stored as whole words
 CANONICAL, FORWARD, BOTH = range(3)
 
-_CODE_OF = dict(zip(b"ACGTUacgtu", (0, 1, 2, 3, 3) * 2, strict=True))
-CODES = memoryview(bytes([_CODE_OF.get(byte, NOT_A_BASE) for byte in range(256)]))
+CODES = code_table(b"ACGT")
 
-
-Recipe: Any = cython.struct(
+# How to make the keys of a read.
+KeyFormat: Any = cython.struct(
     codes=p_u8,
     k=cython.int,
     is_canonical=cython.bint,
@@ -51,35 +57,41 @@ def scatter(
     tag: u64,
     tag_bits: cython.int,
 ) -> list[memoryview]:
-    """The keys of every k-mer in the rows, for each partition. Each is followed by the tag."""
+    """Return the raw keys of every k-mer in a column of bases, for each of the partitions.
+
+    `strand` is CANONICAL, FORWARD or BOTH. The first `prefix_bits` of a k-mer name its partition.
+    Each key ends with `tag`, in `tag_bits` bits.
+    """
     key_bits: cython.int = 2 * k + tag_bits - prefix_bits
     codes: p_u8 = as_u8(CODES)
-    recipe: Recipe = Recipe(
+    form: KeyFormat = KeyFormat(
         codes, k, strand == CANONICAL, strand == BOTH, tag, tag_bits, key_bits, key_width(key_bits)
     )
     partitions: i64 = 1 << prefix_bits
     places = allocate(8 * partitions)
     place_at: p_i64 = as_i64(places)
     memset(place_at, 0, 8 * partitions)
-    _walk_rows(bases, offsets, recipe, place_at, cython.NULL)
+    _walk_rows(bases, offsets, form, place_at, cython.NULL)
     starts, total = [], 0
     for partition in range(partitions):
         starts.append(total)
         total += place_at[partition] + SLACK
         place_at[partition] = starts[partition]
     keys = allocate(total)
-    _walk_rows(bases, offsets, recipe, place_at, as_u8(keys))
+    _walk_rows(bases, offsets, form, place_at, as_u8(keys))
     return [keys[start : place_at[partition]] for partition, start in enumerate(starts)]
 
 
 def key_width(bits: cython.int) -> int:
+    """Return how many bytes a stored key of so many bits takes."""
     return max(1, (bits + 7) // 8)
 
 
 @cython.cfunc
 def _walk_rows(
-    bases: memoryview, offsets: memoryview, recipe: Recipe, places: p_i64, out: p_u8
+    bases: memoryview, offsets: memoryview, form: KeyFormat, places: p_i64, out: p_u8
 ) -> None:
+    """Walk every row, in the narrowest word that holds a k-mer and its tag."""
     text: p_u8 = as_u8(bases)
     offset_at: p_i64 = as_i64(offsets)
     rows: i64 = len(offsets) - 1
@@ -90,10 +102,10 @@ def _walk_rows(
         for row in range(rows):
             start: p_u8 = text + offset_at[row]
             size: i64 = offset_at[row + 1] - offset_at[row]
-            if 2 * recipe.k + recipe.tag_bits <= 64:
-                _walk(narrow, start, size, recipe, places, out)
+            if 2 * form.k + form.tag_bits <= 64:
+                _walk(narrow, start, size, form, places, out)
             else:
-                _walk(wide, start, size, recipe, places, out)
+                _walk(wide, start, size, form, places, out)
 
 
 @cython.cfunc
@@ -101,39 +113,37 @@ def _walk_rows(
 @cython.nogil
 @cython.exceptval(check=False)
 def _walk(
-    zero: Word, text: p_u8, size: i64, recipe: Recipe, places: p_i64, out: p_u8
+    zero: Word, text: p_u8, size: i64, form: KeyFormat, places: p_i64, out: p_u8
 ) -> cython.void:
-    """Advance each k-mer's partition by its width and, unless `out` is null, store it there."""
-    k: cython.int = recipe.k
-    mask: Word = ~zero >> (8 * cython.sizeof(zero) - 2 * k)
-    highest: Word = zero + 1
-    highest <<= 2 * k - 2
+    """Put each k-mer of one row. `zero` only chooses the type of word."""
+    k: cython.int = form.k
     forward: Word = zero
     reverse: Word = zero
-    first_whole: i64 = k - 1
+    first_whole: i64 = k - 1  # where the next k-mer without an N ends
     at: i64
     for at in range(size):
-        code: Word = recipe.codes[text[at]]
+        code: Word = form.codes[text[at]]
         if code == NOT_A_BASE:
             first_whole = at + k
             continue
-        forward = (forward << 2 | code) & mask
-        reverse = reverse >> 2 | (code ^ 3) * highest
+        forward = roll_forward(forward, code, k)
+        reverse = roll_reverse(reverse, code ^ 3, k)
         if at >= first_whole:
-            _put(min(forward, reverse) if recipe.is_canonical else forward, recipe, places, out)
-            if recipe.is_both:
-                _put(reverse, recipe, places, out)
+            _put(min(forward, reverse) if form.is_canonical else forward, form, places, out)
+            if form.is_both:
+                _put(reverse, form, places, out)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _put(kmer: Word, recipe: Recipe, places: p_i64, out: p_u8) -> cython.void:
-    kmer = kmer << recipe.tag_bits | recipe.tag
-    partition: i64 = cython.cast(i64, kmer >> recipe.key_bits)
+def _put(kmer: Word, form: KeyFormat, places: p_i64, out: p_u8) -> cython.void:
+    """Advance the place of a k-mer's partition and, unless `out` is null, store its key there."""
+    kmer = kmer << form.tag_bits | form.tag
+    partition: i64 = cython.cast(i64, kmer >> form.key_bits)
     place: i64 = places[partition]
-    places[partition] = place + recipe.width
+    places[partition] = place + form.width
     if out:
         store64(out + place, cython.cast(u64, kmer))
         if Word is u128:

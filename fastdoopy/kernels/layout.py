@@ -46,7 +46,12 @@ def render(
     bases: memoryview,
     qualities: memoryview,
 ) -> memoryview:
-    """The `size` bytes of text that `steps` describe. The offsets must suit their columns."""
+    """Return the `size` bytes of text that the u32 `steps` of a layout describe (docs/format.md).
+
+    `marker` starts each header, and `resumes` says that the text starts inside the first row.
+    `literals` are the u8 that belong to no column. The qualities, which are empty for FASTA, have
+    the same `offsets` as the bases. The caller must have checked that offsets suit their columns.
+    """
     text = allocate(size)
     out: p_u8 = as_u8(text)
     step_at: p_u32 = as_u32(steps)
@@ -76,7 +81,7 @@ def render(
             action: u32 = step & ACTION_MASK
             count: i64 = step >> COUNT_SHIFT
             ending: u32 = step & ENDING_MASK
-            lead: u8 = 0
+            prefix: u8 = 0
             if action == BASES:
                 count = count or row_end - base
                 source = base_at + base
@@ -88,12 +93,12 @@ def render(
             elif action == HEADER and row + 1 < rows:
                 row += 1
                 row_end = offset_at[row + 1]
-                lead, source = marker, name_at + name_offset_at[row]
+                prefix, source = marker, name_at + name_offset_at[row]
                 count = name_offset_at[row + 1] - name_offset_at[row]
             elif action == PLUS:
-                lead, source, count = ord("+"), out, 0
+                prefix, source, count = ord("+"), out, 0
             elif action == PLUS_NAME and row >= 0:
-                lead, source = ord("+"), name_at + name_offset_at[row]
+                prefix, source = ord("+"), name_at + name_offset_at[row]
                 count = name_offset_at[row + 1] - name_offset_at[row]
             elif action == LITERAL and count <= literals_left:
                 source = literal_at
@@ -101,11 +106,11 @@ def render(
                 literals_left -= count
             else:
                 break
-            needed: i64 = (lead != 0) + count + (ending != 0) + (ending == CRLF)
+            needed: i64 = (prefix != 0) + count + (ending != 0) + (ending == CRLF)
             if base > row_end or quality > row_end or written + needed > size:
                 break
-            if lead:
-                out[written] = lead
+            if prefix:
+                out[written] = prefix
                 written += 1
             if count:
                 memcpy(out + written, source, count)
@@ -123,7 +128,7 @@ def render(
 
 
 def same(first: memoryview, second: memoryview) -> bool:
-    """Whether two buffers hold the same bytes; `==` compares them one item at a time."""
+    """Say whether two buffers hold the same bytes. `==` would compare them one item at a time."""
     size: i64 = first.nbytes
     if size != second.nbytes:
         return False

@@ -15,13 +15,15 @@ from cython.cimports.fastdoopy.kernels.native import (
     top_bits,
 )
 
-KINDS = cython.declare(cython.const[cython.int], 5)
-FEW = cython.declare(cython.const[cython.int], 16)
-LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+
+COUNTED_LETTERS = cython.declare(cython.const[cython.int], 5)
+FEW_LETTERS = cython.declare(cython.const[cython.int], 16)
 
 
 def count_bases(bases: memoryview) -> list[int]:
-    """How many A, C, G, T and N there are, in either case."""
+    """Count the A, C, G, T and N among u8 `bases`, in either case."""
     source: p_u8 = as_u8(bases)
     size: i64 = len(bases)
     wanted: cython.p_const_char = "acgtn"
@@ -29,33 +31,33 @@ def count_bases(bases: memoryview) -> list[int]:
     tallies = cython.declare(Vector[5])
     spilled = cython.declare(cython.uchar[64])
     at: i64 = 0
-    kind: cython.int
+    letter: cython.int
     lane: cython.int
     with cython.nogil:
         while at + VECTOR_SIZE <= size:
-            for kind in range(KINDS):
-                tallies[kind] = repeated(0)
+            for letter in range(COUNTED_LETTERS):
+                tallies[letter] = repeated(0)
             end: i64 = min(size, at + 255 * VECTOR_SIZE)  # a tally holds up to 255
             while at + VECTOR_SIZE <= end:
-                piece: Vector = load_vector(source + at) | repeated(LOWER_CASE)
-                for kind in range(KINDS):
-                    tallies[kind] -= equal(piece, repeated(wanted[kind]))
+                vector: Vector = load_vector(source + at) | repeated(LOWER_CASE)
+                for letter in range(COUNTED_LETTERS):
+                    tallies[letter] -= equal(vector, repeated(wanted[letter]))
                 at += VECTOR_SIZE
-            for kind in range(KINDS):
-                store_vector(spilled, tallies[kind])
+            for letter in range(COUNTED_LETTERS):
+                store_vector(spilled, tallies[letter])
                 total: cython.int = 0
                 for lane in range(VECTOR_SIZE):
                     total += spilled[lane]
-                totals[kind] += total
+                totals[letter] += total
         while at < size:
-            for kind in range(KINDS):
-                totals[kind] += source[at] | LOWER_CASE == wanted[kind]
+            for letter in range(COUNTED_LETTERS):
+                totals[letter] += source[at] | LOWER_CASE == wanted[letter]
             at += 1
-    return [totals[kind] for kind in range(KINDS)]
+    return [totals[letter] for letter in range(COUNTED_LETTERS)]
 
 
 def alphabet(symbols: memoryview) -> bytes:
-    """The distinct bytes, in order."""
+    """Return the distinct bytes of u8 `symbols`, in order."""
     source: p_u8 = as_u8(symbols)
     size: i64 = len(symbols)
     seen = cython.declare(cython.uchar[256])
@@ -66,12 +68,12 @@ def alphabet(symbols: memoryview) -> bytes:
     with cython.nogil:
         memset(seen, 0, 256)
         # While the letters are few, it is quicker to compare with each than to note every byte.
-        while at + 4 * VECTOR_SIZE <= size and count <= FEW:
+        while at + 4 * VECTOR_SIZE <= size and count <= FEW_LETTERS:
             if not _all_among(source + at, known, count):
                 for part in range(4 * VECTOR_SIZE):
                     if not seen[source[at + part]]:
                         seen[source[at + part]] = True
-                        known[count % FEW] = repeated(source[at + part])
+                        known[count % FEW_LETTERS] = repeated(source[at + part])
                         count += 1
             at += 4 * VECTOR_SIZE
         while at + 8 <= size:
@@ -88,7 +90,7 @@ def alphabet(symbols: memoryview) -> bytes:
 @cython.nogil
 @cython.exceptval(check=False)
 def _all_among(source: p_u8, known: cython.pointer[Vector], count: cython.int) -> cython.bint:
-    """Whether four vectors of bytes hold only known letters."""
+    """Say whether four vectors of bytes hold only the first `count` of the known letters."""
     found = cython.declare(Vector[4])
     part: cython.int
     which: cython.int

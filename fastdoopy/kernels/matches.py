@@ -15,7 +15,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u32,
     as_u64,
     i64,
-    leading_zeros,
     memcpy,
     memset,
     ones,
@@ -30,6 +29,15 @@ from cython.cimports.fastdoopy.kernels.native import (
 )
 
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import HASH_MULTIPLIER, bit_length
+    from fastdoopy.kernels.shared.nucleotides import (
+        NOT_A_BASE,
+        code_table,
+        roll_forward,
+        roll_reverse,
+    )
 
 # The actions. 1 to 3 substitute a base, by what they do to its code.
 JUMP = cython.declare(cython.const[cython.int], 0)
@@ -47,19 +55,17 @@ COLUMN_COUNT = 5
 
 LINK = cython.declare(cython.const[cython.int], 5)  # cells, each with its top bit set
 VOTE = cython.declare(cython.const[cython.int], 4)  # a cell is a code and up to three votes
-WILD = cython.declare(cython.const[cython.int], 4)  # the code of any other letter
 
 WINDOW = cython.declare(cython.const[cython.int], 2048)  # bases that are looked up together
 MOST_EDITS = cython.declare(cython.const[cython.int], 2048)
 SHORTEST_BLANK = cython.declare(cython.const[cython.int], 16)
-PEEK = cython.declare(cython.const[cython.int], 16)
-MIXER = cython.declare(cython.const[u64], 0x61C8864680B583EB)
+LOOKAHEAD = cython.declare(cython.const[cython.int], 16)
 # In bits, against two for each base.
 EDIT_COST = cython.declare(cython.const[cython.int], 6)
 BREAK_COST = cython.declare(cython.const[cython.int], 10)  # of a copy that ends for no reason
-PATIENCE = cython.declare(cython.const[cython.int], 40)
+X_DROP = cython.declare(cython.const[cython.int], 40)  # below its best gain, an extension stops
 
-_CODES = memoryview(bytes([b >> 1 & 3 if b in b"ACGTUacgtu" else WILD for b in range(256)]))
+_CODES = code_table(b"ACTG")
 
 
 @cython.final
@@ -82,13 +88,15 @@ class _Assembly:
     @cython.nogil
     @cython.exceptval(check=False)
     def base(self, pointer: u32) -> u32:
+        """Return the code at a pointer, which is complemented when reading backwards."""
         return (self.cells[pointer >> 1] ^ pointer << 1 & 2) & 3
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def after(self, pointer: u32) -> u32:
+    def following(self, pointer: u32) -> u32:
+        """Return the next pointer in the same direction, through a link if need be, or 0."""
         step: i64 = 1 - 2 * cython.cast(i64, pointer & 1)
         cell: p_u8 = self.cells + (pointer >> 1)
         if cell[step] < 128:
@@ -108,7 +116,7 @@ class _Assembly:
         cell: p_u8 = self.cells + (pointer >> 1)
         cell[0] += VOTE * (cell[0] < 3 * VOTE)
         self.last = pointer
-        return self.after(pointer)
+        return self.following(pointer)
 
     @cython.cfunc
     @cython.inline
@@ -119,12 +127,13 @@ class _Assembly:
         cell: p_u8 = self.cells + (pointer >> 1)
         cell[0] = cell[0] - VOTE if cell[0] >= VOTE else cell[0] ^ change
         self.last = pointer
-        return self.after(pointer)
+        return self.following(pointer)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def go_to(self, pointer: u32) -> cython.void:
+    def link_to(self, pointer: u32) -> cython.void:
+        """Link the row's latest base and `pointer` both ways, where they are loose ends."""
         if self.last:
             self._link(self.last, pointer)
             self._link(pointer ^ 1, self.last ^ 1)
@@ -135,7 +144,7 @@ class _Assembly:
     def _link(self, end: u32, target: u32) -> cython.void:
         step: i64 = 1 - 2 * cython.cast(i64, end & 1)
         place: i64
-        if not self.after(end):
+        if not self.following(end):
             for place in range(LINK):
                 self.cells[(end >> 1) + (1 + place) * step] = target >> 7 * place | 128
 
@@ -143,7 +152,7 @@ class _Assembly:
     @cython.nogil
     @cython.exceptval(check=False)
     def add(self, letters: p_u8, size: i64) -> u32:
-        """The start of a new segment, or 0 if there is no room."""
+        """Add letters as a new segment. Return a pointer to its start, or 0 if there is no room."""
         start: i64 = self.used + LINK
         if start + size + LINK > self.room:
             return 0
@@ -154,7 +163,7 @@ class _Assembly:
         for at in range(size):
             cells[at] = letters[at] >> 1 & 3
         self.used = start + size + LINK
-        self.go_to(2 * start)
+        self.link_to(2 * start)
         self.last = 2 * (start + size - 1)
         return 2 * start
 
@@ -162,12 +171,12 @@ class _Assembly:
 @cython.final
 @cython.cclass
 class _Script:
-    """Columns that are read or written from their start. Going past an end spoils it."""
+    """Five u32 columns that are read or written from their start. Passing an end fails it."""
 
     starts = cython.declare(cython.p_uint[5])
     sizes = cython.declare(cython.longlong[5])
     done = cython.declare(cython.longlong[5])
-    is_spoilt: cython.bint
+    has_failed: cython.bint
 
     def __init__(self, columns: list[memoryview]) -> None:
         for column in range(COLUMN_COUNT):
@@ -179,8 +188,8 @@ class _Script:
     @cython.nogil
     @cython.exceptval(check=False)
     def take(self, column: cython.int) -> u32:
-        self.is_spoilt |= self.done[column] == self.sizes[column]
-        if self.is_spoilt:
+        self.has_failed |= self.done[column] == self.sizes[column]
+        if self.has_failed:
             return 0
         self.done[column] += 1
         return self.starts[column][self.done[column] - 1]
@@ -190,8 +199,8 @@ class _Script:
     @cython.nogil
     @cython.exceptval(check=False)
     def put(self, column: cython.int, value: u32) -> cython.void:
-        self.is_spoilt |= self.done[column] == self.sizes[column]
-        if not self.is_spoilt:
+        self.has_failed |= self.done[column] == self.sizes[column]
+        if not self.has_failed:
             self.starts[column][self.done[column]] = value
             self.done[column] += 1
 
@@ -199,7 +208,7 @@ class _Script:
 def replay(
     columns: list[memoryview], literals: memoryview, cells: i64, offsets: memoryview, thymine: u8
 ) -> memoryview:
-    """The upper-case letters that `parse` was given, with any base for each other letter."""
+    """Return the upper-case letters that `parse` was given, with any base for each other letter."""
     assembly: _Assembly = _Assembly(min(cells, 2**31))
     script: _Script = _Script(columns)
     offset_at: p_i64 = as_i64(offsets)
@@ -216,7 +225,7 @@ def replay(
             end: i64 = offset_at[row + 1]
             cursor: u32 = 0
             assembly.last = 0
-            while at < end and not script.is_spoilt:
+            while at < end and not script.has_failed:
                 action: u32 = script.take(ACTIONS)
                 if action >= LITERAL:
                     size: i64 = script.take(LENGTHS) or end - at
@@ -237,11 +246,11 @@ def replay(
                     cursor = script.take(POINTERS)
                     if cursor >> 1 >= assembly.used or assembly.cells[cursor >> 1] >= 128:
                         break
-                    assembly.go_to(cursor)
+                    assembly.link_to(cursor)
                 elif not cursor or (action == INSERT and not left):
                     break
                 elif action == DELETE:
-                    cursor = assembly.after(cursor)
+                    cursor = assembly.following(cursor)
                 elif action == INSERT:
                     out[at] = source[0]
                     at, source, left = at + 1, source + 1, left - 1
@@ -253,8 +262,8 @@ def replay(
                 while at < stop and cursor:
                     out[at] = letters[assembly.base(cursor)]
                     at, cursor = at + 1, assembly.confirm(cursor)
-            script.is_spoilt |= at < end
-    if script.is_spoilt or left:
+            script.has_failed |= at < end
+    if script.has_failed or left:
         raise ValueError("the matches do not add up to the bases")
     return bases
 
@@ -262,7 +271,11 @@ def replay(
 def parse(
     bases: memoryview, offsets: memoryview
 ) -> tuple[list[memoryview], memoryview, int] | None:
-    """A script's columns, its literal letters and the assembly's size; None if rows are tiny."""
+    """Describe a column of bases as a script of copies and literals.
+
+    Returns the script's u32 columns, its u8 literal letters and the number of cells in the
+    assembly. Returns None if the rows are so short that the script would not fit.
+    """
     columns = [allocate(2 * len(bases) // 4 * 4).cast("I") for _ in range(COLUMN_COUNT)]
     literals = allocate(len(bases))
     parser: _Parser = _Parser(bases, columns, literals)
@@ -272,7 +285,7 @@ def parse(
     with cython.nogil:
         for row in range(rows):
             parser.parse_row(offset_at[row], offset_at[row + 1])
-    if parser.script.is_spoilt:
+    if parser.script.has_failed:
         return None
     columns = [each[: parser.script.done[place]] for place, each in enumerate(columns)]
     return columns, literals[: parser.literal_count], parser.assembly.used
@@ -302,7 +315,7 @@ class _Parser:
     next_anchor: i64  # the first that is not yet in the script
     anchor_places = cython.declare(cython.longlong[2048])
     anchor_hashes = cython.declare(cython.ulonglong[2048])  # bit 0 is set if it is not canonical
-    has_wilds: cython.bint
+    has_other_letters: cython.bint
 
     # What `_extend` found.
     reach: i64
@@ -316,10 +329,14 @@ class _Parser:
         self.text = as_u8(bases)
         self.codes = as_u8(_CODES)
         self.literals = as_u8(literals)
-        self.k, self.sampling = (
-            (13, 2) if size < 6 << 20 else (15, 2) if size < 16 << 20 else (17, 3)
-        )
-        self.slot_bits = min(23, 64 - leading_zeros(size >> self.sampling | 1))
+        # A larger assembly needs a longer k-mer, to keep chance matches rare.
+        if size < 6 << 20:
+            self.k, self.sampling = 13, 2
+        elif size < 16 << 20:
+            self.k, self.sampling = 15, 2
+        else:
+            self.k, self.sampling = 17, 3
+        self.slot_bits = min(23, bit_length(size >> self.sampling | 1))
         self.buffer = allocate_zeroed(8 << self.slot_bits)
         self.slots = as_u64(self.buffer)
 
@@ -327,9 +344,10 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def parse_row(self, start: i64, end: i64) -> cython.void:
+        """Add a row to the script, trying each anchor that an earlier copy has not covered."""
         self.at, self.row_end, self.assembly.last = start, end, 0
         anchor: i64
-        while self.at < end and not self.script.is_spoilt:
+        while self.at < end and not self.script.has_failed:
             stop: i64 = min(end, self.at + WINDOW)
             self._find_anchors(max(start, self.at - self.k // 2), min(end, stop + self.k // 2))
             for anchor in range(self.anchor_count):
@@ -337,7 +355,9 @@ class _Parser:
                 if self.anchor_places[anchor] >= self.at:
                     entry: u64 = self._slot(hashed)[0]
                     if entry and entry >> 32 == cython.cast(u32, hashed >> 8):
-                        self._try(self.anchor_places[anchor], cython.cast(u32, entry ^ hashed & 1))
+                        self._try_anchor(
+                            self.anchor_places[anchor], cython.cast(u32, entry ^ hashed & 1)
+                        )
             self._flush(stop)
 
     @cython.cfunc
@@ -351,10 +371,10 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _find_anchors(self, start: i64, stop: i64) -> cython.void:
+        """List the anchors of a stretch of the text, and prefetch their slots."""
         text: p_u8 = self.text
         codes: p_u8 = self.codes
         k: cython.int = self.k
-        mask: u64 = (cython.cast(u64, 1) << 2 * k) - 1
         limit: u64 = cython.cast(u64, 1) << (64 - self.sampling)
         forward: u64 = 0
         reverse: u64 = 0
@@ -363,24 +383,24 @@ class _Parser:
         at: i64
         for at in range(start, stop):
             code: u64 = codes[text[at]]
-            if code == WILD:
+            if code == NOT_A_BASE:
                 first_whole = at + k
                 continue
-            forward = (forward << 2 | code) & mask
-            reverse = reverse >> 2 | (code ^ 2) << (2 * k - 2)
-            hashed: u64 = min(forward, reverse) * MIXER
+            forward = roll_forward(forward, code, k)
+            reverse = roll_reverse(reverse, code ^ 2, k)
+            hashed: u64 = min(forward, reverse) * HASH_MULTIPLIER
             self.anchor_places[count] = at - k // 2
             self.anchor_hashes[count] = hashed >> 1 << 1 | (reverse < forward)
             count += (at >= first_whole) & (hashed < limit)
         self.anchor_count, self.next_anchor = count, 0
-        self.has_wilds = first_whole != start + k - 1
+        self.has_other_letters = first_whole != start + k - 1
         for at in range(count):
             prefetch(self._slot(self.anchor_hashes[at]))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _try(self, place: i64, pointer: u32) -> cython.void:
+    def _try_anchor(self, place: i64, pointer: u32) -> cython.void:
         """Copy around an anchor, if that pays."""
         self._extend(place, self.at - 1, pointer ^ 1)
         start: i64 = place + 1 - max(self.reach, 1)
@@ -389,7 +409,7 @@ class _Parser:
         if start + self.reach <= place:  # the way back is not always the way forth
             start, first = place, pointer
             gain = self._extend(start, self.row_end, first)
-        cost: i64 = 65 - leading_zeros(self.assembly.used) + BREAK_COST * (1 + (start > self.at))
+        cost: i64 = 1 + bit_length(self.assembly.used) + BREAK_COST * (1 + (start > self.at))
         if gain > cost:
             self._flush(start)
             self._copy(first, start + self.reach)
@@ -398,7 +418,10 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _extend(self, start: i64, limit: i64, pointer: u32) -> i64:
-        """Align greedily towards `limit`, in either direction, and return the best gain."""
+        """Align greedily towards `limit`, in either direction, and return the best gain in bits.
+
+        The alignment with that gain is left in `reach`, `reached` and `edits`.
+        """
         step: i64 = 1 if limit > start else -1
         flip: u32 = 0 if limit > start else 2
         at: i64 = start
@@ -410,25 +433,25 @@ class _Parser:
         while True:
             while at != limit and pointer:
                 code: u32 = self.codes[self.text[at]]
-                if code ^ flip != self.assembly.base(pointer) and code != WILD:
+                if code ^ flip != self.assembly.base(pointer) and code != NOT_A_BASE:
                     break
-                gain += 2 * (code != WILD)
-                at, previous, pointer = at + step, pointer, self.assembly.after(pointer)
+                gain += 2 * (code != NOT_A_BASE)
+                at, previous, pointer = at + step, pointer, self.assembly.following(pointer)
             is_over: cython.bint = at == limit or not pointer
             if gain + BREAK_COST * is_over > best:
                 best = gain + BREAK_COST * is_over
                 self.reach, self.reached, self.edit_count = (at - start) * step, previous, edits
-            if is_over or gain < best - PATIENCE or edits > MOST_EDITS - PEEK:
+            if is_over or gain < best - X_DROP or edits > MOST_EDITS - LOOKAHEAD:
                 return best
             shift: i64 = self._realign(at, (limit - at) * step, step, pointer)
             gain -= EDIT_COST * max(1, abs(shift)) - 2 * (shift == 0)
             if shift == 0:
-                at, previous, pointer = at + step, pointer, self.assembly.after(pointer)
+                at, previous, pointer = at + step, pointer, self.assembly.following(pointer)
             for _ in range(abs(shift)):
                 self.edits[edits] = 2 * at + (shift < 0)
                 edits += 1
                 if shift < 0:
-                    pointer = self.assembly.after(pointer)
+                    pointer = self.assembly.following(pointer)
                 else:
                     at += step
 
@@ -436,22 +459,26 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _realign(self, at: i64, left: i64, step: i64, pointer: u32) -> i64:
-        """At a mismatch: the bases to insert, or minus those to delete, or 0 to substitute."""
-        ours: u64 = 0
-        theirs: u64 = 0
+        """Choose the edit at a mismatch: the bases to insert, minus those to delete, or else 0."""
+        read: u64 = 0
+        assembled: u64 = 0
         size: i64 = 0
-        while size < min(left, PEEK) and pointer:
-            ours |= (
+        while size < min(left, LOOKAHEAD) and pointer:
+            read |= (
                 cython.cast(u64, (self.text[at + size * step] >> 1 ^ (1 - step)) & 3) << 2 * size
             )
-            theirs |= cython.cast(u64, self.assembly.base(pointer)) << 2 * size
-            size, pointer = size + 1, self.assembly.after(pointer)
-        best: i64 = _likeness(ours >> 2, theirs >> 2, size - 1) + 2
+            assembled |= cython.cast(u64, self.assembly.base(pointer)) << 2 * size
+            size, pointer = size + 1, self.assembly.following(pointer)
+        best: i64 = _similarity(read >> 2, assembled >> 2, size - 1) + 2
         choice: i64 = 0
         shift: i64
         for shift in range(1, min(4, size - 1)):
-            inserting: i64 = _likeness(ours >> 2 * shift, theirs, size - shift) - 3 * (shift - 1)
-            deleting: i64 = _likeness(ours, theirs >> 2 * shift, size - shift) - 3 * (shift - 1)
+            inserting: i64 = _similarity(read >> 2 * shift, assembled, size - shift) - 3 * (
+                shift - 1
+            )
+            deleting: i64 = _similarity(read, assembled >> 2 * shift, size - shift) - 3 * (
+                shift - 1
+            )
             if max(inserting, deleting) > best:
                 best, choice = max(inserting, deleting), shift if inserting > deleting else -shift
         return choice
@@ -460,10 +487,14 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _copy(self, cursor: u32, stop: i64) -> cython.void:
-        """Only the insertions and deletions are as planned, since the assembly changes as we go."""
+        """Add the alignment that `_extend` found to the script.
+
+        Only the insertions and deletions are as planned, since votes change the assembly on the
+        way.
+        """
         self.script.put(ACTIONS, JUMP)
         self.script.put(POINTERS, cursor)
-        self.assembly.go_to(cursor)
+        self.assembly.link_to(cursor)
         column: cython.int = FIRST_RUNS
         at: i64 = self.at
         edit: i64 = 0
@@ -474,7 +505,7 @@ class _Parser:
             while at < planned and cursor:
                 code: u32 = self.codes[self.text[at]]
                 change = code ^ self.assembly.base(cursor)
-                if change and code != WILD:
+                if change and code != NOT_A_BASE:
                     break
                 at, cursor = at + 1, self.assembly.confirm(cursor)
             self.script.put(column, at - start + 1 if at < self.row_end and cursor else 0)
@@ -488,7 +519,7 @@ class _Parser:
                 continue
             if self.edits[edit] & 1:
                 self.script.put(ACTIONS, DELETE)
-                cursor = self.assembly.after(cursor)
+                cursor = self.assembly.following(cursor)
             else:
                 self.script.put(ACTIONS, INSERT)
                 self.literals[self.literal_count] = self.text[at]
@@ -499,11 +530,11 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _flush(self, stop: i64) -> cython.void:
-        """The bases up to `stop` are literal, but for long runs of other letters."""
+        """Add the bases up to `stop` as literals, and any long runs of other letters as blanks."""
         start: i64 = self.at
-        while self.has_wilds and start < stop:
+        while self.has_other_letters and start < stop:
             end: i64 = start
-            while end < stop and self.codes[self.text[end]] == WILD:
+            while end < stop and self.codes[self.text[end]] == NOT_A_BASE:
                 end += 1
             if end - start >= SHORTEST_BLANK:
                 self._add_segment(start)
@@ -516,11 +547,12 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_segment(self, stop: i64) -> cython.void:
+        """Add the bases up to `stop` to the literals and the assembly, and index their anchors."""
         size: i64 = stop - self.at
         if size <= 0:
             return
         first: u32 = self.assembly.add(self.text + self.at, size)
-        self.script.is_spoilt |= not first
+        self.script.has_failed |= not first
         memcpy(self.literals + self.literal_count, self.text + self.at, size)
         self.literal_count += size
         while self.next_anchor < self.anchor_count and self.anchor_places[self.next_anchor] < stop:
@@ -536,6 +568,7 @@ class _Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _advance(self, action: u32, stop: i64) -> cython.void:
+        """Add an action that covers the bases up to `stop`."""
         self.script.put(ACTIONS, action)
         self.script.put(LENGTHS, stop - self.at if stop < self.row_end else 0)
         self.at = stop
@@ -545,8 +578,10 @@ class _Parser:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _likeness(ours: u64, theirs: u64, size: i64) -> i64:
-    """Of the first `size` bases of two words: the common start counts most."""
-    size = min(size, PEEK - 4)
-    differences: u64 = (ours ^ theirs | (ours ^ theirs) >> 1) & 0x55555555 & ((1 << 2 * size) - 1)
+def _similarity(read: u64, assembled: u64, size: i64) -> i64:
+    """Score how alike the first `size` bases of two words are. A common start counts double."""
+    size = min(size, LOOKAHEAD - 4)
+    differences: u64 = (
+        (read ^ assembled | (read ^ assembled) >> 1) & 0x55555555 & ((1 << 2 * size) - 1)
+    )
     return trailing_zeros(differences | 1 << 2 * size) + size - ones(differences)

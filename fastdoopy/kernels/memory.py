@@ -21,7 +21,7 @@ from cython.cimports.fastdoopy.kernels.native import (
 SMALLEST_RECYCLED = 256 << 10
 HUGE_PAGE = 2 << 20
 IDLE_ALLOWANCE = 128 << 20
-STALE = 0.05  # seconds
+STALE_SECONDS = 0.05
 
 _idle: list[tuple[int, memoryview, float]] = []  # with its thread and since when, oldest first
 _idle_bytes = cython.declare(i64, 0)
@@ -50,7 +50,7 @@ class Lease:
 
 
 def allocate(size: i64) -> memoryview:
-    """A writable buffer of `size` bytes, with arbitrary content."""
+    """Return a writable buffer of `size` bytes, with arbitrary content."""
     if size < 0:
         raise ValueError("a size is negative")
     lease: Lease = Lease.__new__(Lease)
@@ -67,6 +67,7 @@ def allocate(size: i64) -> memoryview:
 
 
 def allocate_zeroed(size: i64) -> memoryview:
+    """Return a writable buffer of `size` zero bytes."""
     buffer = allocate(size)
     start: cython.p_void = address(buffer)
     with cython.nogil:
@@ -76,6 +77,7 @@ def allocate_zeroed(size: i64) -> memoryview:
 
 @cython.cfunc
 def _borrow(thread: int, size: i64) -> memoryview:
+    """Take one of this thread's idle mappings that suits `size`, or else make one."""
     global _idle_bytes, _lent_bytes
     for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
         owner, mapping, _ = _idle[place]
@@ -85,7 +87,7 @@ def _borrow(thread: int, size: i64) -> memoryview:
             break
     else:
         # The work has moved on to other sizes, or is so large that memory matters more than faults.
-        while _idle and (_idle[0][2] < monotonic() - STALE or size > IDLE_ALLOWANCE // 2):
+        while _idle and (_idle[0][2] < monotonic() - STALE_SECONDS or size > IDLE_ALLOWANCE // 2):
             _drop_oldest()
         mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)
@@ -94,11 +96,13 @@ def _borrow(thread: int, size: i64) -> memoryview:
 
 @cython.cfunc
 def _rounded(size: i64) -> i64:
+    """Round a large size up to whole huge pages."""
     return size if size < HUGE_PAGE // 2 else (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
 
 
 @cython.cfunc
 def _map(size: i64) -> memoryview:
+    """Map new memory, on huge pages where the system has them."""
     mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     if size >= HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
         try:  # noqa: SIM105
@@ -110,6 +114,7 @@ def _map(size: i64) -> memoryview:
 
 @cython.cfunc
 def _give_back(thread: int, mapping: memoryview) -> None:
+    """Keep a mapping for its thread, and unmap the oldest if too many are idle."""
     global _idle_bytes, _lent_bytes
     _idle.append((thread, mapping, monotonic()))
     _idle_bytes += len(mapping)

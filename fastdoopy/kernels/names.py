@@ -4,6 +4,8 @@ A name is a series of fields. A field is a label without digits, then a number o
 with its least width, where width 0 means that there is no number.
 """
 
+from typing import Any
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
@@ -12,6 +14,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     i64,
     load64,
     memcpy,
+    memset,
     p_i64,
     p_u8,
     p_u32,
@@ -29,7 +32,24 @@ MOST_DIGITS = cython.declare(cython.const[cython.int], 9)
 SLACK = cython.declare(cython.const[cython.int], 32)  # the decoder copies whole words
 HALVES = cython.declare(cython.const[u64], 0x0000007F0000007F)
 QUARTERS = cython.declare(cython.const[u64], 0x000F000F000F000F)
-ZEROS = cython.declare(cython.const[u64], 0x3030303030303030)
+ASCII_ZEROS = cython.declare(cython.const[u64], 0x3030303030303030)
+LEADING_COLUMNS = 3  # those before the columns of new numbers
+
+# A field as it was in the last name that had it. `size` is that of its label and its digits.
+# `number_count` is the size of its column of new numbers or, in `join`, of the rest at `numbers`.
+Field: Any = cython.struct(
+    label=p_u8, label_size=i64, width=u32, number=u32, size=i64, numbers=p_u32, number_count=i64
+)
+# The names, where their next new label and number go, and the masks of the latest name.
+Splitter: Any = cython.struct(
+    text=p_u8,
+    text_size=i64,
+    fields=cython.pointer[Field],
+    label_out=p_u8,
+    number_out=p_u32,
+    label_mask=u32,
+    number_mask=u32,
+)
 
 
 @cython.cfunc
@@ -45,6 +65,7 @@ def _is_digit(byte: u8) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _common_prefix(first: p_u8, second: p_u8, most: i64, readable: i64) -> i64:
+    """Return how many bytes agree, up to `most`. It is safe to load `readable` bytes of both."""
     at: i64 = 0
     while at < most and at + 8 <= readable:
         difference: u64 = load64(first + at) ^ load64(second + at)
@@ -56,133 +77,171 @@ def _common_prefix(first: p_u8, second: p_u8, most: i64, readable: i64) -> i64:
     return min(most, at)
 
 
-@cython.final
-@cython.cclass
-class _Fields:
-    """The state of each field, as of the last name that had it."""
-
-    label = cython.declare(cython.p_uchar[32])
-    label_size = cython.declare(cython.longlong[32])
-    width = cython.declare(cython.uint[32])
-    number = cython.declare(cython.uint[32])
-    size = cython.declare(cython.longlong[32])  # of the label and the digits
-    next_number = cython.declare(cython.p_uint[32])
-    numbers_left = cython.declare(cython.longlong[32])
-
-
 def split(names: memoryview, offsets: memoryview) -> tuple[memoryview, list[memoryview]] | None:
-    """The new labels, and columns of numbers; None if a name has too many fields.
+    """Split a column of names into their new u8 labels, and u32 columns of numbers.
 
-    The first three columns hold each name's count of fields, and bit masks of the fields that have
-    a new label or width, and a new number. One column of new numbers follows for each field.
+    The first three columns hold each name's count of fields, a bit mask of the fields that have a
+    new label or width, and one of those that have a new number. One column of new numbers follows
+    for each field. Returns None if a name has too many fields.
     """
-    text: p_u8 = as_u8(names)
     offset_at: p_i64 = as_i64(offsets)
-    total: i64 = len(names)
     rows: i64 = len(offsets) - 1
-    columns = [allocate(4 * rows).cast("I") for _ in range(3)]
+    columns = [allocate(4 * rows).cast("I") for _ in range(LEADING_COLUMNS)]
     field_counts: p_u32 = as_u32(columns[0])
     label_masks: p_u32 = as_u32(columns[1])
     number_masks: p_u32 = as_u32(columns[2])
-    labels = allocate(total + rows)
-    label_out: p_u8 = as_u8(labels)
-    changes = allocate(4 * min(total, MOST_FIELDS * rows))
-    change_out: p_u32 = as_u32(changes)
-    state: _Fields = _Fields()
-    label_bytes: i64 = 0
-    change_count: i64 = 0
-    previous_count: cython.int = 0
+    labels = allocate(len(names) + rows)
+    numbers = allocate(4 * min(len(names), MOST_FIELDS * rows))
+    fields = cython.declare(Field[32])
+    memset(fields, 0, cython.sizeof(fields))
+    splitter: Splitter = Splitter(
+        as_u8(names), len(names), cython.address(fields[0]), as_u8(labels), as_u32(numbers), 0, 0
+    )
+    count: cython.int = 0
     most_fields: cython.int = 0
-    field: cython.int = 0
     row: i64
     with cython.nogil:
         for row in range(rows):
-            at: i64 = offset_at[row]
-            end: i64 = offset_at[row + 1]
-            before: i64 = offset_at[row - 1] if row else 0  # the same field in the name before
-            label_mask: u32 = 0
-            number_mask: u32 = 0
-            field = 0
-            while at < end and field < MOST_FIELDS:
-                # Fields that lie wholly inside an unchanged stretch need no look.
-                if field < previous_count:
-                    most: i64 = min(end - at, offset_at[row] - before)
-                    unchanged: i64 = _common_prefix(text + at, text + before, most, total - at)
-                    unchanged += at + unchanged == end and before + unchanged == offset_at[row]
-                    while field < previous_count and state.size[field] < unchanged:
-                        unchanged -= state.size[field]
-                        at += state.size[field]
-                        before += state.size[field]
-                        field += 1
-                    if at == end or field == MOST_FIELDS:
-                        break
-                    before += state.size[field]
-
-                start: i64 = at
-                while at < end and not _is_digit(text[at]):
-                    at += 1
-                label_size: i64 = at - start
-                number: u32 = 0
-                limit: i64 = min(end, at + MOST_DIGITS)
-                while at < limit and _is_digit(text[at]):
-                    number = 10 * number + text[at] - ord("0")
-                    at += 1
-                digits: u32 = at - start - label_size
-                padded: cython.bint = digits > 1 and text[start + label_size] == ord("0")
-                width: u32 = state.width[field]
-                if not (digits == width or (0 < width < digits and not padded)):
-                    width = digits if padded else min(digits, 1)
-
-                if (
-                    width != state.width[field]
-                    or label_size != state.label_size[field]
-                    or _common_prefix(text + start, state.label[field], label_size, total - start)
-                    < label_size
-                ):
-                    label_mask |= cython.cast(u32, 1) << field
-                    memcpy(label_out + label_bytes, text + start, label_size)
-                    label_out[label_bytes + label_size] = ord("0") + width
-                    label_bytes += label_size + 1
-                    state.label[field], state.label_size[field] = text + start, label_size
-                    state.width[field] = width
-                if digits and number != state.number[field]:
-                    number_mask |= cython.cast(u32, 1) << field
-                    change_out[change_count] = state.number[field] = number
-                    change_count += 1
-                    state.numbers_left[field] += 1
-                state.size[field] = at - start
-                field += 1
-            if at < end:
-                most_fields = MOST_FIELDS + 1
+            before: i64 = offset_at[row - 1] if row else 0
+            count = _split_name(
+                cython.address(splitter), before, count, offset_at[row], offset_at[row + 1]
+            )
+            most_fields = max(count, most_fields)
+            if count > MOST_FIELDS:
                 break
-            field_counts[row], label_masks[row], number_masks[row] = field, label_mask, number_mask
-            previous_count, most_fields = field, max(field, most_fields)
+            field_counts[row] = count
+            label_masks[row], number_masks[row] = splitter.label_mask, splitter.number_mask
     if most_fields > MOST_FIELDS:
         return None
-
-    for field in range(most_fields):
-        columns.append(allocate(4 * state.numbers_left[field]).cast("I"))
-        state.next_number[field] = as_u32(columns[3 + field])
-    for row in range(rows):
-        number_mask = number_masks[row]
-        while number_mask:
-            field = trailing_zeros(number_mask)
-            state.next_number[field][0] = change_out[0]
-            state.next_number[field] += 1
-            change_out += 1
-            number_mask &= number_mask - 1
-    return labels[:label_bytes], columns
+    columns += _numbers_by_field(fields, as_u32(numbers), number_masks, rows, most_fields)
+    return labels[: splitter.label_out - as_u8(labels)], columns
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _copy_words(target: p_u8, source: p_u8, size: i64) -> cython.void:
+def _split_name(
+    splitter: cython.pointer[Splitter], before: i64, count_before: i64, start: i64, end: i64
+) -> cython.int:
+    """Take the name from `start` to `end`, after one at `before` with `count_before` fields.
+
+    Returns its count of fields, or one more than MOST_FIELDS if it has too many.
+    """
+    text: p_u8 = splitter.text
+    at: i64 = start
+    place: i64 = 0
+    splitter.label_mask = splitter.number_mask = 0
+    while at < end and place < MOST_FIELDS:
+        # Fields that lie wholly inside an unchanged stretch need no look. The byte after a
+        # field must be unchanged too, as it could be one more digit, unless both names end.
+        if place < count_before:
+            most: i64 = min(end - at, start - before)
+            unchanged: i64 = _common_prefix(text + at, text + before, most, splitter.text_size - at)
+            unchanged += at + unchanged == end and before + unchanged == start
+            while place < count_before and splitter.fields[place].size < unchanged:
+                size: i64 = splitter.fields[place].size
+                unchanged -= size
+                at += size
+                before += size
+                place += 1
+            if at == end or place == MOST_FIELDS:
+                break
+            before += splitter.fields[place].size
+        at = _split_field(splitter, place, at, end)
+        place += 1
+    return place if at == end else MOST_FIELDS + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _split_field(splitter: cython.pointer[Splitter], place: i64, start: i64, end: i64) -> i64:
+    """Parse the field at `start`, write out what is new in it, and return where it ends."""
+    text: p_u8 = splitter.text
+    field: cython.pointer[Field] = splitter.fields + place
+    at: i64 = start
+    while at < end and not _is_digit(text[at]):
+        at += 1
+    label_size: i64 = at - start
+    number: u32 = 0
+    limit: i64 = min(end, at + MOST_DIGITS)
+    while at < limit and _is_digit(text[at]):
+        number = 10 * number + text[at] - ord("0")
+        at += 1
+    digits: u32 = at - start - label_size
+    width: u32 = _choose_width(field.width, text + start + label_size, digits)
+
+    if (
+        width != field.width
+        or label_size != field.label_size
+        or _common_prefix(text + start, field.label, label_size, splitter.text_size - start)
+        < label_size
+    ):
+        splitter.label_mask |= cython.cast(u32, 1) << place
+        memcpy(splitter.label_out, text + start, label_size)
+        splitter.label_out[label_size] = ord("0") + width
+        splitter.label_out += label_size + 1
+        field.label, field.label_size, field.width = text + start, label_size, width
+    if digits and number != field.number:
+        splitter.number_mask |= cython.cast(u32, 1) << place
+        splitter.number_out[0] = field.number = number
+        splitter.number_out += 1
+        field.number_count += 1
+    field.size = at - start
+    return at
+
+
+@cython.cfunc
+def _numbers_by_field(
+    fields: cython.pointer[Field],
+    numbers: p_u32,
+    number_masks: p_u32,
+    rows: i64,
+    field_count: cython.int,
+) -> list[memoryview]:
+    """Deal the new numbers, which were written name by name, into a column for each field."""
+    columns = [allocate(4 * fields[each].number_count).cast("I") for each in range(field_count)]
+    place: i64
+    row: i64
+    for place in range(field_count):
+        fields[place].numbers = as_u32(columns[place])
+    for row in range(rows):
+        mask: u32 = number_masks[row]
+        while mask:
+            place = trailing_zeros(mask)
+            fields[place].numbers[0] = numbers[0]
+            fields[place].numbers += 1
+            numbers += 1
+            mask &= mask - 1
+    return columns
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _choose_width(width: u32, digit_at: p_u8, digits: u32) -> u32:
+    """Return the least width that spells a number as it was written, keeping `width` if it does."""
+    if digits > 1 and digit_at[0] == ord("0"):
+        return digits
+    return width if 0 < width <= digits else min(digits, 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _repeat(out: p_u8, room: i64, source: p_u8, size: i64) -> i64:
+    """Copy `size` bytes, in whole words, and return that size, or -1 if it is over `room`."""
+    if size > room:
+        return -1
     at: i64 = 0
     while at < size:
-        store64(target + at, load64(source + at))
+        store64(out + at, load64(source + at))
         at += 8
+    return size
 
 
 @cython.cfunc
@@ -202,83 +261,116 @@ def _spell(out: p_u8, number: u32, width: u32) -> i64:
     upper = digits * 103 >> 10 & QUARTERS
     digits = upper | (digits - 10 * upper) << 8
     dropped: cython.int = trailing_zeros(digits | cython.cast(u64, 1) << 8 * (8 - width)) // 8
-    store64(out + ninth, (digits | ZEROS) >> 8 * dropped)
+    store64(out + ninth, (digits | ASCII_ZEROS) >> 8 * dropped)
     return ninth + 8 - dropped
 
 
 def join(
     labels: memoryview, columns: list[memoryview], total: i64
 ) -> tuple[memoryview, memoryview]:
-    """The names, `total` bytes in all, and their offsets: the inverse of `split`."""
-    if not 3 <= len(columns) <= 3 + MOST_FIELDS or len({len(each) for each in columns[:3]}) > 1:
+    """Return the names that `split` was given, `total` bytes in all, and their i64 offsets."""
+    leading, numbers = columns[:LEADING_COLUMNS], columns[LEADING_COLUMNS:]
+    is_in_step = len({len(column) for column in leading}) == 1
+    if len(leading) < LEADING_COLUMNS or len(numbers) > MOST_FIELDS or not is_in_step:
         raise ValueError("the columns of the names do not match")
     rows: i64 = len(columns[0])
     field_counts: p_u32 = as_u32(columns[0])
     label_masks: p_u32 = as_u32(columns[1])
     number_masks: p_u32 = as_u32(columns[2])
-    label_at: p_u8 = as_u8(labels)
-    labels_left: i64 = len(labels)
     names, offsets = allocate(total + SLACK), allocate(8 * (rows + 1))
-    out: p_u8 = as_u8(names)
+    start: p_u8 = as_u8(names)
     offset_out: p_i64 = as_i64(offsets)
-    state: _Fields = _Fields()
-    field: u32
-    for field in range(len(columns) - 3):
-        state.next_number[field] = as_u32(columns[3 + field])
-        state.numbers_left[field] = len(columns[3 + field])
-
-    # A field's `label` points at where it was last written out, digits and all.
-    at: i64 = 0
-    row: i64 = 0
-    fits: cython.bint = True
+    joiner: _Joiner = _Joiner(labels, numbers)
+    out: p_u8 = start
+    row: i64
     offset_out[0] = 0
     with cython.nogil:
-        while row < rows and fits:
-            label_mask: u32 = label_masks[row]
-            number_mask: u32 = number_masks[row]
-            fits = field_counts[row] <= MOST_FIELDS
-            for field in range(field_counts[row] if fits else 0):
-                source: p_u8 = state.label[field]
-                state.label[field] = out + at
-                if not (label_mask | number_mask) >> field & 1:
-                    size: i64 = state.size[field]
-                    if at + size > total:
-                        fits = False
-                        break
-                    _copy_words(out + at, source, size)
-                    at += size
-                    continue
-
-                size = state.label_size[field]
-                if label_mask >> field & 1:
-                    size = 0
-                    while size < labels_left and not _is_digit(label_at[size]):
-                        size += 1
-                    if size == labels_left or at + size > total:
-                        fits = False
-                        break
-                    memcpy(out + at, label_at, size)
-                    state.label_size[field], state.width[field] = size, label_at[size] - ord("0")
-                    label_at += size + 1
-                    labels_left -= size + 1
-                elif at + size <= total:
-                    _copy_words(out + at, source, size)
-                else:
-                    fits = False
-                    break
-                if number_mask >> field & 1:
-                    if state.numbers_left[field] == 0:
-                        fits = False
-                        break
-                    state.number[field] = state.next_number[field][0]
-                    state.next_number[field] += 1
-                    state.numbers_left[field] -= 1
-                if state.width[field]:
-                    size += _spell(out + at + size, state.number[field], state.width[field])
-                state.size[field] = size
-                at += size
-            row += 1
-            offset_out[row] = at
-    if not fits or at != total:
+        for row in range(rows):
+            out = joiner.write_name(
+                out, start + total, field_counts[row], label_masks[row], number_masks[row]
+            )
+            if not out:
+                break
+            offset_out[row + 1] = out - start
+    if out != start + total:
         raise ValueError("the fields of the names do not add up")
     return names[:total], offsets.cast("q")
+
+
+@cython.final
+@cython.cclass
+class _Joiner:
+    """Writes names from their fields. A field's `label` points at where it was last written."""
+
+    labels: p_u8  # the new labels that are still to come
+    labels_left: i64
+    fields = cython.declare(Field[32])
+
+    def __init__(self, labels: memoryview, numbers: list[memoryview]) -> None:
+        self.labels, self.labels_left = as_u8(labels), len(labels)
+        place: cython.int
+        for place in range(len(numbers)):
+            self.fields[place].numbers = as_u32(numbers[place])
+            self.fields[place].number_count = len(numbers[place])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def write_name(
+        self, out: p_u8, limit: p_u8, count: u32, label_mask: u32, number_mask: u32
+    ) -> p_u8:
+        """Write a name of `count` fields, and return its end, or null if it cannot be right."""
+        if count > MOST_FIELDS:
+            return cython.NULL
+        place: u32
+        for place in range(count):
+            field: cython.pointer[Field] = self.fields + place
+            source: p_u8 = field.label
+            field.label = out
+            size: i64 = field.size
+            if (label_mask | number_mask) >> place & 1:
+                if label_mask >> place & 1:
+                    size = self._write_new_label(field, out, limit - out)
+                else:
+                    size = _repeat(out, limit - out, source, field.label_size)
+                if size < 0 or (number_mask >> place & 1 and not _take_number(field)):
+                    return cython.NULL
+                if field.width:
+                    size += _spell(out + size, field.number, field.width)
+                field.size = size
+            elif _repeat(out, limit - out, source, size) < 0:
+                return cython.NULL
+            out += size
+        return out
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _write_new_label(self, field: cython.pointer[Field], out: p_u8, room: i64) -> i64:
+        """Take the field's next label and width. Return the label's size, or -1 on failure."""
+        size: i64 = 0
+        while size < self.labels_left and not _is_digit(self.labels[size]):
+            size += 1
+        if size == self.labels_left or size > room:
+            return -1
+        memcpy(out, self.labels, size)
+        field.label_size, field.width = size, self.labels[size] - ord("0")
+        self.labels += size + 1
+        self.labels_left -= size + 1
+        return size
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _take_number(field: cython.pointer[Field]) -> cython.bint:
+    """Give a field the next number of its column, and say whether there was one."""
+    if field.number_count == 0:
+        return False
+    field.number = field.numbers[0]
+    field.numbers += 1
+    field.number_count -= 1
+    return True

@@ -28,15 +28,18 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
-SCRAMBLE = cython.declare(cython.const[u64], 0x1E3779B97F4A7C15)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+
 ANCHOR = cython.declare(cython.const[cython.int], 0x6C)  # AGTC, which no simple repeat holds
-LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 
 
 def pack(bases: memoryview, spare: i64 = 0) -> memoryview:
-    """Bits 1 and 2 of each letter (A 0, C 1, T and U 2, G 3), four to a byte, lowest first.
+    """Pack u8 `bases` four to a byte, the first in the lowest bits.
 
-    `spare` bytes of any content follow, for readers that load whole words.
+    A base's code is bits 1 and 2 of its letter: A 0, C 1, T and U 2, G 3. `spare` bytes of any
+    content follow, for readers that load whole words.
     """
     source: p_u8 = as_u8(bases)
     size: i64 = len(bases)
@@ -56,7 +59,7 @@ def pack(bases: memoryview, spare: i64 = 0) -> memoryview:
 
 
 def unpack(packed: memoryview, size: i64, thymine: u8) -> memoryview:
-    """The upper-case letters of `pack`, with `thymine` (T or U) for code 2."""
+    """Return the `size` upper-case letters that were packed, with `thymine` (T or U) for code 2."""
     count: i64 = len(packed)
     if count != (size + 3) // 4:
         raise ValueError("the packed bases do not match the lengths")
@@ -85,8 +88,8 @@ def _unpack(source: p_u8, count: i64, out: p_u8, thymine: u8) -> cython.void:
             store32(out + 4 * at, (codes << 1 & 0x06060606) | 0x41414141)
         at = 4 * start
         while at + VECTOR_SIZE <= 4 * end:
-            piece: Vector = load_vector(out + at)
-            store_vector(out + at, piece + (equal(piece, repeated(ord("E"))) & correction))
+            vector: Vector = load_vector(out + at)
+            store_vector(out + at, vector + (equal(vector, repeated(ord("E"))) & correction))
             at += VECTOR_SIZE
         while at < 4 * end:
             if out[at] == ord("E"):
@@ -100,10 +103,11 @@ def _unpack(source: p_u8, count: i64, out: p_u8, thymine: u8) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def _next_other(source: p_u8, at: i64, size: i64, thymine: u8) -> i64:
+    """Find the next letter that is not A, C, G or `thymine` in either case, or return `size`."""
     while at + VECTOR_SIZE <= size:
-        piece: Vector = load_vector(source + at) & repeated(~LOWER_CASE)
-        plain: Vector = equal(piece, repeated(ord("A"))) | equal(piece, repeated(ord("C")))
-        plain |= equal(piece, repeated(ord("G"))) | equal(piece, repeated(thymine))
+        vector: Vector = load_vector(source + at) & repeated(~LOWER_CASE)
+        plain: Vector = equal(vector, repeated(ord("A"))) | equal(vector, repeated(ord("C")))
+        plain |= equal(vector, repeated(ord("G"))) | equal(vector, repeated(thymine))
         others: u32 = top_bits(~plain)
         if others:
             return at + trailing_zeros(others)
@@ -118,6 +122,7 @@ def _next_other(source: p_u8, at: i64, size: i64, thymine: u8) -> i64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _next_in_case(source: p_u8, at: i64, size: i64, lower: cython.bint) -> i64:
+    """Find the next letter whose case is, or is not, `lower`, or return `size`."""
     flip: Vector = repeated(0 if lower else 0x80)
     while at + VECTOR_SIZE <= size:
         found: u32 = top_bits((load_vector(source + at) + repeated(0x80 - ord("a"))) ^ flip)
@@ -130,10 +135,10 @@ def _next_in_case(source: p_u8, at: i64, size: i64, lower: cython.bint) -> i64:
 
 
 def find_runs(bases: memoryview, thymine: u8, most: i64) -> list[memoryview] | None:
-    """The runs of one letter outside A, C, G and `thymine`, or of lower case if `thymine` is 0.
+    """Find the runs of one letter outside A, C, G and `thymine`, or of lower case if that is 0.
 
-    Gives each run's distance from the one before, its length and its first letter, or None when
-    there are more than `most`.
+    Returns three u32 columns: each run's distance from the one before, its length and its first
+    letter. Returns None if there are more than `most` runs.
     """
     source: p_u8 = as_u8(bases)
     size: i64 = len(bases)
@@ -167,7 +172,10 @@ def find_runs(bases: memoryview, thymine: u8, most: i64) -> list[memoryview] | N
 def apply_runs(
     bases: memoryview, gaps: memoryview, lengths: memoryview, letters: memoryview | None
 ) -> None:
-    """Fill each run with its letter or, without `letters`, put it in lower case."""
+    """Write the runs of `find_runs` into u8 `bases`, in place.
+
+    Each run is filled with its letter or, without `letters`, put in lower case.
+    """
     out: p_u8 = as_u8(bases)
     gap_at: p_u32 = as_u32(gaps)
     length_at: p_u32 = as_u32(lengths)
@@ -192,11 +200,15 @@ def apply_runs(
 
 
 def redundancy(packed: memoryview) -> tuple[float, float]:
-    """Quick guesses at the share that repeats itself, and at the share that bias wastes."""
+    """Guess quickly how much a compressor could save on packed bases.
+
+    Returns the fraction of them that repeats earlier ones, and the fraction of their bits that the
+    uneven use of the 256 bytes wastes.
+    """
     source: p_u8 = as_u8(packed)
     size: i64 = len(packed)
     table = allocate(4 << 16)
-    marks: p_u32 = as_u32(table)
+    fingerprints: p_u32 = as_u32(table)
     counts = cython.declare(cython.uint[256])
     anchors: cython.double = 0
     repeats: i64 = 0
@@ -204,15 +216,17 @@ def redundancy(packed: memoryview) -> tuple[float, float]:
     at: i64 = 0
     with cython.nogil:
         # The words that follow one rare byte are a sample that holds both copies of a repeat.
-        memset(marks, 0, 4 << 16)
+        memset(fingerprints, 0, 4 << 16)
         while at < (size - 8) // 64 * 64:  # the same end for any size of vector
             found: u32 = top_bits(equal(load_vector(source + at), repeated(ANCHOR)))
             while found:
-                word: u64 = (load64(source + at + trailing_zeros(found)) << 16) * SCRAMBLE
-                mark: u32 = word >> 16 | 1
+                word: u64 = (
+                    load64(source + at + trailing_zeros(found)) << 16
+                ) * FINGERPRINT_MULTIPLIER
+                fingerprint: u32 = word >> 16 | 1
                 anchors += 1
-                repeats += marks[word >> 48] == mark
-                marks[word >> 48] = mark
+                repeats += fingerprints[word >> 48] == fingerprint
+                fingerprints[word >> 48] = fingerprint
                 found &= found - 1
             at += VECTOR_SIZE
         memset(counts, 0, 4 * 256)

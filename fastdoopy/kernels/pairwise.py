@@ -19,14 +19,14 @@ from fastdoopy.kernels.memory import allocate
 
 SAMPLE_BITS = cython.declare(cython.const[cython.int], 11)
 SAMPLE_MASK = cython.declare(cython.const[cython.int], 2047)
-COMMON = cython.declare(cython.const[cython.int], 128)  # counts whose weights are looked up
+TABULATED_COUNTS = cython.declare(cython.const[cython.int], 128)  # their weights are looked up
 MOST_SAMPLES = SAMPLE_MASK + 1
 LOGARITHM, COUNT, PRESENCE = range(3)
 PRODUCT, LESSER, INFORMATION = range(3)
 
 
 def entries(words: memoryview, counts: memoryview, tag_bits: cython.int) -> memoryview:
-    """From a run (see tally.py) whose words end in the number of their sample."""
+    """Return the raw u64 entries of a run (see tally.py) whose words end in a sample's number."""
     word_at: p_u64 = as_u64(words)
     count_at: p_u64 = as_u64(counts)
     size: i64 = len(counts) // 8
@@ -41,18 +41,20 @@ def entries(words: memoryview, counts: memoryview, tag_bits: cython.int) -> memo
         for at in range(size):
             word: u64 = word_at[stride * at]
             upper: u64 = word_at[2 * at + 1] if stride == 2 else 0
-            change: u64 = (word ^ low) >> tag_bits | upper ^ high
+            change: u64 = ((word ^ low) >> tag_bits) | (upper ^ high)
             low, high = word, upper
-            out[at] = (2 * count_at[at] + (change != 0)) << SAMPLE_BITS | word & mask
+            is_first: u64 = change != 0
+            out[at] = ((2 * count_at[at] + is_first) << SAMPLE_BITS) | (word & mask)
     return made
 
 
 def parts_of(entry: u64) -> tuple[int, int]:
-    """Its sample and its count."""
+    """Return the sample and the count of an entry."""
     return entry & SAMPLE_MASK, entry >> (SAMPLE_BITS + 1)
 
 
 def weight(count: u64, weighting: int) -> float:
+    """Return the weight of a count, by LOGARITHM, COUNT or PRESENCE."""
     return _weight(count, weighting == LOGARITHM, weighting == COUNT)
 
 
@@ -61,7 +63,7 @@ def weight(count: u64, weighting: int) -> float:
 @cython.nogil
 @cython.exceptval(check=False)
 def _weight(count: u64, is_logarithm: cython.bint, is_count: cython.bint) -> cython.double:
-    return 1 + log10(count) if is_logarithm else count if is_count else 1
+    return 1 + log10(count) if is_logarithm else (count if is_count else 1)
 
 
 def add(
@@ -72,9 +74,11 @@ def add(
     term: int,
     sums: memoryview,
 ) -> None:
-    """Add to the upper triangle of `sums`, with its diagonal.
+    """Add the terms of u64 `entries` to the f64 matrix `sums`, on and above its diagonal.
 
-    Each sample has a least and a greatest count to keep, and a scale for its weights.
+    `limits` has two u64 for each sample, the least and the greatest count to keep, and `scales` an
+    f64 by which its weights are multiplied. `term` is the PRODUCT of two weights, the LESSER of
+    them, or the INFORMATION that they share, as in the Jensen-Shannon divergence.
     """
     entry_at: p_u64 = as_u64(entries)
     limit_at: p_u64 = as_u64(limits)
@@ -86,18 +90,18 @@ def add(
     is_count: cython.bint = weighting == COUNT
     is_product: cython.bint = term == PRODUCT
     is_lesser: cython.bint = term == LESSER
-    scratch = allocate(8 * (COMMON + 3 * samples))
-    common: p_f64 = as_f64(scratch)
-    # For the samples that have the current k-mer: w, w log w, and their numbers.
-    weights: p_f64 = common + COMMON
+    scratch = allocate(8 * (TABULATED_COUNTS + 3 * samples))
+    weight_table: p_f64 = as_f64(scratch)
+    # For the samples that have the current k-mer: w, w log w, and where their rows start.
+    weights: p_f64 = weight_table + TABULATED_COUNTS
     entropies: p_f64 = weights + samples
     present: p_u64 = cython.cast(p_u64, entropies + samples)
     found: i64 = 0
     at: i64
     other: i64
     with cython.nogil:
-        for at in range(1, COMMON):
-            common[at] = _weight(at, is_logarithm, is_count)
+        for at in range(1, TABULATED_COUNTS):
+            weight_table[at] = _weight(at, is_logarithm, is_count)
         for at in range(size):
             sample: i64 = entry_at[at] & SAMPLE_MASK
             count: u64 = entry_at[at] >> (SAMPLE_BITS + 1)
@@ -106,22 +110,24 @@ def add(
                 break
             if not limit_at[2 * sample] <= count <= limit_at[2 * sample + 1]:
                 continue
-            own: cython.double = scale_at[sample] * (
-                common[count] if count < COMMON else _weight(count, is_logarithm, is_count)
+            weighted: cython.double = scale_at[sample] * (
+                weight_table[count]
+                if count < TABULATED_COUNTS
+                else _weight(count, is_logarithm, is_count)
             )
             column: p_f64 = sum_at + sample
-            weights[found], present[found] = own, sample * samples
+            weights[found], present[found] = weighted, sample * samples
             if is_product:
                 for other in range(found + 1):
-                    column[present[other]] += own * weights[other]
+                    column[present[other]] += weighted * weights[other]
             elif is_lesser:
                 for other in range(found + 1):
-                    column[present[other]] += min(own, weights[other])
+                    column[present[other]] += min(weighted, weights[other])
             else:
-                entropies[found] = own * log2(own)
+                entropies[found] = weighted * log2(weighted)
                 for other in range(found):
-                    both: cython.double = own + weights[other]
+                    both: cython.double = weighted + weights[other]
                     gain: cython.double = both * log2(both) - entropies[found] - entropies[other]
                     column[present[other]] += gain / 2
-                column[present[found]] += own
+                column[present[found]] += weighted
             found += 1

@@ -20,16 +20,18 @@ from cython.cimports.fastdoopy.kernels.native import (
 from fastdoopy.kernels import kmers
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
-NOT_A_BASE = cython.declare(cython.const[cython.int], 4)
-MIXER = cython.declare(cython.const[u64], 0x61C8864680B583EB)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import HASH_MULTIPLIER
+    from fastdoopy.kernels.shared.nucleotides import NOT_A_BASE, roll_forward, roll_reverse
 
 
 def sample(
     bases: memoryview, offsets: memoryview, limit: u32, q: cython.int
 ) -> tuple[memoryview, memoryview]:
-    """The hashes of some canonical q-mers, row after row, and how many each row has.
+    """Sample the canonical q-mers of a column of bases, as FracMinHash does.
 
     A q-mer is kept if the high half of its hash is below `limit`, so all rows keep the same ones.
+    Returns the u64 hashes, row after row, and the u32 number that each row has.
     """
     text: p_u8 = as_u8(bases)
     offset_at: p_i64 = as_i64(offsets)
@@ -51,7 +53,8 @@ def sample(
         if row == rows:
             return hashes[: 8 * kept].cast("Q"), counts.cast("I")
         larger = allocate(8 * (2 * kept + offset_at[row + 1] - offset_at[row] + 1))
-        larger[: 8 * kept], hashes = hashes[: 8 * kept], larger
+        larger[: 8 * kept] = hashes[: 8 * kept]
+        hashes = larger
 
 
 @cython.cfunc
@@ -59,7 +62,7 @@ def sample(
 @cython.nogil
 @cython.exceptval(check=False)
 def _sample(text: p_u8, size: i64, codes: p_u8, q: cython.int, limit: u32, out: p_u64) -> i64:
-    mask: u64 = ~cython.cast(u64, 0) >> (64 - 2 * q)
+    """Write the hashes that one row keeps, and return how many they are."""
     forward: u64 = 0
     reverse: u64 = 0
     first_whole: i64 = q - 1
@@ -70,20 +73,22 @@ def _sample(text: p_u8, size: i64, codes: p_u8, q: cython.int, limit: u32, out: 
         if code == NOT_A_BASE:
             first_whole = at + q
             continue
-        forward = (forward << 2 | code) & mask
-        reverse = reverse >> 2 | (code ^ 3) << (2 * q - 2)
-        mixed: u64 = (min(forward, reverse) + 1) * MIXER  # + 1, or poly-A would always be kept
-        out[kept] = mixed
-        kept += (at >= first_whole) & (mixed >> 32 < limit)
+        forward = roll_forward(forward, code, q)
+        reverse = roll_reverse(reverse, code ^ 3, q)
+        # Without the 1, poly-A would hash to 0 and always be kept.
+        hashed: u64 = (min(forward, reverse) + 1) * HASH_MULTIPLIER
+        out[kept] = hashed
+        kept += (at >= first_whole) & (hashed >> 32 < limit)
     return kept
 
 
 def scatter(
     hashes: memoryview, counts: memoryview, owners: memoryview, bits: cython.int
 ) -> list[memoryview]:
-    """A word for each hash, with a key in its high half and its row's owner in the low.
+    """Divide the result of `sample` among 2**`bits` partitions of raw u64 words.
 
-    The words are divided among 2**`bits` partitions by more bits of the key.
+    A word has 32 bits of a hash's key in its high half, and in its low half the owner of the hash's
+    row, from u32 `owners`. Other bits of the key choose the partition.
     """
     hash_at: p_u64 = as_u64(hashes)
     count_at: p_u32 = as_u32(counts)
@@ -116,16 +121,17 @@ def scatter(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _key(mixed: u64) -> u64:
-    """Mixed again, since the high bits of a sampled hash are biased and the low ones are poor."""
-    return (mixed ^ mixed >> 32) * MIXER
+def _key(hashed: u64) -> u64:
+    """Hash again, since the high bits of a sampled hash are biased and the low ones are poor."""
+    return (hashed ^ hashed >> 32) * HASH_MULTIPLIER
 
 
-def link(words: memoryview, most_sharers: i64, unscrambler: u32) -> memoryview:
-    """Turn sorted words, in place, into links from each owner of a key to its first owner.
+def link(words: memoryview, most_owners: i64, inverse_multiplier: u32) -> memoryview:
+    """Turn sorted raw u64 `words` into raw u64 links, from each owner of a key to its first owner.
 
-    Owners are multiplied by `unscrambler`. A link has the first owner in its low half, with the
-    top bit of that half set if the key has over `most_sharers`.
+    Owners are multiplied by `inverse_multiplier`, which undoes the caller's shuffle of them. A link
+    has the later owner in its high half and the first in its low half, whose top bit is set if the
+    key has over `most_owners`. `words` is overwritten.
     """
     word_at: p_u64 = as_u64(words)
     size: i64 = len(words) // 8
@@ -134,12 +140,12 @@ def link(words: memoryview, most_sharers: i64, unscrambler: u32) -> memoryview:
     with cython.nogil:
         while start < size:
             first: u64 = word_at[start]
-            senior: u32 = cython.cast(u32, first) * unscrambler
-            if start + most_sharers < size and (word_at[start + most_sharers] ^ first) >> 32 == 0:
-                senior |= cython.cast(u32, 1) << 31
+            first_owner: u32 = cython.cast(u32, first) * inverse_multiplier
+            if start + most_owners < size and (word_at[start + most_owners] ^ first) >> 32 == 0:
+                first_owner |= cython.cast(u32, 1) << 31
             start += 1
             while start < size and (word_at[start] ^ first) >> 32 == 0:
-                word_at[done] = word_at[start] * unscrambler << 32 | senior
+                word_at[done] = word_at[start] * inverse_multiplier << 32 | first_owner
                 done, start = done + 1, start + 1
     return memoryview(bytes(words[: 8 * done]))
 
@@ -152,9 +158,10 @@ def tally(
     columns: memoryview,
     counts: memoryview,
 ) -> None:
-    """Add the l-mers of `rows` to the rows `targets` of the 32-bit matrix `counts`.
+    """Add the l-mers of some `rows` of a column of bases to the u32 matrix `counts`.
 
-    Both lists are of 64 bits. `columns` has 4**l entries of 16, for where each l-mer is counted.
+    `rows` and `targets` are i64, and `targets` names the row of the matrix for each of `rows`.
+    `columns` has a u16 for each of the 4**l l-mers: the column in which it is counted.
     """
     text: p_u8 = as_u8(bases)
     offset_at: p_i64 = as_i64(offsets)

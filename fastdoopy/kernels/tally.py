@@ -1,4 +1,10 @@
-"""Sorts and counts keys (see kmers.py). A run is sorted, distinct words with 64-bit counts."""
+"""Sorts and counts keys (see kmers.py).
+
+A *run* is two raw buffers: sorted, distinct words of `word_size` bytes, 8 or 16, and a u64 count
+for each.
+"""
+
+from typing import Any
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
@@ -25,14 +31,16 @@ from fastdoopy.kernels.memory import allocate
 MOST_DIGIT_BITS = cython.declare(cython.const[cython.int], 11)
 LONGEST_GROUP = cython.declare(cython.const[cython.int], 64)  # that insertion may be left to sort
 
+Run: Any = cython.struct(words=cython.p_void, counts=p_u64, size=i64)
+
 
 def widen(parts: list[memoryview], width: i64, word_size: i64, bits: cython.int) -> memoryview:
-    """Stored numbers of `width` bytes as words, less anything above their `bits`."""
+    """Join raw `parts` of numbers of `width` bytes into raw words, keeping their low `bits`."""
     total: i64 = sum([len(part) for part in parts]) // width
     words = allocate(word_size * total)
     out: p_u64 = as_u64(words)
     one: u128 = 1
-    mask: u128 = (one << bits) - 1
+    mask: u128 = (one << bits if bits < 128 else 0) - 1
     low_mask: u64 = cython.cast(u64, mask)
     high_mask: u64 = cython.cast(u64, mask >> 64)
     last = cython.declare(cython.uchar[48])
@@ -57,7 +65,7 @@ def widen(parts: list[memoryview], width: i64, word_size: i64, bits: cython.int)
 
 
 def narrow(words: memoryview, word_size: i64, width: i64) -> memoryview:
-    """The inverse of `widen`."""
+    """Return the low `width` bytes of each word, which `widen` reads."""
     count: i64 = words.nbytes // word_size
     stored = allocate(width * count + 16)
     source: p_u8 = as_u8(words)
@@ -73,7 +81,7 @@ def narrow(words: memoryview, word_size: i64, width: i64) -> memoryview:
 
 
 def count(words: memoryview, word_size: i64, bits: cython.int) -> tuple[memoryview, memoryview]:
-    """The run of some words, fewer than 2**32, which it overwrites."""
+    """Return the run of fewer than 2**32 raw `words` of `bits` bits, which it overwrites."""
     size: i64 = len(words) // word_size
     spare, counts = allocate(len(words)), allocate(8 * size)
     word_at: cython.p_void = address(words)
@@ -101,6 +109,7 @@ def _count(
     size: i64,
     bits: cython.int,
 ) -> i64:
+    """Turn `words` into a run, in place, and return its size."""
     if size == 0:
         return 0
     _nearly_sort(words, spare, size, bits)
@@ -115,6 +124,7 @@ def _count(
         last += is_new
         copies = (copies & (is_new - 1)) + 1
         words[last], counts[last], before = word, copies, word
+    # Finish with an insertion sort, which adds up the equal words that it brings together.
     done: i64 = 1
     for at in range(1, last + 1):
         word, copies = words[at], counts[at]
@@ -145,7 +155,7 @@ def _nearly_sort(
     """
     digit: cython.int = min(MOST_DIGIT_BITS, (bits + 1) // 2, (68 - leading_zeros(size + 1)) // 2)
     rest: cython.int = max(0, bits - 2 * digit)
-    _order(words, spare, size, rest, digit)
+    _radix_sort(words, spare, size, rest, digit)
     at: i64 = 0
     while rest and at + LONGEST_GROUP < size:
         word: Word = words[at]
@@ -167,14 +177,14 @@ def _nearly_sort(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _order(
+def _radix_sort(
     words: cython.pointer[Word],
     spare: cython.pointer[Word],
     size: i64,
     shift: cython.int,
     digit: cython.int,
 ) -> cython.void:
-    """Sort by the two digits above the lowest `shift` bits."""
+    """Sort by the two digits, of `digit` bits each, above the lowest `shift` bits."""
     lows = cython.declare(cython.uint[2048])
     highs = cython.declare(cython.uint[2048])
     mask: u32 = (1 << digit) - 1
@@ -207,6 +217,7 @@ def _distribute(
     mask: u32,
     places: p_u32,
 ) -> cython.void:
+    """Move each word to the next place for its digit: one pass of a radix sort."""
     at: i64
     for at in range(size):
         word: Word = source[at]
@@ -223,71 +234,45 @@ def merge(
     more_counts: memoryview,
     word_size: i64,
 ) -> tuple[memoryview, memoryview]:
-    """Two runs as one."""
+    """Merge two runs into one, adding the counts of the words that both have."""
     size: i64 = len(counts) // 8
     more: i64 = len(more_counts) // 8
     new_words, new_counts = allocate(word_size * (size + more)), allocate(8 * (size + more))
-    first: cython.p_void = address(words)
-    second: cython.p_void = address(more_words)
+    first: Run = Run(address(words), as_u64(counts), size)
+    second: Run = Run(address(more_words), as_u64(more_counts), more)
     out: cython.p_void = address(new_words)
-    count_at: p_u64 = as_u64(counts)
-    more_at: p_u64 = as_u64(more_counts)
     count_out: p_u64 = as_u64(new_counts)
     with cython.nogil:
         if word_size == 8:
-            size = _merge(
-                cython.cast(p_u64, first),
-                count_at,
-                size,
-                cython.cast(p_u64, second),
-                more_at,
-                more,
-                cython.cast(p_u64, out),
-                count_out,
-            )
+            size = _merge(first, second, cython.cast(p_u64, out), count_out)
         else:
-            size = _merge(
-                cython.cast(p_u128, first),
-                count_at,
-                size,
-                cython.cast(p_u128, second),
-                more_at,
-                more,
-                cython.cast(p_u128, out),
-                count_out,
-            )
+            size = _merge(first, second, cython.cast(p_u128, out), count_out)
     return new_words[: word_size * size], new_counts[: 8 * size]
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _merge(
-    first: cython.pointer[Word],
-    first_counts: p_u64,
-    first_size: i64,
-    second: cython.pointer[Word],
-    second_counts: p_u64,
-    second_size: i64,
-    out: cython.pointer[Word],
-    counts: p_u64,
-) -> i64:
+def _merge(first: Run, second: Run, out: cython.pointer[Word], counts: p_u64) -> i64:
+    first_words: cython.pointer[Word] = cython.cast(cython.typeof(out), first.words)
+    second_words: cython.pointer[Word] = cython.cast(cython.typeof(out), second.words)
     one: i64 = 0
     other: i64 = 0
     done: i64 = 0
-    while one < first_size and other < second_size:
-        takes_first: u64 = first[one] <= second[other]
-        takes_second: u64 = second[other] <= first[one]
-        out[done] = min(first[one], second[other])
-        counts[done] = takes_first * first_counts[one] + takes_second * second_counts[other]
+    while one < first.size and other < second.size:
+        takes_first: u64 = first_words[one] <= second_words[other]
+        takes_second: u64 = second_words[other] <= first_words[one]
+        out[done] = min(first_words[one], second_words[other])
+        counts[done] = takes_first * first.counts[one] + takes_second * second.counts[other]
         one += takes_first
         other += takes_second
         done += 1
-    if one == first_size:
-        first, first_counts, first_size, one = second, second_counts, second_size, other
-    memcpy(out + done, first + one, (first_size - one) * cython.sizeof(out[0]))
-    memcpy(counts + done, first_counts + one, (first_size - one) * 8)
-    return done + first_size - one
+    if one == first.size:  # what is left is then in the second run
+        first, first_words, one = second, second_words, other
+    left: i64 = first.size - one
+    memcpy(out + done, first_words + one, left * cython.sizeof(out[0]))
+    memcpy(counts + done, first.counts + one, left * 8)
+    return done + left
 
 
 def select(
@@ -298,7 +283,10 @@ def select(
     least: u64,
     most: u64,
 ) -> tuple[memoryview, memoryview]:
-    """Keep, in place, those counted from `least` to `most` times, and give them their prefix."""
+    """Keep, in place, the words of a run that were counted from `least` to `most` times.
+
+    Each is given the bits of `prefix`, which is the low and the high half of a word.
+    """
     word_at: p_u64 = as_u64(words)
     count_at: p_u64 = as_u64(counts)
     size: i64 = len(counts) // 8
@@ -320,7 +308,7 @@ def select(
 
 
 def spectrum(counts: memoryview) -> dict[int, int]:
-    """How many times each count occurs."""
+    """Return how many times each count occurs among raw u64 `counts`."""
     count_at: p_u64 = as_u64(counts)
     common = cython.declare(cython.ulonglong[1024])
     memset(common, 0, 8 * 1024)
@@ -338,6 +326,7 @@ def spectrum(counts: memoryview) -> dict[int, int]:
 
 
 def largest(counts: memoryview) -> int:
+    """Return the largest of raw u64 `counts`, or 0 if there are none."""
     count_at: p_u64 = as_u64(counts)
     most: u64 = 0
     at: i64
@@ -347,7 +336,7 @@ def largest(counts: memoryview) -> int:
 
 
 def half(words: memoryview, which: i64) -> memoryview:
-    """The low (0) or high (1) halves of 16-byte words."""
+    """Return the low (0) or high (1) halves of raw 16-byte `words`, as raw u64."""
     source: p_u64 = as_u64(words)
     halves = allocate(len(words) // 2)
     out: p_u64 = as_u64(halves)

@@ -13,7 +13,7 @@ import os
 
 try:
     from fastdoopy.kernels.cpu import has_avx2
-except ImportError as error:
+except (ImportError, AttributeError) as error:  # the second where Cython is installed
     clone = os.path.dirname(os.path.dirname(__path__[0]))
     raise ImportError(
         f"fastdoopy's kernels are not compiled for this Python: run `pip install .` in {clone}"

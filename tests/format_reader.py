@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import lzma
+import re
 import struct
 
 from xxhash import xxh3_64_intdigest as checksum
@@ -164,7 +165,8 @@ def read_columnar(bundles, flags, earlier):
     """One member's text. `earlier` has the columns of the block's members so far, and gains its."""
     names, lengths, bases, qualities, layout = bundles
     assert (lengths.method(), layout.method()) == (5, 6)
-    lengths, names = lengths.column(), read_names(names)
+    lengths = lengths.column()
+    names = read_names(names, earlier, lengths)
     columns = {1: read_bases(bases, lengths), 2: qualities and qualities.string(lengths)}
     earlier.append(
         {"names": names, "lengths": lengths, "bases": columns[1], "qualities": columns[2]}
@@ -189,8 +191,33 @@ def read_columnar(bundles, flags, earlier):
     return b"".join(text)
 
 
-def read_names(bundle):
-    if (method := bundle.method()) == 5:
+def read_edits(bundle, first_names, lengths):
+    size, uses_lengths, script = bundle.number(), bundle.number(), io.BytesIO(bundle.section())
+    names = []
+    for first_name, length in zip(first_names, lengths, strict=True):
+        words, name = iter(re.findall(rb"(?s).[^\x00- ]*", first_name)), b""
+        while step := take(script, "B")[0]:
+            bundle.methods_seen.add(f"edit {step}")
+            word = next(words, b"")
+            if step == 2:
+                assert uses_lengths
+                word = word.rstrip(b"0123456789") + b"%d" % length
+            elif step in (3, 4):
+                kept, removed, added = take(script, "<3H")
+                start = kept if step == 3 else len(word) - kept - removed
+                old = word[start : start + removed].ljust(added, b"\0")
+                new = bytes(a ^ b for a, b in zip(script.read(added), old, strict=False))
+                word = word[:start] + new + word[start + removed :]
+            name += word
+        names.append(name)
+    assert (sum(map(len, names)), script.read()) == (size, b"")
+    return names
+
+
+def read_names(bundle, earlier, read_lengths):
+    if (method := bundle.method()) == 10:
+        return read_edits(bundle, earlier[0]["names"], read_lengths)
+    if method == 5:
         lengths = bundle.column()
         joined = io.BytesIO(bundle.string(lengths))
         return [joined.read(length) for length in lengths]

@@ -1,73 +1,107 @@
-"""The rule by which two names are those of mates."""
+"""A mate's names cost almost nothing when they follow from the first member's."""
 
+import random
+from pathlib import Path
+
+import archives
+import oracle
 import pytest
+import texts
+from format_reader import read_members
 
-from fastdoopy.kernels.mates import count_paired
-from fastdoopy.records.batch import Column
+import fastdoopy
 
-NAMINGS = [
-    "r{read}/{mate}",
-    "r{read}_{mate}",
-    "r_{read}-{mate}",
-    "SRR1.{read}.{mate} {read} length=100",
-    "SRR1.{read} {read}/{mate}",
-    "SRR1.{read}/{mate}_CAG",
-    "HS2:1:12:47:{read}#CGATGT/{mate};1",
-    "M1:2:FC:1:1101:15:{read}.{mate}:N:0:15#0/{mate}",
-    "M1:2:FC:1:1101:15:{read} {mate}:N:0:15",
-    "M1:2:FC:1:1101:15:{read}_{mate}:N:0:15",
-    "V300012345L1C001R001{read:07}/{mate}",
-    "fragment{read}_R{mate}",
-    "fragment{read}R{mate}",
-    "fragment_{read}_read{mate}",
-    " c{read}/{mate}",
-]
-
-
-def paired(names, mate_names):
-    one, other = (Column.of([name.encode() for name in each]) for each in (names, mate_names))
-    return count_paired(one.offsets, one.data, other.offsets, other.data)
+# With the mate's number, the read's number and length, a place on the flow cell and a barcode.
+NAMINGS = {
+    "slash": "HWI-ST12:4:1101:{place}#{barcode}/{mate}",
+    "Casava": "A01:7:HXX:1:1101:{place} {mate}:N:0:{barcode}",
+    "Casava with a UMI": "A01:7:HXX:1:1101:{place}:{barcode} {mate}:N:0:1",
+    "SRA": "SRR1.{number} A01:7:HXX:1:1101:{place} length={length}",
+    "SRA with read IDs": "SRR1.{number}.{mate} A01:7:HXX:1:1101:{place} length={length}",
+    "SRA without places": "SRR1.{number}.{mate} {number} length={length}",
+    "ENA": "ERR1.{number} A01:7:HXX:1:1101:{place}/{mate}",
+    "MGI": "V300012345L1C001R001{padded}/{mate}",
+    "UMI-tools": "A01:7:HXX:1:1101:{place}/{mate}_{barcode}",
+    "KneadData": "M1:2:FC:1:1101:{place}.{mate}:N:0:{barcode}#0/{mate}",
+    "SAM tags": "A01:7:HXX:1:1101:{place}/{mate}\tRX:Z:{barcode}\tXP:Z:{place}",
+    "the same": "A01:7:HXX:1:1101:{place}",
+}
 
 
-def named(naming, mate, reads):
-    return [naming.format(read=read, mate=mate) for read in reads]
+def named(naming, count, members=4):
+    """Two mates of varying lengths, and two index reads."""
+    rng = random.Random(1)
+    sample = [[] for _ in range(members)]
+    for number in range(1, count + 1):
+        facts = {
+            "number": number,
+            "padded": f"{number * 50 + rng.randrange(50):07}",
+            "place": f"{rng.randrange(30000)}:{number // 7}",
+            "barcode": rng.choice(["ACGTACGT"] * 5 + ["ACGTNCGT", "TCGTACGA"]),
+        }
+        for member, records in enumerate(sample):
+            length = rng.choice([101, 101, rng.randrange(102)]) if member < 2 else 8
+            name = naming.format(mate=member + 1, length=length, **facts)
+            records.append((name.encode(), b"A" * length, b"F" * length))
+    return sample
 
 
-@pytest.mark.parametrize("numbers", [(1, 2), (2, 1), (1, 3), (2, 3), (1, 4), (1, 1)])
+def names_sizes(members, codec="columnar"):
+    blocks = archives.texts_by_block(members, len(members[0]))
+    archives.write("s.uc", blocks, codec, verify=False)
+    assert archives.restored("s.uc") == blocks
+    return [member.column_sizes["names"] for member in fastdoopy.info("s.uc").members]
+
+
 @pytest.mark.parametrize("naming", NAMINGS)
-def test_names_that_differ_in_the_mates_number_are_mates(naming, numbers):
-    assert paired(*(named(naming, mate, range(1, 30)) for mate in numbers)) == 29
+@pytest.mark.parametrize("codec", ["columnar", "columnar-max"])
+def test_mates_names_cost_under_a_twentieth(naming, codec):
+    first, *others = names_sizes(named(NAMINGS[naming], 6000), codec)
+    assert max(others) < first / 20
 
 
-@pytest.mark.parametrize("shift", [1, 2, 10])
-@pytest.mark.parametrize("naming", [*NAMINGS, "SRR1.{read}", "read_{read}", " c{read}", "{read}"])
-def test_files_out_of_step_are_not(naming, shift):
-    names, mate_names = named(naming, 1, range(1, 4)), named(naming, 2, range(1 + shift, 4 + shift))
-    assert paired(names, mate_names) <= 1
-    assert paired(mate_names, names) <= 1
+def test_a_few_names_that_do_not_follow_cost_only_themselves():
+    members = named(NAMINGS["Casava"], 6000, 2)
+    for row in range(0, 6000, 1000):
+        members[1][row] = (b"another name altogether, number %d" % row, b"A", b"F")
+    first, second = names_sizes(members)
+    assert second < first / 20
 
 
-@pytest.mark.parametrize(
-    ("names", "mate_names", "count"),
-    [
-        (["SRR1.1"], ["SRR1.2"], 0),
-        (["read_1", "read_2"], ["read_2", "read_3"], 0),
-        (["read_1", "read_2"], ["read_1", "read_3"], 1),
-        (["read_1", "read_3"], ["read_2", "read_4"], 0),
-        ([" c1"], [" c2"], 0),
-        ([" c1"], ["c1 x"], 1),
-        ([""], ["c1"], 0),
-        ([""], [" "], 1),
-        (["r/1"], ["r/5"], 0),
-        (["r/11"], ["r/21"], 0),
-        (["r_1/2"], ["r_2/1"], 0),
-        (["r7_I1", "r8_I1"], ["r7_R1", "r8_R1"], 2),
-        (["r7_I1"], ["r7_R2"], 1),
-        (["r7_I"], ["r7_R"], 0),
-        (["r7_a1"], ["r7_R1"], 0),
-        (["r/1", "r/1"], ["r/2", "r/2"], 2),
-        (["a/1", "b", "c.1"], ["a/2", "b", "c.3"], 3),
-    ],
-)
-def test_the_first_row_that_is_no_pair_is_found(names, mate_names, count):
-    assert paired(names, mate_names) == count
+@pytest.mark.parametrize("naming", ["{place}", "{number}", "a b c d e f g h {place}"])
+def test_names_that_do_not_follow_cost_what_they_would_alone(naming):
+    (first,), (mates,) = named(NAMINGS["Casava"], 2000, 1), named(naming, 2000, 1)
+    assert names_sizes([first, mates[::-1]])[1] == names_sizes([mates[::-1]])[0]
+
+
+def test_a_difference_too_long_for_an_edit_is_stored_alone():
+    names_sizes([[(b"r/1", b"A", b"F")], [(b"r/" + b"2" * 70_000, b"A", b"F")]])
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_one_mates_names_can_be_read_alone(naming):
+    members = named(NAMINGS[naming], 40)
+    archives.write("s.uc", archives.texts_by_block(members, 25))
+    with archives.opened("s.uc") as archive:
+        names = archive.member(1).map_records(
+            lambda batches: list(batches[0].names), frozenset(["names"]), 1
+        )
+        assert [name for block in names for name in block] == [name for name, _, _ in members[1]]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_names_are_restored_as_the_document_says(seed):
+    rng = random.Random(seed)
+    alphabet = rng.choice([b"ab01 \t/=\xff\x01", b"0123456789 ", b"abcdefghijkl1 "])
+    members = [[], []]
+    for _ in range(rng.choice([1, 3, 60])):
+        name = bytearray(texts.letters(rng, alphabet, rng.choice([0, 1, 9, 70])))
+        for records in members:
+            length = rng.choice([0, 1, 10, 11])
+            ending = rng.choice([b"", b"", b"%d" % length, b"0%d" % length])
+            records.append((bytes(name + ending).rstrip(b" \t"), b"A" * length, b"F" * length))
+            at = rng.randint(0, len(name))
+            name[at : at + rng.randrange(3)] = texts.letters(rng, alphabet, rng.randrange(3))
+    names_sizes(members)
+    found = read_members(Path("s.uc").read_bytes(), set())
+    assert [text for text, _ in found] == [oracle.clean_text(records) for records in members]

@@ -29,6 +29,7 @@ class Method(IntEnum):
     MATCHES = 7
     HISTORY = 8
     CODED_FIELDS = 9
+    EDITS = 10
 
 
 class BundleWriter:

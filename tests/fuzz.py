@@ -11,24 +11,28 @@ import struct
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
+import archives
 import oracle
 import texts
-import xxhash
 import zstandard
+from xxhash import xxh3_64_intdigest as checksum
 
 import fastdoopy
+from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc import Provenance
 from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry
+from fastdoopy.containers.uc.salvage import Salvage
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import blaming
-from fastdoopy.kernels import matches
+from fastdoopy.kernels import matches, mate_names
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
 
-RECIPE = BlockSettings.of("columnar", "1M", Codecs())
+USUAL = BlockSettings.of("columnar", "1M", Codecs())
 THOROUGH = BlockSettings.of("columnar-max", "1M", Codecs())
 EXTREMES = [0, 1, 2, 3, 7, 8, 12, 31, 32, 33, 255, 256, 65535, 2**24, 2**31 - 1, 2**32 - 1]
 TIDY = [
@@ -43,6 +47,15 @@ OVERLAPPING = [
     lambda: oracle.clean_text(texts.overlapping(60, size=200, errors=0.03)),
     lambda: oracle.clean_text(texts.overlapping(40, length=4000, errors=0.08)),
 ]
+WITH_MATES = [
+    *(
+        (USUAL, functools.partial(archives.named, naming, 30, 2 + number % 3))
+        for number, naming in enumerate(archives.NAMINGS.values())
+    ),
+    (USUAL, lambda: archives.sample(400)),
+    (THOROUGH, lambda: [texts.overlapping(700)] * 2),
+]
+SOURCE = Provenance("..a", "gzip", 100, "ab" * 16)
 
 
 def mutate(rng, data):
@@ -74,53 +87,76 @@ def mutate_stream(rng, stream):
 
 @functools.cache
 def sample(number):
-    """A block and its streams. Negative numbers are for the methods of columnar-max."""
+    """A block of one member, and its streams. Negative numbers are for columnar-max's methods."""
     makers = OVERLAPPING if number < 0 else TIDY
     text = makers[number]() if number < len(TIDY) else texts.messy(number)[0]
-    size = RECIPE.block_size * 2 if number % 2 or number < len(TIDY) else len(text) // 2 + 1
-    *_, block = Cutter(ChunkStream("sample", [text]), RECIPE.codec.columns, size)
-    return block, encode_block([block], THOROUGH if number < 0 else RECIPE).streams
+    size = USUAL.block_size * 2 if number % 2 or number < len(TIDY) else len(text) // 2 + 1
+    *_, block = Cutter(ChunkStream("sample", [text]), USUAL.codec.columns, size)
+    return [block], encode_block([block], THOROUGH if number < 0 else USUAL).streams
 
 
-def archive(extent, text, streams):
+@functools.cache
+def sample_with_mates(number):
+    """A block of several members, and the streams of all."""
+    settings, make = WITH_MATES[number]
+    blocks = [archives.block_of(oracle.clean_text(records)) for records in make()]
+    return blocks, encode_block(blocks, settings).streams
+
+
+def archive(extents, blocks, streams):
+    count = len(streams) // len(blocks)
+    members = tuple(
+        MemberEntry.describe(extent, block.text, streams[count * number : count * (number + 1)])
+        for number, (extent, block) in enumerate(zip(extents, blocks, strict=True))
+    )
     file = io.BytesIO()
-    writer = ArchiveWriter(file, RECIPE)
-    entry = BlockEntry((MemberEntry.describe(extent, text, streams),), 0, True)
-    writer.add(StoredBlock(entry, streams, len(text)))
-    writer.finish("fuzz", extent.format, [Provenance()])
+    writer = ArchiveWriter(file, USUAL)
+    writer.add(StoredBlock(BlockEntry(members, 0, True), streams, 0))
+    writer.finish("fuzz", extents[0].format, [SOURCE] * len(blocks))
     return file.getvalue()
 
 
 def mutate_index(rng, data):
+    """Change the one page, the one section or the root of an archive of one block."""
     (root_size,) = struct.unpack_from("<I", data, len(data) - 26)
-    root_start, pages_start = len(data) - 34 - root_size, int.from_bytes(data[-8:]) + 6
-    page, root = data[pages_start:root_start], bytearray(data[root_start:-34])
-    if rng.random() < 0.5:
+    root_start, page_start = len(data) - 34 - root_size, int.from_bytes(data[-8:]) + 6
+    root = bytearray(data[root_start:-34])
+    page_checksum_at, page_size_at, members_at = 25 + 32, 25 + 40 + 24, 25 + 80
+    section_start = page_start + struct.unpack_from("<Q", root, page_size_at)[0]
+    page, section = data[page_start:section_start], data[section_start:root_start]
+    part = rng.choice(["page", "section", "root"])
+    if part == "page":
         page = zstandard.compress(mutate(rng, zstandard.decompress(page)))
-        struct.pack_into("<Q", root, 25 + 32, xxhash.xxh3_64_intdigest(page))
-        struct.pack_into("<Q", root, 25 + 40 + 24, len(page))
+        struct.pack_into("<Q", root, page_checksum_at, checksum(page))
+        struct.pack_into("<Q", root, page_size_at, len(page))
+    elif part == "section":
+        section = mutate(rng, section)
+        section_row_at = members_at + 2 + 8 * root[members_at]
+        struct.pack_into("<QQ", root, section_row_at + 4, len(section), checksum(section))
     else:
         root = mutate(rng, root)
-    trailer = struct.pack("<QI", xxhash.xxh3_64_intdigest(root, seed=2), len(root))
-    return data[:pages_start] + page + root + trailer + data[-22:]
+    trailer = struct.pack("<QI", checksum(root, seed=2), len(root))
+    return data[:page_start] + page + section + root + trailer + data[-22:]
+
+
+def damaged_archive(rng, blocks, streams):
+    streams, extents = list(streams), [block.extent for block in blocks]
+    kind, place = rng.random(), rng.randrange(len(streams))
+    if kind < 0.72:
+        streams[place] = mutate_stream(rng, streams[place])
+    elif kind < 0.82:
+        streams[place] = rng.choice(rng.choice([streams, sample(rng.randrange(120))[1]]))
+    elif kind < 0.85:
+        extents[-1] = extents[-1]._replace(
+            size=rng.randint(0, 2 * extents[-1].size), resumed_name=rng.choice([None, b"x"])
+        )
+    data = archive(extents, blocks, streams)
+    return mutate_index(rng, data) if kind >= 0.85 else data
 
 
 def fuzz_decoders(rng, path):
-    block, streams = sample(rng.randrange(-len(OVERLAPPING), rng.choice([0, len(TIDY), 120])))
-    streams, extent = list(streams), block.extent
-    kind = rng.random()
-    if kind < 0.8:
-        place = rng.randrange(len(streams))
-        streams[place] = mutate_stream(rng, streams[place])
-    elif kind < 0.87:
-        place = rng.randrange(len(streams))
-        streams[place] = rng.choice(sample(rng.randrange(120))[1])
-    elif kind < 0.9:
-        extent = extent._replace(
-            size=rng.randint(0, 2 * extent.size), resumed_name=rng.choice([None, b"x"])
-        )
-    data = archive(extent, block.text, streams)
-    path.write_bytes(mutate_index(rng, data) if kind >= 0.9 else data)
+    blocks, streams = sample(rng.randrange(-len(OVERLAPPING), rng.choice([0, len(TIDY), 120])))
+    path.write_bytes(damaged_archive(rng, blocks, streams))
     output = path.with_name("out")
     yield lambda: list(fastdoopy.open(path, threads=1))
     yield lambda: fastdoopy.cat(path, output=output, force=True, threads=1)
@@ -128,14 +164,67 @@ def fuzz_decoders(rng, path):
 
     def restore():
         fastdoopy.decompress(path, output, force=True, threads=1)
-        assert output.read_bytes() == block.text
+        assert output.read_bytes() == blocks[0].text
 
     yield restore
 
 
+def fuzz_members(rng, path):
+    blocks, streams = sample_with_mates(rng.randrange(len(WITH_MATES)))
+    path.write_bytes(damaged_archive(rng, blocks, streams))
+    intact = [tuple(block.text for block in blocks)]
+
+    def read_one_member():
+        with archives.opened(path) as container:
+            member = container.member(rng.randrange(container.member_count))
+            columns = frozenset(rng.sample(["names", "bases", "qualities"], rng.randint(1, 3)))
+            list(member.map_records(lambda batches: batches[0].slice(1, 9), columns, 1))
+
+    def describe():
+        for member in fastdoopy.info(path).members:
+            assert (
+                member.name is None or Path("folder", member.name).resolve().parent.name == "folder"
+            )
+
+    def restore():
+        assert archives.restored(path) == intact
+
+    def salvage():
+        with closing(storage.open_file(str(path))) as file:
+            assert list(Salvage(file, Codecs(), 1)) == intact
+
+    yield from (read_one_member, describe, restore, salvage)
+
+
+def fuzz_mate_names(rng, _):
+    """The script alone, which is too small a part of a block for chance to try it enough."""
+    (first, mate, *_), _ = sample_with_mates(rng.randrange(len(WITH_MATES)))
+    rows = rng.choice([1, 2, 20])
+    first, mate = first.batch.slice(0, rows).names, mate.batch.slice(0, rows)
+    # Copies, so that a byte read past a column's end is outside its allocation too.
+    first_names = memoryview(bytes(first.data))
+    names = memoryview(
+        mutate(rng, mate.names.data).ljust(len(mate.names.data))[: len(mate.names.data)]
+    )
+    made = mate_names.make_script(
+        first_names, first.offsets, names, mate.names.offsets, mate.bases.offsets
+    )
+
+    def follow(script, lengths, size):
+        with blaming("fuzz", "a script"):
+            return mate_names.follow_script(script, first_names, first.offsets, lengths, size)
+
+    if made:
+        assert follow(made[0], mate.bases.offsets, len(names)) == (names, mate.names.offsets)
+        for _ in range(20):
+            lengths, size = rng.choice([mate.bases.offsets, None]), rng.randint(0, 2 * len(names))
+            script = memoryview(mutate(rng, made[0]))
+            yield functools.partial(follow, script, lengths, rng.choice([size, len(names)]))
+
+
 def fuzz_matches(rng, _):
     """Past the arithmetic code, in which any change spoils all that follows."""
-    column = sample(-rng.randint(1, len(OVERLAPPING)))[0].batch.bases.slice(0, 40)
+    column = sample(-rng.randint(1, len(OVERLAPPING)))[0][0].batch.bases.slice(0, 40)
     bases = memoryview(mutate(rng, column.data).ljust(len(column.data), b"A")[: len(column.data)])
     script, literals, cells = matches.parse(bases, column.offsets)
     for _ in range(rng.randint(1, 3)):
@@ -160,7 +249,7 @@ def fuzz_parser(rng, path):
     yield lambda: list(fastdoopy.open(path, interleaved=True, threads=1))
 
     def round_trip():
-        options = {"codec": rng.choice([RECIPE, THOROUGH]).codec, "block_size": size, "threads": 1}
+        options = {"codec": rng.choice([USUAL, THOROUGH]).codec, "block_size": size, "threads": 1}
         fastdoopy.compress(path, path.with_name("a.uc"), force=True, verify=False, **options)
         try:
             fastdoopy.decompress(path.with_name("a.uc"), output, force=True, threads=1)
@@ -171,12 +260,15 @@ def fuzz_parser(rng, path):
     yield round_trip
 
 
+TARGETS = [fuzz_parser, fuzz_matches, fuzz_mate_names, *[fuzz_decoders] * 3, *[fuzz_members] * 2]
+
+
 def fuzz(rounds, first_seed=0):
     """How many attempts were accepted, and how many refused."""
     outcomes = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first_seed, first_seed + rounds):
-            target = (fuzz_parser, fuzz_matches, *[fuzz_decoders] * 3)[seed % 5]
+            target = TARGETS[seed % len(TARGETS)]
             for attempt in target(random.Random(seed), Path(folder, "input")):
                 try:
                     attempt()

@@ -1,18 +1,22 @@
 """Damage is always found, never gives wrong data, and costs only the blocks that it touches."""
 
 import re
-from contextlib import suppress
+import zlib
+from contextlib import closing, suppress
 from pathlib import Path
 
+import archives
 import oracle
 import pytest
 import texts
-from conftest import rows, save
+from conftest import DATA, require, rows, save
 
 import fastdoopy
+from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import open_container
-from fastdoopy.containers.uc import index
+from fastdoopy.containers.uc import Provenance, index
+from fastdoopy.containers.uc.salvage import Salvage
 
 CASES = {
     "columnar": ("columnar", texts.fastq(9, length=40)),
@@ -163,3 +167,119 @@ def test_compress_catches_a_codec_that_is_wrong(monkeypatch):
     with pytest.raises(fastdoopy.CodecError, match="altered"):
         fastdoopy.compress(save("in", texts.fastq(5)))
     assert not Path("in.uc").exists()
+
+
+def without_ends(archive, head=17, tail=40):
+    return bytes(head) + archive[head:-tail] + bytes(tail)
+
+
+def salvage_of(data, codecs=()):
+    """The members, the texts of each block, and the problems."""
+    with closing(storage.open_file(str(save("bad.uc", data)))) as file:
+        salvage = Salvage(file, Codecs(codecs), 2)
+        members = salvage.members
+        return members, [tuple(map(bytes, block)) for block in salvage], salvage.problems
+
+
+@pytest.mark.parametrize("codec", ["columnar", "zstd", "gzip", "bzip2", "xz"])
+@pytest.mark.parametrize("text", [texts.fastq(30), texts.genome([4000, 90])], ids=["reads", "cut"])
+def test_losing_both_ends_costs_no_block(codec, text, cli):
+    require(*{codec} - {"columnar"})
+    archive, entries = archive_of(codec, text, 1500)
+    status, out, err = cli(
+        "decompress", save("bad.uc", without_ends(archive)), "--salvage", "-o", "-"
+    )
+    assert (status, out) == (1, text)
+    assert "both its ends are lost" in err
+    save("bad.uc", without_ends(archive, head=entries[0].end - 9))
+    assert salvaged() == text_of(entries[1:], text)
+
+
+@pytest.mark.parametrize("codec", ["zstd", "gzip", "bzip2"])
+def test_losing_both_ends_of_fastdoopcs_archive_costs_no_block(codec):
+    archive = (DATA / f"fastdoopc/fastq_{codec}_multi.uc").read_bytes()
+    save("bad.uc", without_ends(archive, tail=12))
+    assert salvaged() == (DATA / "fastdoopc/reads.fastq").read_bytes()
+
+
+class Reversing(fastdoopy.Codec):
+    """It fails on one read, whose block falls back. With `wbits` of 31 its blocks are gzip."""
+
+    name = "reversing"
+
+    def __init__(self, wbits):
+        self.wbits = wbits
+
+    def compress(self, text):
+        assert texts.reads(30)[12][0] not in bytes(text)
+        return zlib.compress(bytes(text)[::-1], wbits=self.wbits)
+
+    def decompress(self, data):
+        return zlib.decompress(data, self.wbits)[::-1]
+
+
+@pytest.mark.parametrize("part", ["root", "page"])
+def test_blocks_that_do_not_delimit_themselves_are_found_through_the_footer(part):
+    codec, text = Reversing(15), texts.fastq(30)
+    archive, entries = archive_of(codec, text, 1500)
+    assert sum(entry.is_labelled for entry in entries) == 1
+    at = entries[-1].end + 4 * len(entries) + 20 if part == "page" else len(archive) - 40
+    _, blocks, problems = salvage_of(archive[:at] + b"damage" + archive[at + 6 :], [codec])
+    assert b"".join(block for (block,) in blocks) == text
+    assert f"checksums of {len(entries) - 1} recovered blocks are lost" in problems[1]
+
+
+def test_a_codec_of_any_name_decodes_the_blocks_that_delimit_themselves():
+    codec, text = Reversing(31), texts.fastq(30)
+    archive, entries = archive_of(codec, text, 1500)
+    _, blocks, _ = salvage_of(archive[: entries[-1].end - 1], [codec])
+    assert b"".join(block for (block,) in blocks) == text_of(entries[:-1], text)
+
+
+SOURCES = (Provenance("a_1.fq.gz", "gzip", 99), Provenance("a_2.fq.gz", "gzip", 98))
+
+
+def archive_of_sample(codec):
+    blocks = archives.texts_by_block(archives.sample(6, length=12), 2)
+    archives.write("in.uc", blocks, codec, SOURCES)
+    with archives.opened("in.uc") as container:
+        return Path("in.uc").read_bytes(), list(container.index.from_offset(0)), blocks
+
+
+@pytest.mark.parametrize("codec", ["columnar", "zstd"])
+def test_every_flipped_byte_of_a_sample(codec):
+    archive, entries, blocks = archive_of_sample(codec)
+    for at in range(len(archive)):
+        damaged = archive[:at] + bytes([archive[at] ^ 1 << at % 8]) + archive[at + 1 :]
+        members, found, problems = salvage_of(damaged)
+        lost = [e.number for e in entries if e.offset + e.label_size <= at < e.end]
+        assert found == [block for number, block in enumerate(blocks) if number not in lost], at
+        assert members == SOURCES or (at > entries[-1].end and members == (Provenance(),) * 2)
+        assert problems
+        assert len(fastdoopy.find_damage("bad.uc", threads=1)) == 1, at
+        with pytest.raises(fastdoopy.DamageError):
+            archives.restored("bad.uc")
+
+
+@pytest.mark.parametrize("codec", ["columnar", "zstd", "gzip", "xz"])
+@pytest.mark.parametrize("head", [0, 17])
+def test_mates_stay_in_step_without_the_index(codec, head):
+    require(*{codec} - {"columnar"})
+    archive, entries, blocks = archive_of_sample(codec)
+    archive = bytes(head) + archive[head : entries[-1].end]
+    assert salvage_of(archive)[:2] == ((Provenance(),) * 2, blocks)
+    assert salvage_of(archive[:-1])[1] == blocks[:2]
+    for number, entry in enumerate(entries):
+        for at in (entry.offset + 20, entry.offset + entry.label_size + 9, entry.end - 9):
+            _, found, problems = salvage_of(archive[:at] + archive[at + 1 :])
+            assert found == blocks[:number] + blocks[number + 1 :]
+            assert "lost" in problems[-1]
+
+
+def test_a_damaged_mate_is_named_and_leaves_the_other_readable():
+    archive, entries, blocks = archive_of_sample("columnar")
+    save("bad.uc", archive[: entries[1].end - 1] + b"?" + archive[entries[1].end :])
+    (damage,) = fastdoopy.find_damage("bad.uc")
+    assert "block 1 is damaged: the checksum of its layout for file 2" in str(damage)
+    with archives.opened("bad.uc") as container:
+        assert list(container.member(0).text()) == [first for first, _ in blocks]

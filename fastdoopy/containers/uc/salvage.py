@@ -48,7 +48,7 @@ class Salvage:
         if archive is None:
             scanner = Scanner(file, codecs)
             self.members = (Provenance(),) * scanner.member_count
-            self._blocks, self._ending = scanner.blocks(0, file.size, threads), _Ending()
+            self._blocks, self._ending = self._scanned_blocks(scanner, 0, file.size), _Ending()
         elif isinstance(archive, OriginalArchive):
             self.members = (Provenance(),)
             self._blocks, self._ending = self._listed_blocks(archive), _Ending(archive.blocks_end)
@@ -108,7 +108,15 @@ class Salvage:
             else:
                 scanner = Scanner(self._file, self._codecs, index.summary)
                 start, end = (row.block_offset for row in index.rows[number : number + 2])
-                yield from scanner.blocks(start, end, self._threads)
+                yield from self._scanned_blocks(scanner, start, end)
+
+    def _scanned_blocks(self, scanner: Scanner, start: int, end: int) -> Iterator[IntactBlock]:
+        yield from scanner.blocks(start, end, self._threads)
+        if scanner.unchecked_blocks:
+            self.problems.append(
+                f"{self._file.name}: the checksums of {scanner.unchecked_blocks:,} recovered "
+                "blocks are lost, so only their codec has checked them"
+            )
 
     def _listed_blocks(self, archive: OriginalArchive) -> Iterator[IntactBlock]:
         def attempt(block: Frame) -> IntactBlock | str:

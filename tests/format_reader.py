@@ -1,4 +1,4 @@
-"""A reader of archives that follows docs/format.md, and shares nothing with the product."""
+"""A reader of archives that follows docs/format.md, and frequencies nothing with the product."""
 
 import gzip
 import hashlib
@@ -349,13 +349,15 @@ def read_history(bundle, lengths):
 
 
 def read_lanes(bundle, lengths, tuples, bits, zones, context):
-    shares, code, width = bundle.column(), bundle.attachment(), len(tuples[0])
+    frequencies, code, width = bundle.column(), bundle.attachment(), len(tuples[0])
     tables = []
-    for first in range(0, len(shares), len(tuples)):
+    for first in range(0, len(frequencies), len(tuples)):
         slots = [
-            (t, s, k) for t, s in enumerate(shares[first : first + len(tuples)]) for k in range(s)
+            (t, s, k)
+            for t, s in enumerate(frequencies[first : first + len(tuples)])
+            for k in range(s)
         ]
-        tables.append(sorted(slots, key=lambda slot: wish(*slot[1:], bits)))
+        tables.append(sorted(slots, key=lambda slot: slot_order(*slot[1:], bits)))
 
     zone_at = [zones[min(p, len(zones) - 1)] for length in lengths for p in range(length)]
     steps, tail = divmod(sum(lengths), 8 * width)
@@ -373,6 +375,6 @@ def read_lanes(bundle, lengths, tuples, bits, zones, context):
     return b"".join(itertools.chain(*lanes)) + code[position // 8 : -16]
 
 
-def wish(share, k, bits):
-    distance = 2 ** (16 + bits) // share
+def slot_order(frequency, k, bits):
+    distance = 2 ** (16 + bits) // frequency
     return (distance // 2 + k * distance) >> 16

@@ -242,3 +242,18 @@ def test_version_1_is_one_member_of_unknown_origin():
     with opened(path) as archive:
         assert archive.members == (Provenance(),)
         assert archive.text_sizes == (len(b"".join(archive.member(0).text())),)
+
+
+@pytest.mark.parametrize(("count", "marker"), [(1, 0xA2), (2, 0xA3)])
+def test_fastdoopc_is_let_into_an_archive_of_one_file_only(count, marker):
+    archives.write("s.uc", texts_by_block(archives.sample(9, count), 3), "zstd", SOURCES[:count])
+    data = Path("s.uc").read_bytes()
+    assert data[int.from_bytes(data[-8:])] == marker
+
+
+def test_codecs_are_tried_on_a_samples_first_member():
+    blocks = texts_by_block(archives.sample(50), 50)
+    archives.write("s.uc", blocks)
+    archives.write("first.uc", [blocks[0][:1]])
+    ratios = [[(t.name, t.ratio) for t in fastdoopy.try_codecs(f)] for f in ("s.uc", "first.uc")]
+    assert ratios[0] == ratios[1]

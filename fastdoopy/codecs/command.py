@@ -14,7 +14,7 @@ from fastdoopy.storage import Bytes
 
 @dataclass(frozen=True)
 class CommandCodec(Codec):
-    """Its fields are the keys of docs/codecs.md."""
+    """Runs a program on each block. Most fields are the keys that docs/codecs.md describes."""
 
     name: str
     compress_cmd: tuple[str, ...] = ()
@@ -31,8 +31,9 @@ class CommandCodec(Codec):
     block_size: int = 128 << 20
     formats: tuple[str, ...] = Codec.formats
     origin: str = ""
+    """Where the codec is defined."""
     inherited: Codec | None = None
-    """Does the work of a command that is left out."""
+    """The overridden codec, which does the work of a command that is left out."""
 
     def check(self, compressing: bool) -> None:
         for direction in ("compress", "decompress") if compressing else ("decompress",):
@@ -52,12 +53,14 @@ class CommandCodec(Codec):
         return self._convert("decompress", data, self.compress_ext, self.decompress_ext)
 
     def _command(self, direction: str) -> list[str]:
+        """Return the command to "compress" or "decompress", with its program's full path."""
         with self._explaining(direction):
             if not (command := getattr(self, f"{direction}_cmd")):
                 raise processes.ProgramMissingError(f"it has no command to {direction}")
             return processes.resolve(command)
 
     def _convert(self, direction: str, data: memoryview, ext: str, new_ext: str) -> memoryview:
+        """Run a command on `data` in a private folder, and return the file that it wrote."""
         command = self._command(direction)
         with processes.private_folder() as folder, self._explaining(direction):
             source = folder / f"block.{ext}"
@@ -90,6 +93,7 @@ class CommandCodec(Codec):
 
     @contextmanager
     def _explaining(self, direction: str) -> Iterator[None]:
+        """Turn a program's failure into an error that names the codec."""
         try:
             yield
         except processes.ProgramMissingError as error:

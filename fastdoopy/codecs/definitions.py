@@ -62,7 +62,11 @@ def define(
     shadowed: BlockCodec | None = None,
     prefix: str = "",
 ) -> CommandCodec:
-    """`prefix` is what the file has before each key. `shadowed` is the codec that had the name."""
+    """Make a codec from the keys that the file `origin` has for it, each after `prefix`.
+
+    `shadowed` is the codec that had the name, and supplies what the keys leave out. Raises
+    UsageError for an unknown key or a bad value.
+    """
     if not isinstance(shadowed, Codec | None):
         raise UsageError(f"{origin}: {name} cannot be redefined; give your codec another name")
     fields = read_fields(keys, KEYS, origin, prefix)
@@ -75,7 +79,7 @@ def define(
 
 
 def read_definition(path: str, shadowed: BlockCodec | None) -> CommandCodec:
-    """A YAML file defines the codec that it is named after."""
+    """Return the codec that a YAML file defines, which is named after the file."""
     name = os.path.splitext(os.path.basename(path))[0]
     origin = "shipped" if os.path.dirname(path) == SHIPPED else path
     return define(name, keyfiles.read_keys(path), origin, shadowed)

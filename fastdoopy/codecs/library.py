@@ -10,6 +10,8 @@ from fastdoopy.storage import Bytes
 
 
 class LibraryCodec(Codec):
+    """A codec that runs in this process, and reads whatever its program would write."""
+
     is_built_in = True
     level: int
     stream_format: streams.StreamFormat
@@ -25,6 +27,8 @@ class LibraryCodec(Codec):
 
 
 class ZstdCodec(LibraryCodec):
+    """Stores a block as one zstd frame with a checksum."""
+
     name = "zstd"
     level = zstd.USUAL_LEVEL
     stream_format = streams.ZSTD
@@ -39,6 +43,8 @@ class ZstdCodec(LibraryCodec):
 
 
 class GzipCodec(LibraryCodec):
+    """Stores a block as one gzip member."""
+
     name = "gzip"
     level = bgzf.LEVEL
     stream_format = streams.GZIP

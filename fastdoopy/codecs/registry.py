@@ -27,25 +27,26 @@ def _plug_ins() -> "dict[str, EntryPoint]":
 
 
 class Codecs:
-    """Looks at those given, then the user's, built-in and shipped ones, and last at plug-ins."""
+    """Finds a codec by its name, in any case.
+
+    It looks at those `given`, then at the user's, built-in and shipped ones, and last at plug-ins.
+    """
 
     def __init__(self, given: Iterable[BlockCodec] = ()) -> None:
         self._given = {codec.name.lower(): codec for codec in given}
         self._found: dict[str, BlockCodec | None] = {}
         for name, codec in self._given.items():
-            if (
-                name in BUILT_IN
-                and not isinstance(BUILT_IN[name], Codec)
-                and codec is not BUILT_IN[name]
-            ):
+            built_in = BUILT_IN.get(name)
+            if isinstance(built_in, ColumnarCodec) and codec is not built_in:
                 raise UsageError(f"{name} cannot be redefined; give your codec another name")
 
     def portable(self) -> tuple[BlockCodec, ...]:
-        """Those that another machine would not find for itself."""
-        return tuple(filter(None, map(self.get, self._given | definitions.users_files("codecs"))))
+        """Return the codecs that another machine would not find for itself."""
+        names = self._given | definitions.users_files("codecs")
+        return tuple(codec for name in names if (codec := self.get(name)))
 
     def names(self) -> Iterator[str]:
-        """Lazily, since looking for plug-ins is slow. A name may come twice."""
+        """Yield every name, some perhaps twice. Plug-ins come last, as finding them is slow."""
         yield from (
             *self._given,
             *BUILT_IN,
@@ -55,23 +56,24 @@ class Codecs:
         yield from _plug_ins()
 
     def get(self, name: str) -> BlockCodec | None:
+        """Return the codec of this name, or None if there is none."""
         name = name.lower()
         if name not in self._found:
             self._found[name] = self._given.get(name) or _load(name)
         return self._found[name]
 
     def for_writing(self, name: str) -> BlockCodec:
+        """Return the codec that a user has named. Raises UsageError if there is none."""
         if codec := self.get(name):
             return codec
         from fastdoopy.config.values import suggestion
 
-        hint = suggestion(name.lower(), self.names())
-        hint = (
-            hint or f"; see 'fastdoopy codecs', or set uc.{name.upper()}.compress.cmd in a job file"
-        )
+        advice = f"; see 'fastdoopy codecs', or set uc.{name.upper()}.compress.cmd in a job file"
+        hint = suggestion(name.lower(), self.names()) or advice
         raise UsageError(f"no codec is called {name}{hint}")
 
     def for_reading(self, name: str) -> BlockCodec:
+        """Return the codec that an archive names. Raises CodecMissingError if there is none."""
         if codec := self.get(name):
             return codec
         raise CodecMissingError(
@@ -81,21 +83,27 @@ class Codecs:
         )
 
     def for_text(self, name: str) -> Codec:
-        """A codec for blocks that are whole files of its own format."""
+        """Return, as `for_reading` does, a codec whose blocks are whole files of its format."""
         codec = self.for_reading(name)
         assert isinstance(codec, Codec)
         return codec
 
 
 def _load(name: str) -> BlockCodec | None:
+    """Find a codec that was not given. Each definition overrides the one before it."""
     codec = BUILT_IN.get(name)
     for paths in (definitions.files_in(SHIPPED), definitions.users_files("codecs")):
         if name in paths:
             from fastdoopy.codecs.definitions import read_definition
 
             codec = read_definition(paths[name], codec)
-    if codec or not (point := _plug_ins().get(name)):
-        return codec
+    return codec or _load_plug_in(name)
+
+
+def _load_plug_in(name: str) -> Codec | None:
+    point = _plug_ins().get(name)
+    if point is None:
+        return None
     try:
         codec = point.load()()
     except Exception as error:

@@ -15,9 +15,12 @@ THOROUGH = Settings(compression_level=9)
 WHOLE_FILE = Settings(compression_level=USUAL_LEVEL, write_checksum=True)
 SPARSE_REPEATS = Settings(compression_level=1, window_log=23, hash_log=17, min_match=5)
 _QUICK = Settings(compression_level=1)
+_LARGE_SECTION = 512  # bytes; a smaller one would not repay a table of its own
 
 
 class _Contexts(threading.local):
+    """A context is slow to make, and must not be used by two threads at once."""
+
     def __init__(self) -> None:
         self.compressor = functools.cache(
             lambda settings: zstandard.ZstdCompressor(compression_params=settings)
@@ -29,15 +32,16 @@ _contexts = _Contexts()
 
 
 def compress(data: Bytes, settings: Settings = USUAL) -> bytes:
+    """Return `data` as one frame, which states its size."""
     return _contexts.compressor(settings).compress(data)
 
 
 def compress_sections(sections: Sequence[Bytes]) -> bytes:
-    """One frame, in which no section of some size shares its statistics with another."""
+    """Return one frame of all the sections, in which each large one has its own statistics."""
     stream = _contexts.compressor(_QUICK).compressobj(size=sum(map(len, sections)))
     parts = []
     for section in sections:
-        is_large = len(section) >= 512
+        is_large = len(section) >= _LARGE_SECTION
         if is_large:
             parts.append(stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))
         parts.append(stream.compress(section))
@@ -48,7 +52,7 @@ def compress_sections(sections: Sequence[Bytes]) -> bytes:
 
 
 def decompress(frame: Bytes, most: int) -> memoryview:
-    """Raises ValueError unless this is one frame that states a size of at most `most`."""
+    """Decode one frame. Raises ValueError unless it is whole and states a size up to `most`."""
     try:
         if not 0 <= zstandard.frame_content_size(frame) <= most:
             raise ValueError("a zstd frame has an impossible size")

@@ -20,21 +20,29 @@ class Extent(NamedTuple):
     start: int
     size: int
     rows: int
+    """The number of its records, counting one that it resumes."""
     first_record: int | None = None
-    resumed_name: bytes | None = None  # of the FASTA record that it begins inside
+    """The number in the file of its first row's record, if that is known."""
+    resumed_name: bytes | None = None
+    """The name of the FASTA record that it begins inside, if it does."""
     resumed_offset: int = 0
+    """How many bases of that record are in earlier blocks."""
     is_cut: bool = False
+    """Whether its last record goes on in the next block."""
     is_last: bool = False
 
     @property
     def resumes(self) -> bool:
+        """Whether the first row carries on a record from the block before."""
         return self.resumed_name is not None
 
     @property
     def records(self) -> int:
+        """The number of records that start in the block."""
         return self.rows - self.resumes
 
     def batch(self, names: Column | None, bases: Column | None, qualities: Column | None) -> Batch:
+        """Return the block's batch, given its columns."""
         return Batch(
             self.format,
             self.rows,
@@ -56,6 +64,8 @@ class Layout(NamedTuple):
 
 
 class Block(NamedTuple):
+    """One member's text in a block, with the columns and the layout that were asked for."""
+
     extent: Extent
     text: memoryview
     batch: Batch
@@ -65,6 +75,7 @@ class Block(NamedTuple):
     def parsed(
         cls, extent: Extent, text: memoryview, parser: Parser, columns: frozenset[str]
     ) -> "Block":
+        """Make a block from a parser that has been run on `text`."""
         buffers = parser.result()
         name_offsets, offsets = buffers["name_offsets"].cast("q"), buffers["base_offsets"].cast("q")
         names = Column(name_offsets, buffers["names"]) if "names" in columns else None

@@ -9,7 +9,7 @@ from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.command import CommandCodec
 from fastdoopy.config.units import parse_size
-from fastdoopy.containers import open_container
+from fastdoopy.containers import Archive, open_container
 from fastdoopy.errors import CodecError, UsageError
 from fastdoopy.kernels.layout import same
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, WITH_LAYOUT, Block
@@ -20,6 +20,8 @@ from fastdoopy.storage import Path
 
 @dataclass(frozen=True)
 class CodecStatus:
+    """A codec that is defined. If it is not installed, `problem` says what is missing."""
+
     name: str
     is_installed: bool
     formats: tuple[str, ...]
@@ -30,7 +32,10 @@ class CodecStatus:
 
 @dataclass(frozen=True)
 class Trial:
-    """Speeds are in MB of text a second, on one thread. A failed codec has only a `problem`."""
+    """How one codec did on the start of a file.
+
+    Speeds are in MB of text a second, on one thread. A codec that failed has only a `problem`.
+    """
 
     name: str
     is_exact: bool = False
@@ -41,7 +46,7 @@ class Trial:
 
 
 def list_codecs(*, codecs: Iterable[BlockCodec] = ()) -> list[CodecStatus]:
-    """Every codec that is defined, and whether it can run here."""
+    """List every codec that is defined or among `codecs`, and say whether it can run here."""
     known = Codecs(codecs)
     statuses = []
     for name in dict.fromkeys(known.names()):
@@ -70,38 +75,43 @@ def try_codecs(
     codecs: Iterable[BlockCodec] = (),
     progress: Progress | None = None,
 ) -> list[Trial]:
-    """Try each installed codec on the start of a file. The exact ones come first, by ratio."""
+    """Try each installed codec, and those in `codecs`, on the first `sample_size` of a file's text.
+
+    The exact ones come first in the result, by ratio. Of an archive of several files, the first
+    is tried. Raises UsageError if the file is empty, or `sample_size` is more than a block holds.
+    """
     codecs, size = tuple(codecs), parse_size(sample_size)
     if not 0 < size <= LARGEST_BLOCK_SIZE:
         raise UsageError("the sample must be of a size that a block may have")
     known = Codecs(codecs)
     with open_container(storage.expand_one(input), known) as container:
-        sample = next(iter(Cutter(container.stream(), WITH_LAYOUT, size)), None)
-        if sample is None:
+        text = container.member(0) if isinstance(container, Archive) else container
+        block = next(iter(Cutter(text.stream(), WITH_LAYOUT, size)), None)
+        if block is None:
             raise UsageError(f"{container.name}: there is nothing in it to try codecs on")
     names = [
         status.name
         for status in list_codecs(codecs=codecs)
-        if status.is_installed and sample.extent.format in status.formats
+        if status.is_installed and block.extent.format in status.formats
     ]
     trials: list[Trial] = []
     for name in names:
         if progress:
-            progress(len(trials) * sample.extent.size, len(names) * sample.extent.size)
+            progress(len(trials) * block.extent.size, len(names) * block.extent.size)
         try:
-            trials.append(_try(name, known.for_writing(name), sample))
+            trials.append(_try(name, known.for_writing(name), block))
         except CodecError as error:
             trials.append(Trial(name, problem=str(error)))
     return sorted(trials, key=lambda trial: (not trial.is_exact, -trial.ratio))
 
 
-def _try(name: str, codec: BlockCodec, sample: Block) -> Trial:
+def _try(name: str, codec: BlockCodec, block: Block) -> Trial:
     start = time.perf_counter()
-    (streams,) = codec.encode([sample])
+    (streams,) = codec.encode([block])
     middle = time.perf_counter()
-    (text,) = codec.decode(EncodedBlock([sample.extent], [streams]), [0])
+    (text,) = codec.decode(EncodedBlock([block.extent], [streams]), [0])
     end = time.perf_counter()
-    size, is_exact = sample.extent.size, same(text, sample.text)
+    size, is_exact = block.extent.size, same(text, block.text)
     return Trial(
         name,
         is_exact,

@@ -33,50 +33,63 @@ class Method(IntEnum):
 
 
 class BundleWriter:
+    """Collects the values of one stream."""
+
     def __init__(self) -> None:
         self._numbers = array("I")
         self._sections: list[Bytes] = []
         self._attachments: list[Bytes] = []
 
     def number(self, *values: int) -> None:
+        """Add unsigned 32-bit numbers."""
         self._numbers.extend(values)
 
     def section(self, data: Bytes) -> None:
+        """Add bytes that zstd is to compress."""
         self.number(len(data))
         self._sections.append(data)
 
     def attachment(self, data: Bytes) -> None:
+        """Add bytes that are compressed already."""
         self.number(len(data))
         self._attachments.append(data)
 
     def column(self, values: memoryview, *, may_differ: bool = True) -> None:
-        """Unsigned 32-bit values. `may_differ` allows storing the differences between them."""
+        """Add unsigned 32-bit values. `may_differ` allows storing their differences instead."""
         differs, base, planes = integers.split(values, may_differ)
         self.number(len(values), differs, base, len(planes))
         for plane in planes:
             self.section(plane)
 
     def coded_column(self, values: memoryview, *, may_differ: bool = True) -> None:
-        """Like `column`, but smaller and slower."""
-        sample = values[:TRIAL_VALUES]
-        differs = may_differ and len(adaptive.encode(sample, True)[1]) < len(
-            adaptive.encode(sample, False)[1]
-        )
+        """Add values as `column` does, but with an arithmetic coder: smaller and slower."""
+        differs = may_differ and _differences_are_smaller(values[:TRIAL_VALUES])
         longest, code = adaptive.encode(values, differs)
         self.number(len(values), differs, longest)
         self.attachment(code)
 
     def offsets(self, offsets: memoryview) -> None:
+        """Add the offsets of some rows, as a column of their lengths."""
         self.column(integers.lengths(offsets))
 
     def finish(self) -> bytes:
+        """Return the stream."""
         numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
         frame = zstd.compress_sections([numbers, *self._sections])
         return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
 
 
+def _differences_are_smaller(values: memoryview) -> bool:
+    _, as_differences = adaptive.encode(values, True)
+    _, as_they_are = adaptive.encode(values, False)
+    return len(as_differences) < len(as_they_are)
+
+
 class BundleReader:
-    """Raises ValueError for anything that a stream of a block of `text_size` bytes cannot hold."""
+    """Gives back the values of one stream, each through the method that it was written with.
+
+    Raises ValueError for anything that a stream of a block of `text_size` bytes cannot hold.
+    """
 
     def __init__(self, stream: memoryview, text_size: int) -> None:
         self._text_size = text_size
@@ -88,13 +101,14 @@ class BundleReader:
         self._numbers = iter(self._take_section(4 * count).cast("I"))
 
     def number(self) -> int:
+        """Read a number."""
         value = next(self._numbers, None)
         if value is None:
             raise ValueError("a stream ends too soon")
         return value
 
     def count(self) -> int:
-        """A number that memory will be allocated for."""
+        """Read a number that memory will be allocated for."""
         value = self.number()
         self._items_left -= value
         if self._items_left < 0:
@@ -102,6 +116,7 @@ class BundleReader:
         return value
 
     def method(self, *allowed: Method) -> Method:
+        """Read one of the `allowed` methods. Raises VersionError for one that is too new."""
         number = self.number()
         if number > max(Method):
             raise VersionError(f"stream method {number} is from a later release of fastdoopy")
@@ -110,20 +125,25 @@ class BundleReader:
         return Method(number)
 
     def section(self) -> memoryview:
+        """Read bytes from the zstd frame."""
         return self._take_section(self.number())
 
     def attachment(self) -> memoryview:
+        """Read bytes from after the zstd frame."""
         return self._take_attachment(self.number())
 
     def column(self) -> memoryview:
+        """Read a column of unsigned 32-bit values."""
         count, differs, base, planes = self.count(), self.number(), self.number(), self.number()
         return integers.join(count, differs > 0, base, [self.section() for _ in range(planes)])
 
     def coded_column(self) -> memoryview:
+        """Read a column that has an arithmetic code."""
         count, differs, longest = self.count(), self.number(), self.number()
         return adaptive.decode(self.attachment(), count, differs > 0, longest)
 
     def offsets(self) -> memoryview:
+        """Read a column of lengths, and return the rows' 64-bit offsets."""
         offsets = integers.offsets(self.column())
         if offsets[-1] > self._text_size:
             raise ValueError("the lengths add up to more than the block")

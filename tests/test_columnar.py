@@ -11,7 +11,7 @@ import texts
 from conftest import COMMAND, require, save
 
 import fastdoopy
-from fastdoopy.storage.local import LocalFile
+from fastdoopy.storage.descriptors import LocalFile
 
 MAX = "columnar-max"
 
@@ -72,9 +72,9 @@ def test_counting_names_and_repeated_names_cost_nothing():
 def test_counting_fetches_only_the_bases(monkeypatch, codec):
     sizes = column_sizes(texts.fastq(5000, scores=texts.PRINTABLE), block_size="200K", codec=codec)
     fetched = []
-    read = LocalFile.read_some
+    read = LocalFile.read_into
     monkeypatch.setattr(
-        LocalFile, "read_some", lambda *call: fetched.append(len(call[2])) or read(*call)
+        LocalFile, "read_into", lambda *call: fetched.append(len(call[2])) or read(*call)
     )
     fastdoopy.count("in.uc")
     assert sizes["bases"] < sum(fetched) < sizes["bases"] + 2000

@@ -153,3 +153,8 @@ XZ = StreamFormat("xz", (b"\xfd7zXZ\x00",), _xz)
 _SKIPPABLE_FRAMES = tuple(bytes([0x50 + kind]) + b"\x2a\x4d\x18" for kind in range(16))
 ZSTD = StreamFormat("zstd", (b"\x28\xb5\x2f\xfd", *_SKIPPABLE_FRAMES), _ZstdDecompressor)
 STREAM_FORMATS = (GZIP, BZIP2, XZ, ZSTD)
+
+
+def stream_format(head: bytes) -> StreamFormat | None:
+    """Return the format of a stream that starts with `head`, or None if it is not compressed."""
+    return next((each for each in STREAM_FORMATS if head.startswith(each.magics)), None)

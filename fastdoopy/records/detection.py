@@ -7,64 +7,127 @@ from fastdoopy.records.batch import Format
 from fastdoopy.records.window import Window
 
 LONGEST_PREAMBLE = 1 << 20
-MOST_LINES_OF_TEXT = 100
-_FIRST_LOOK = 4 << 10
+MOST_LINES_OF_PREAMBLE = 100
+FIRST_LOOK = 4 << 10
 
-_LINE = re.compile(rb"(?:\xef\xbb\xbf)*([^\r\n]*)(\r\n?|\n|\Z)")
-_SEQUENCE = re.compile(rb"[ACGTUNacgtun]{8,}|[A-Z]{40,}\*?")
-_FOREIGN = {
-    b"\xff\xfe": "it is UTF-16 text; save it as UTF-8",
-    b"\xfe\xff": "it is UTF-16 text; save it as UTF-8",
-    b"BAM\x01": "it is BAM; convert it with 'samtools fastq'",
-    b"CRAM\x03": "it is CRAM; convert it with 'samtools fastq'",
-    b"@HD\tVN:": "it is SAM; convert it with 'samtools fastq'",
-    b"@SQ\tSN:": "it is SAM; convert it with 'samtools fastq'",
-    b"PK\x03\x04": "it is a zip archive or an Office document",
-    b"\x1f\x8b": "it was compressed twice",
-    b"{\\rtf": "it is rich text; save it as plain text",
-    b"LOCUS  ": "it is GenBank",
+_BOM = b"\xef\xbb\xbf"
+_COMMENT_MARKERS = (b";", b"#", b"!")
+_NUCLEOTIDES = b"ACGTURYKMSWBDHVNacgturykmswbdhvn"
+_NOT_RESIDUES = b" \t0123456789*.-"  # position numbers, stops and gaps
+_KEEPING_TAGS = "convert it with: samtools fastq -T '*', which keeps tags such as MM and ML"
+
+# Patterns for the start of a file. They are compiled only when one is not plainly sequences.
+_OTHER_FORMATS = {
+    rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
+    rb"BAM\x01": f"BAM; {_KEEPING_TAGS}",
+    rb"CRAM[\x01-\x04]": f"CRAM; {_KEEPING_TAGS}",
+    rb"@(HD|SQ|RG|PG)\t[A-Z]{2}:": f"SAM; {_KEEPING_TAGS}",
+    rb"NCBI\.sra": "an SRA run; convert it with fasterq-dump",
+    rb"\x8bPOD\r\n": "POD5, which is raw signal",
+    rb"\x89HDF\r\n": "HDF5, such as FAST5",
+    rb"PK\x03\x04": "a zip archive or an Office document",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive; unpack it first",
+    rb"\x1f\x8b": "compressed twice",
+    rb"\x02\x21\x4c\x18": "in the legacy format of lz4; decompress it with lz4 -d",
+    rb"\{\\rtf": "rich text; save it as plain text",
+    rb"LOCUS  ": "GenBank",
 }
 
 
 def detect_format(window: Window) -> Format:
-    """The format of the text at the start of a file. A text without records counts as FASTA."""
-    for size in (_FIRST_LOOK, LONGEST_PREAMBLE):
+    """Return the format of the text at the start of a file. One without records counts as FASTA.
+
+    Raises FormatError if it is neither, with what it seems to be.
+    """
+    name = window.stream.name
+    head = bytes(window.peek(FIRST_LOOK)[0])
+    if other := other_format(head):
+        raise _refusal(name, 1, f"it is {other}")
+    if b"\0" in head:
+        raise _refusal(name, head.count(b"\n", 0, head.index(0)) + 1, "it holds binary data")
+    for size in (FIRST_LOOK, LONGEST_PREAMBLE):
         text, is_all = window.peek(size)
-        if found := _first_header(window.stream.name, bytes(text), is_all):
+        if found := _first_header(name, _lines(bytes(text)), is_all):
             return found
-    raise _refusal(window.stream.name, 1, "no header is in its first mebibyte")
+    raise _refusal(name, 1, "no header is in its first mebibyte")
 
 
-def _first_header(name: str, text: bytes, is_all: bool) -> Format | None:
-    for magic, cause in _FOREIGN.items():
-        if text.startswith(magic):
-            raise _refusal(name, 1, cause)
-    if b"\0" in text[:_FIRST_LOOK]:
-        raise _refusal(name, text.count(b"\n", 0, text.index(0)) + 1, "it holds binary data")
-    lines_of_text: list[int] = []
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        line = match[1]
+def other_format(head: bytes) -> str | None:
+    """Return what a text that starts with `head` is, if that is a format that we know of."""
+    if head.startswith((b">", b"@")) and head[3:4] != b"\t" and b"\0" not in head:
+        return None
+    return next((what for start, what in _OTHER_FORMATS.items() if re.match(start, head)), None)
+
+
+def starts_like_sequences(head: bytes) -> bool:
+    """Say whether a text shows by its start alone that it is FASTA or FASTQ, damaged or not."""
+    lines = [line for line in _lines(head) if _has_content(line)]
+    headers = [line for line in lines if line.startswith((b">", b"@", b"+"))]
+    others = [line for line in lines if not line.startswith((b">", b"@", b"+"))]
+    if not headers or not others or b"\0" in head[:64]:
+        return False
+    is_unspaced = lines[0] == headers[0] and others[0].strip().translate(None, b"*.-").isalpha()
+    return is_unspaced or _is_sequence(others[0])
+
+
+def _first_header(name: str, lines: list[bytes], is_all: bool) -> Format | None:
+    """Return the format that the first header shows, or None if it may lie beyond `lines`."""
+    preamble: list[int] = []
+    for number, line in enumerate(lines, 1):
         if line.startswith(b">"):
+            if _is_prose(next(filter(_has_content, lines[number:]), b"")):
+                raise _refusal(name, number, "what follows this '>' is prose, not a sequence")
             return "fasta"
-        if line.startswith(b"@") and not lines_of_text:
+        if line.startswith(b"@") and not preamble:
             return "fastq"
         if line.lstrip(b" \t").startswith(b">"):
             raise FormatError(
                 name, number, "a header must start its line, with no blank before '>'"
             )
-        if line.startswith((b"@", b"+")) or _SEQUENCE.fullmatch(line.strip()):
-            # Taking this for a preamble would drop a record that has lost its header.
-            raise _refusal(name, [*lines_of_text, number][0], "it does not start with a header")
-        if line.strip(b" \t") and not line.startswith((b";", b"#", b"!")):
-            lines_of_text.append(number)
-        if len(lines_of_text) > MOST_LINES_OF_TEXT:
+        if _has_content(line):
+            preamble.append(number)
+            if line.startswith((b"@", b"+")) or _is_sequence(line):
+                # Taking this for a preamble would drop a record that has lost its header.
+                raise _refusal(name, preamble[0], "it does not start with a header")
+        if len(preamble) > MOST_LINES_OF_PREAMBLE:
             break
     else:
         if not is_all:
             return None
-        if not lines_of_text:
+        if not preamble:
             return "fasta"
-    raise _refusal(name, lines_of_text[0], "it does not start with '>' or '@'")
+    raise _refusal(name, preamble[0], "it does not start with '>' or '@'")
+
+
+def _lines(text: bytes) -> list[bytes]:
+    return text.replace(_BOM, b"").splitlines()
+
+
+def _has_content(line: bytes) -> bool:
+    return bool(line.strip(b" \t")) and not line.startswith(_COMMENT_MARKERS)
+
+
+def _is_sequence(line: bytes) -> bool:
+    """Say whether a line is more likely bases or amino acids than words."""
+    letters = line.translate(None, _NOT_RESIDUES)
+    if not letters.isalpha():
+        return False
+    if len(letters) >= 8 and not letters.translate(None, _NUCLEOTIDES):
+        return True
+    *groups, last = [word for word in line.split() if not word.isdigit()]
+    if groups:  # as GenBank and EMBL lay sequences out
+        return all(len(group) == 10 for group in groups) and len(last) <= 10
+    is_title = last.istitle() and len(last) < 20
+    is_file_name = re.search(rb"\.[a-z]+$", last) and len(last) < 40
+    return not is_title and not is_file_name
+
+
+def _is_prose(line: bytes) -> bool:
+    """Say whether a line is words: of uneven length, in lower case, and not all nucleotides."""
+    words = [word for word in line.split() if not word.isdigit()]
+    is_uneven = len({len(word) for word in words[:-1]}) > 1
+    has_words = line.translate(None, _NUCLEOTIDES + _NOT_RESIDUES)
+    return not line.startswith(b">") and is_uneven and has_words != has_words.upper()
 
 
 def _refusal(name: str, line: int, cause: str) -> FormatError:

@@ -1,10 +1,13 @@
 """From a path or a URI to ranged reads and atomic writes."""
 
-from fastdoopy.storage.base import Bytes, File, Pipe, Sink
+from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, Pipe, Sink, Status
+from fastdoopy.storage.descriptors import spool
 from fastdoopy.storage.inputs import (
     Paths,
     absolute,
+    as_texts,
     block_size,
+    choices,
     contents,
     exists,
     expand,
@@ -14,14 +17,19 @@ from fastdoopy.storage.inputs import (
     matches,
     open_file,
     open_input,
+    open_inputs,
     read_whole,
     resolve,
     size,
+    status,
+    unchanged,
 )
-from fastdoopy.storage.local import STANDARD_STREAM, spool
+from fastdoopy.storage.local import STANDARD_STREAM
+from fastdoopy.storage.observed import Observer, observed
 from fastdoopy.storage.outputs import (
     check_distinct,
     check_output,
+    commit,
     copy,
     create,
     create_folder,
@@ -32,17 +40,23 @@ from fastdoopy.storage.systems import Path, as_text, file_system, is_on_hdfs, ro
 
 __all__ = [
     "STANDARD_STREAM",
+    "TEMPORARY_PREFIX",
     "Bytes",
     "File",
+    "Observer",
     "Path",
     "Paths",
     "Pipe",
     "Sink",
+    "Status",
     "absolute",
     "as_text",
+    "as_texts",
     "block_size",
     "check_distinct",
     "check_output",
+    "choices",
+    "commit",
     "contents",
     "copy",
     "create",
@@ -56,12 +70,16 @@ __all__ = [
     "is_pipe",
     "make_parent",
     "matches",
+    "observed",
     "open_file",
     "open_input",
+    "open_inputs",
     "read_whole",
     "resolve",
     "root",
     "scratch_folder",
     "size",
     "spool",
+    "status",
+    "unchanged",
 ]

@@ -4,42 +4,42 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from fastdoopy.errors import StorageError
 from fastdoopy.kernels.memory import allocate
+from fastdoopy.storage.access import Access
 
 Bytes = bytes | memoryview
 
+TEMPORARY_PREFIX = ".fastdoopy-"
+
 
 class File(ABC):
-    """An open file that any number of threads can read ranges of."""
+    """An open file that any number of threads can read ranges of.
+
+    Reading raises StorageError if the file has changed since it was opened.
+    """
 
     name: str
     size: int
     is_remote = True
 
     @abstractmethod
-    def read_some(self, offset: int, buffer: memoryview) -> int:
-        """Fill the start of `buffer`, and return how many bytes that took."""
+    def read_into(self, offset: int, buffer: memoryview) -> None:
+        """Fill `buffer` with the bytes from `offset` on, which must lie within the file."""
 
     @abstractmethod
     def close(self) -> None: ...
 
-    def read_into(self, offset: int, buffer: memoryview) -> None:
-        while buffer:
-            count = self.read_some(offset, buffer)
-            if count == 0:
-                raise StorageError(f"{self.name}: the file shrank while it was being read")
-            offset, buffer = offset + count, buffer[count:]
-
     def read(self, offset: int, size: int) -> memoryview:
-        """`size` bytes, or fewer at the end of the file."""
+        """Return `size` bytes from `offset` on, or fewer at the end of the file."""
         buffer = allocate(max(0, min(size, self.size - offset)))
         self.read_into(offset, buffer)
         return buffer
 
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
+        """Yield the bytes from `start` to `stop` in chunks of at most `size`."""
         stop = self.size if stop is None else stop
         for offset in range(start, stop, size):
             yield self.read(offset, min(size, stop - offset))
@@ -52,83 +52,102 @@ class Pipe(ABC):
 
     @abstractmethod
     def chunks(self, size: int) -> Iterator[Bytes]:
-        """Pieces of `size` bytes, but for the last."""
+        """Yield all its bytes in chunks, of which only the last is shorter than `size`."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 class Sink(Protocol):
+    """Where the bytes of an output go."""
+
     def write(self, data: Bytes, /) -> object: ...
+
+
+class Status(NamedTuple):
+    """What is known of a path without opening it. A device counts as a pipe."""
+
+    kind: Literal["file", "folder", "pipe"]
+    size: int
+    identity: object  # equal for all names of one file
+    modified: int | None  # in the file system's own unit
+    access: Access = Access()
+    block_size: int | None = None  # of the blocks that HDFS spreads over its nodes
+    is_link: bool = False
 
 
 class Placement(NamedTuple):
     """How a file is to be made."""
 
     replace: bool
-    mode: int  # it gets no permission outside this
+    access: Access  # the most that it may allow
     durable: bool  # it is on disk before it gets its name
     replication: int | None = None  # these two are for HDFS
     block_size: int | None = None
 
 
 class FileSystem(ABC):
-    """Paths are as the user gave them, with their scheme if they had one."""
+    """One place where files are kept. Paths are as the user gave them, with any scheme."""
+
+    @abstractmethod
+    def status(self, path: str) -> Status | None:
+        """Describe what `path` leads to, or return None if there is nothing."""
+
+    @abstractmethod
+    def entries(self, folder: str) -> dict[str, Status | None]:
+        """Return the status of each name in a folder. That of a broken link is None."""
+
+    @abstractmethod
+    def glob(self, pattern: str) -> list[str]:
+        """Return the paths that a glob matches, in any order."""
 
     @abstractmethod
     def open(self, path: str) -> File | Pipe: ...
 
     @abstractmethod
     def create(self, path: str, placement: Placement) -> AbstractContextManager[Sink]:
-        """A file that appears under `path` only when the `with` block succeeds."""
-
-    @abstractmethod
-    def glob(self, pattern: str) -> list[str]:
-        """The paths that a glob matches, in any order."""
-
-    def absolute(self, path: str) -> str:
-        """A name that does not depend on the working folder."""
-        return path
-
-    @abstractmethod
-    def exists(self, path: str) -> bool: ...
-
-    @abstractmethod
-    def children(self, path: str) -> list[str] | None:
-        """The names in a folder, or None if `path` is not one."""
+        """Make a file that appears under `path` only when the `with` block succeeds."""
 
     @abstractmethod
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         """Make a folder and its parents, if need be."""
 
     @abstractmethod
-    def rename(self, path: str, target: str) -> None: ...
+    def rename(self, path: str, target: str, replace: bool = True) -> None:
+        """Move a file or a folder. A folder can take the place only of an empty one.
+
+        Raises StorageError if the target is in the way, even if it appeared a moment ago.
+        """
 
     @abstractmethod
     def remove(self, path: str) -> None:
         """Remove a file, or a folder and all in it."""
 
-    @abstractmethod
-    def size(self, path: str) -> int | None:
-        """None for a pipe."""
+    def absolute(self, path: str) -> str:
+        """Return a name for `path` that does not depend on the working folder."""
+        return path
 
-    def block_size(self, path: str) -> int | None:
-        """That of the blocks in which a file is spread over a cluster's nodes."""
-        return None
+    def real(self, path: str) -> str:
+        """Return where `path` leads, through any links."""
+        return path
 
-    @abstractmethod
-    def identity(self, path: str) -> object:
-        """A value that is equal for all names of one file, or None if there is no such file."""
+    def exists(self, path: str) -> bool:
+        return self.status(path) is not None
 
-    @abstractmethod
-    def mode(self, path: str) -> int:
-        """The permission bits that a copy of the file's content may have."""
+    def children(self, path: str) -> list[str] | None:
+        """Return the names in a folder, or None if `path` is not one."""
+        status = self.status(path)
+        return list(self.entries(path)) if status and status.kind == "folder" else None
 
 
 def exists_error(path: str) -> StorageError:
     return StorageError(f"{path}: already exists; use --force to replace it")
 
 
+def changed_error(path: str) -> StorageError:
+    return StorageError(f"{path}: the file changed while it was read")
+
+
 def temporary_name() -> str:
-    """Hadoop and `expand` both pass over names that start with a dot."""
-    return f".fastdoopy-{os.urandom(6).hex()}.partial"
+    """Return a new name that starts with a dot, so that neither we nor Hadoop take it for input."""
+    return f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.partial"

@@ -12,7 +12,7 @@ _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
 
 
 def folder() -> str | None:
-    """Where the `hadoop` command would find it."""
+    """Return the folder in which the `hadoop` command would find its configuration, if any."""
     import shutil
 
     if chosen := os.environ.get("HADOOP_CONF_DIR"):
@@ -25,7 +25,7 @@ def folder() -> str | None:
 
 
 def load(overrides: Mapping[str, str]) -> dict[str, str]:
-    """The keys of the site files, and then `overrides`."""
+    """Return the keys of the site files and of `overrides`, with their variables filled in."""
     keys: dict[str, str] = {}
     if (found := folder()) is not None:
         for path in filter(os.path.exists, (os.path.join(found, name) for name in _SITE_FILES)):
@@ -50,12 +50,12 @@ def _read_site(path: str) -> dict[str, str]:
 
 
 def default_root(conf: Mapping[str, str]) -> str:
-    """That of the default file system, or nothing if it is the local one."""
+    """Return the root of the default file system, or "" if that is the local one."""
     return root(as_text(conf.get("fs.defaultFS") or conf.get("fs.default.name", "")))
 
 
 def on_default(path: str, conf: Mapping[str, str]) -> str:
-    """What a path means to Hadoop: a relative one starts from the user's home there."""
+    """Return what a path means to Hadoop, where a relative one starts from the user's home."""
     default = default_root(conf)
     if not default or root(path) or path == STANDARD_STREAM or path.startswith("file:"):
         return path
@@ -64,4 +64,5 @@ def on_default(path: str, conf: Mapping[str, str]) -> str:
 
         user = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
         path = f"{conf.get('dfs.user.home.dir.prefix', '/user')}/{user}/{path}"
-    return default + os.path.normpath(path) + "/" * (path.endswith("/") and path != "/")
+    is_written_as_folder = path.endswith("/") and path != "/"
+    return default + os.path.normpath(path) + ("/" if is_written_as_folder else "")

@@ -1,14 +1,15 @@
-"""Finds and opens inputs."""
+"""Looks up and opens paths, on whichever file system they are."""
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
 from fastdoopy.errors import StorageError, UsageError
-from fastdoopy.storage.base import File, Pipe
-from fastdoopy.storage.local import STANDARD_STREAM, spool
-from fastdoopy.storage.systems import Path, as_text, file_system
+from fastdoopy.storage.base import File, Pipe, Status, changed_error
+from fastdoopy.storage.descriptors import spool
+from fastdoopy.storage.local import STANDARD_STREAM
+from fastdoopy.storage.systems import Path, as_text, file_system, root
 
 Paths = Path | Iterable[Path]
 
@@ -18,7 +19,29 @@ _SIDE_FILES = (".fai", ".gzi", ".md5")
 
 
 def open_input(path: str) -> File | Pipe:
+    """Open a file, or a pipe if that is what `path` names."""
     return file_system(path).open(path)
+
+
+def open_inputs(paths: Sequence[str]) -> list[File | Pipe]:
+    """Open inputs that will be read in step. Pipes among them may have one writer."""
+    pipes = [path for path in paths if not root(path) and is_pipe(path)]
+    grouped: dict[str, Pipe] = {}
+    if len(pipes) > 1:
+        from fastdoopy.storage.pipe_reading import read_in_step
+
+        if len({found.identity for found in map(status, pipes) if found}) < len(pipes):
+            raise UsageError(f"{pipes[-1]}: a pipe can be read only once")
+        grouped = dict(zip(pipes, read_in_step(pipes), strict=True))
+    with ExitStack() as on_failure:
+        for pipe in grouped.values():
+            on_failure.callback(pipe.close)
+        sources = [
+            grouped.get(path) or on_failure.enter_context(closing(open_input(path)))
+            for path in paths
+        ]
+        on_failure.pop_all()
+        return sources
 
 
 def open_file(path: str) -> File:
@@ -32,6 +55,29 @@ def read_whole(path: str) -> memoryview:
         return file.read(0, file.size)
 
 
+@contextmanager
+def unchanged(paths: Iterable[str]) -> Iterator[None]:
+    """Raise StorageError at the end of the block if one of the files was written or replaced.
+
+    An open file watches itself. This is for work that opens a file many times, as splits do.
+    """
+
+    def version(path: str) -> object:
+        found = status(path)
+        return found and (found.identity, found.size, found.modified)
+
+    before = [(path, absolute(path), version(path)) for path in paths]
+    yield
+    for name, path, expected in before:
+        if expected and version(path) not in (expected, None):
+            raise changed_error(name)
+
+
+def status(path: str) -> Status | None:
+    """Describe what `path` leads to, or return None if there is nothing."""
+    return file_system(path).status(path)
+
+
 def absolute(path: str) -> str:
     return file_system(path).absolute(path)
 
@@ -41,35 +87,69 @@ def exists(path: str) -> bool:
 
 
 def is_folder(path: str) -> bool:
-    """Whether it is one, or is written as one."""
-    return path.endswith("/") or file_system(as_text(path)).children(as_text(path)) is not None
+    """Say whether `path` is a folder, or is written as one."""
+    if path.endswith("/"):
+        return True
+    found = status(as_text(path))
+    return found is not None and found.kind == "folder"
 
 
 def matches(pattern: str) -> bool:
-    """Whether a path exists, or a glob matches anything."""
+    """Say whether a path exists, or a glob matches anything."""
     return exists(pattern) or bool(file_system(pattern).glob(pattern))
 
 
 def is_pipe(path: str) -> bool:
-    """Whether it can be read only once, as "-" can even when it is redirected from a file."""
-    return path == STANDARD_STREAM or size(path) is None
+    """Say whether `path` can be read only once, as "-" can even when it comes from a file."""
+    if path == STANDARD_STREAM:
+        return True
+    found = status(path)
+    return found is not None and found.kind == "pipe"
 
 
 def size(path: str) -> int | None:
-    """None for a pipe."""
-    return file_system(path).size(path)
+    """Return the size of a file, or None for anything else, such as a pipe."""
+    found = status(path)
+    return found.size if found and found.kind == "file" else None
 
 
 def block_size(path: str) -> int | None:
-    return file_system(path).block_size(path)
+    """Return the size of the blocks in which HDFS keeps a file, or None elsewhere."""
+    found = status(path)
+    return found.block_size if found else None
+
+
+def as_texts(paths: Paths) -> list[str]:
+    """Return one path or several as a list of strings. Raises UsageError if there is none."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not given:
+        raise UsageError("no input was given")
+    return [as_text(path) for path in given]
+
+
+def choices(pattern: str) -> list[str]:
+    """Spell out a choice such as `reads_{1,2}.fq`, unless a file has that very name."""
+    choice = _CHOICE.search(pattern)
+    if not choice or exists(pattern):
+        return [pattern]
+    before, after = pattern[: choice.start()], pattern[choice.end() :]
+    return [path for each in choice[1].split(",") for path in choices(before + each + after)]
+
+
+def resolve(pattern: str) -> list[str]:
+    """Return the files and folders that a path, a choice or a glob names, which must be some."""
+    paths = []
+    for choice in choices(pattern):
+        found = [choice] if exists(choice) else sorted(set(file_system(choice).glob(choice)))
+        if not found:
+            raise StorageError(f"{choice}: no such file")
+        paths += found
+    return paths
 
 
 def expand(paths: Paths) -> list[str]:
     """The files that some paths, folders and globs name. Each must name at least one."""
-    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not patterns:
-        raise UsageError("no input was given")
-    return [file for pattern in patterns for file in _files(as_text(pattern))]
+    return [file for pattern in as_texts(paths) for file in _files(pattern)]
 
 
 def expand_one(path: Paths) -> str:
@@ -81,39 +161,24 @@ def expand_one(path: Paths) -> str:
 
 def contents(folder: str) -> list[str]:
     """What a folder holds, but for hidden files and side files."""
-    return _data(folder, file_system(folder).children(folder) or [])
-
-
-def _data(folder: str, names: list[str]) -> list[str]:
     return [
         os.path.join(folder, name)
-        for name in sorted(names)
+        for name in sorted(file_system(folder).children(folder) or [])
         if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
     ]
 
 
 def _files(pattern: str) -> list[str]:
-    if not (files := [file for match in resolve(pattern) for file in _within(match, _DEEPEST)]):
+    found = resolve(pattern)
+    found = [path for path in found if not path.endswith(_SIDE_FILES)] or found
+    if not (files := [file for match in found for file in _within(match, _DEEPEST)]):
         raise StorageError(f"{pattern}: holds no input")
     return list(dict.fromkeys(files))
 
 
-def resolve(pattern: str) -> list[str]:
-    """The files and folders that a path or a glob names."""
-    system = file_system(pattern)
-    if system.exists(pattern):
-        return [pattern]
-    if choice := _CHOICE.search(pattern):
-        before, after = pattern[: choice.start()], pattern[choice.end() :]
-        return [match for each in choice[1].split(",") for match in resolve(before + each + after)]
-    if not (found := sorted(set(system.glob(pattern)))):
-        raise StorageError(f"{pattern}: no such file")
-    return [path for path in found if not path.endswith(_SIDE_FILES)] or found
-
-
 def _within(path: str, depth: int) -> list[str]:
-    if (names := file_system(path).children(path)) is None:
+    if not is_folder(path):
         return [path]
     if depth == 0:
         raise StorageError(f"{path}: folders are nested more than {_DEEPEST} deep")
-    return [file for each in _data(path, names) for file in _within(each, depth - 1)]
+    return [file for each in contents(path) for file in _within(each, depth - 1)]

@@ -1,118 +1,56 @@
-"""The machine's own files, and "-" for standard input and output."""
+"""The machine's own file system, and "-" for standard input and output."""
 
-import fcntl
+import errno
 import glob
 import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from fastdoopy.errors import StorageError
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import (
-    Bytes,
     File,
     FileSystem,
     Pipe,
     Placement,
     Sink,
+    Status,
     exists_error,
     temporary_name,
 )
+from fastdoopy.storage.descriptors import LocalFile, LocalPipe, LocalWriter, naming
 
 STANDARD_STREAM = "-"
-READ_WRITE = 0o666
-WRITE_BEHIND = 4 << 20
-PIPE_CAPACITY = 1 << 20
-
-
-@contextmanager
-def _naming(path: str) -> Iterator[None]:
-    """Put the user's name for the file into an error, in place of none or a temporary one."""
-    try:
-        yield
-    except OSError as error:
-        error.filename, error.filename2 = path, None
-        raise
-
-
-class LocalFile(File):
-    is_remote = False
-
-    def __init__(self, name: str, stream: IO[bytes]) -> None:
-        self.name, self._stream = name, stream
-        self.size = os.fstat(stream.fileno()).st_size
-
-    def read_some(self, offset: int, buffer: memoryview) -> int:
-        with _naming(self.name):
-            count = os.preadv(self._stream.fileno(), [buffer], offset)
-        if offset + count >= self.size and os.fstat(self._stream.fileno()).st_size != self.size:
-            raise StorageError(f"{self.name}: the file changed while it was being read")
-        return count
-
-    def close(self) -> None:
-        self._stream.close()
-
-
-class LocalPipe(Pipe):
-    """Reads without a buffer, whose lock a blocked reader would hold against a closing thread."""
-
-    def __init__(self, name: str, stream: io.FileIO) -> None:
-        self.name, self._stream = name, stream
-        if hasattr(fcntl, "F_SETPIPE_SZ"):
-            with suppress(OSError):  # it may be no pipe, or the system may allow less
-                fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, PIPE_CAPACITY)
-
-    def chunks(self, size: int) -> Iterator[Bytes]:
-        filled = size
-        while filled == size:
-            chunk, filled = allocate(size), 0
-            with _naming(self.name):
-                while filled < size and (
-                    count := os.readv(self._stream.fileno(), [chunk[filled:]])
-                ):
-                    filled += count
-            if filled:
-                yield chunk[:filled]
-
-    def close(self) -> None:
-        self._stream.close()
-
-
-def spool(pipe: Pipe, chunks: Iterable[Bytes]) -> File:
-    """Copy a pipe's chunks to a nameless temporary file, for a format that is read from its end."""
-    import tempfile
-
-    with closing(pipe), ExitStack() as on_failure:
-        stream = on_failure.enter_context(tempfile.TemporaryFile())
-        with _naming(tempfile.gettempdir()):
-            stream.writelines(chunks)
-            stream.flush()
-        on_failure.pop_all()
-        return LocalFile(pipe.name, stream)
-
-
-class _Writer:
-    def __init__(self, name: str, stream: IO[bytes], write_behind: bool = False) -> None:
-        self._name, self._stream = name, stream
-        self._write_behind = write_behind and hasattr(os, "posix_fadvise")
-        self._size = self._handed_over = 0
-
-    def write(self, data: Bytes) -> None:
-        with _naming(self._name):
-            self._size += self._stream.write(data)
-        waiting = self._size - self._handed_over
-        if self._write_behind and waiting >= WRITE_BEHIND:
-            # This starts the disk without waiting for it, which leaves little for the final fsync.
-            fileno = self._stream.fileno()
-            os.posix_fadvise(fileno, self._handed_over, waiting, os.POSIX_FADV_DONTNEED)
-            self._handed_over = self._size
+STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
 
 class LocalFileSystem(FileSystem):
+    def status(self, path: str) -> Status | None:
+        try:
+            found = os.stat(0) if path == STANDARD_STREAM else os.lstat(path)
+            if is_link := stat.S_ISLNK(found.st_mode):
+                found = os.stat(path)
+        except OSError:
+            return None
+        identity = found.st_dev, found.st_ino
+        if not stat.S_ISREG(found.st_mode) and not stat.S_ISDIR(found.st_mode):
+            return Status("pipe", 0, identity, None)
+        # With an access control list, the group's bits are a mask, and not what the group may do.
+        access = Access(found.st_mode & 0o777, None if _has_acl(path) else found.st_gid)
+        if stat.S_ISDIR(found.st_mode):
+            return Status("folder", 0, identity, None, access, is_link=is_link)
+        return Status("file", found.st_size, identity, found.st_mtime_ns, access, is_link=is_link)
+
+    def entries(self, folder: str) -> dict[str, Status | None]:
+        return {name: self.status(os.path.join(folder, name)) for name in os.listdir(folder)}
+
+    def glob(self, pattern: str) -> list[str]:
+        return glob.glob(pattern, recursive=True)
+
     def open(self, path: str) -> File | Pipe:
         if path == STANDARD_STREAM:
             return LocalPipe("standard input", io.FileIO(sys.stdin.fileno(), closefd=False))
@@ -122,64 +60,54 @@ class LocalFileSystem(FileSystem):
 
     @contextmanager
     def create(self, path: str, placement: Placement) -> Iterator[Sink]:
-        if path in (STANDARD_STREAM, "/dev/stdout"):
+        if path in STANDARD_OUTPUT:
             if not hasattr(sys.stdout, "buffer"):
                 raise StorageError("standard output takes only strings here; name an output file")
             sys.stdout.flush()
-            yield _Writer("standard output", sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            yield LocalWriter("standard output", sys.stdout.buffer)
+            with naming("standard output"):
+                sys.stdout.buffer.flush()
+        elif os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
+            from fastdoopy.storage.pipe_writing import write_in_step
+
+            with write_in_step(path) as sink:
+                yield sink
         elif path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
-            # A device or a named pipe. A folder fails here, with the right error.
+            # This is a device. A folder fails here, with the right error.
             with _closing(path, open(path, "wb")) as stream:
-                yield _Writer(path, stream)
+                yield LocalWriter(path, stream)
         else:
-            replace, mode, durable, *_ = placement
-            with _whole_or_nothing(path, replace, durable, mode & self.mode(path)) as stream:
-                yield _Writer(path, stream, write_behind=durable)
-
-    def glob(self, pattern: str) -> list[str]:
-        return glob.glob(pattern, recursive=True)
-
-    def absolute(self, path: str) -> str:
-        return path if path == STANDARD_STREAM else os.path.join(os.getcwd(), path)
-
-    def exists(self, path: str) -> bool:
-        return path == STANDARD_STREAM or os.path.lexists(path)
-
-    def children(self, path: str) -> list[str] | None:
-        return os.listdir(path) if os.path.isdir(path) else None
+            with _whole_or_nothing(path, placement) as stream:
+                yield LocalWriter(path, stream, write_behind=placement.durable)
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         os.makedirs(path or os.curdir, mode, exist_ok=True)
 
-    def rename(self, path: str, target: str) -> None:
-        os.rename(path, target)
+    def rename(self, path: str, target: str, replace: bool = True) -> None:
+        _rename(path, target, replace or os.path.isdir(path))
 
     def remove(self, path: str) -> None:
         import shutil
 
-        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        else:
+            os.unlink(path)
 
-    def size(self, path: str) -> int | None:
-        status = _status(path)
-        return status.st_size if status else None
+    def absolute(self, path: str) -> str:
+        return path if path == STANDARD_STREAM else os.path.join(os.getcwd(), path)
 
-    def identity(self, path: str) -> object:
-        status = _status(path)
-        return status and (status.st_dev, status.st_ino)
+    def real(self, path: str) -> str:
+        return os.path.realpath(path)
 
-    def mode(self, path: str) -> int:
-        status = _status(path)
-        return (status.st_mode | stat.S_IWUSR) & READ_WRITE if status else READ_WRITE
+    def exists(self, path: str) -> bool:
+        return path == STANDARD_STREAM or os.path.lexists(path)
 
 
-def _status(path: str) -> os.stat_result | None:
-    """The status of a regular file, which "-" is when the shell redirects from one."""
-    try:
-        status = os.stat(0 if path == STANDARD_STREAM else path)
-    except OSError:
-        return None
-    return status if stat.S_ISREG(status.st_mode) else None
+def _has_acl(path: str) -> bool:
+    with suppress(OSError):
+        return hasattr(os, "listxattr") and "system.posix_acl_access" in os.listxattr(path)
+    return False
 
 
 @contextmanager
@@ -187,7 +115,7 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """Close the stream, without letting a failure to flush it hide an earlier one."""
     try:
         yield stream
-        with _naming(path):
+        with naming(path):
             stream.close()
     finally:
         with suppress(OSError):
@@ -195,29 +123,68 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _whole_or_nothing(path: str, replace: bool, durable: bool, mode: int) -> Iterator[IO[bytes]]:
-    target = os.path.realpath(path)
-    folder = os.path.dirname(target)
+def _whole_or_nothing(path: str, placement: Placement) -> Iterator[IO[bytes]]:
+    """Write under a temporary name beside where `path` leads, and rename at the end."""
+    folder = os.path.dirname(os.path.realpath(path))
     temporary = os.path.join(folder, temporary_name())
+    creator = os.getpid()
     try:
-        with _naming(path):
-            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with naming(path):
+            descriptor = _create_with(temporary, placement.access)
         with _closing(path, open(descriptor, "wb")) as stream:
             yield stream
-            if durable:
-                with _naming(path):
+            if placement.durable:
+                with naming(path):
                     stream.flush()
                     os.fsync(descriptor)
-        if not replace and os.path.exists(path):
-            raise exists_error(path)
-        with _naming(path):
-            os.replace(temporary, target)
+        _rename(temporary, path, placement.replace)
     except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
+        if os.getpid() == creator:  # a forked child that exits must leave it to its parent
+            with suppress(OSError):
+                os.unlink(temporary)
         raise
-    if durable:
+    if placement.durable:
         _sync_folder(folder)
+
+
+def _create_with(path: str, access: Access) -> int:
+    """Create a file in the group that `access` is meant for, or else without that group's bits."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    descriptor = os.open(path, flags, access.mode)
+    made = os.fstat(descriptor)
+    if access.mode_in(made.st_gid) == access.mode:
+        return descriptor
+    # Someone in the wrong group could have opened this one already.
+    os.close(descriptor)
+    os.unlink(path)
+    descriptor = os.open(path, flags, access.mode_in(None))
+    if isinstance(access.group, int):
+        with suppress(OSError):  # we may not be in that group
+            os.fchown(descriptor, -1, access.group)
+            os.fchmod(descriptor, stat.S_IMODE(made.st_mode))
+    return descriptor
+
+
+def _rename(path: str, target: str, replace: bool) -> None:
+    try:
+        with naming(target):
+            (os.replace if replace else _rename_unless_taken)(path, os.path.realpath(target))
+    except OSError as error:
+        if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
+            raise exists_error(target) from None
+        raise
+
+
+def _rename_unless_taken(path: str, target: str) -> None:
+    """Give a file a new name, or raise FileExistsError. Of two that race, exactly one succeeds."""
+    try:
+        os.link(path, target)
+    except OSError:
+        # Either the name is taken, or the file system has no hard links, as on an exFAT disk.
+        os.close(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        os.replace(path, target)
+    else:
+        os.unlink(path)
 
 
 def _sync_folder(folder: str) -> None:

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError
+from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement, Sink, exists_error, temporary_name
-from fastdoopy.storage.local import READ_WRITE, STANDARD_STREAM
-from fastdoopy.storage.systems import Path, as_text, file_system, root
+from fastdoopy.storage.inputs import open_input, status, unchanged
+from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
+from fastdoopy.storage.systems import Path, as_text, file_system
 
 SUCCESS = "_SUCCESS"
 _COPY_SIZE = 4 << 20
 
 
+@contextmanager
 def create(
     path: Path,
     *,
@@ -22,38 +25,68 @@ def create(
     durable: bool = False,
     replication: int | None = None,
     block_size: int | None = None,
-) -> AbstractContextManager[Sink]:
-    """A file that is none of `inputs`, and that nobody can read who cannot read them."""
+) -> Iterator[Sink]:
+    """Write a file that gets its name only when the `with` block succeeds.
+
+    Args:
+        path: A file, a named pipe, a device, or "-" for standard output.
+        force: Replace a file of that name.
+        inputs: What it is made from. Nobody can read it who cannot read these.
+        durable: Wait until it is on disk before naming it.
+        replication: On HDFS, how many copies to keep.
+        block_size: On HDFS, the size of its blocks.
+
+    Raises:
+        UsageError: `path` is one of the inputs.
+        StorageError: The name is taken, at the start or at the end, or an input has changed.
+    """
     path = as_text(path)
     check_output(path, force=force, inputs=inputs)
-    mode = READ_WRITE
-    for source in inputs:
-        mode &= file_system(source).mode(source)
-    return file_system(path).create(path, Placement(force, mode, durable, replication, block_size))
+    access = _common_access(inputs if path in STANDARD_OUTPUT else [*inputs, path])
+    placement = Placement(force, access, durable, replication, block_size)
+    with file_system(path).create(path, placement) as sink, unchanged(inputs):
+        yield sink
+
+
+def commit(temporary: str, path: str, *, force: bool, inputs: Sequence[str] = ()) -> None:
+    """Give a finished file on the same file system its name, or refuse as `create` would."""
+    check_output(path, force=force, inputs=inputs)
+    file_system(path).rename(temporary, path, replace=force)
 
 
 def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
     """Refuse now what `create` would refuse."""
-    is_stdout = path in (STANDARD_STREAM, "/dev/stdout")
-    _refuse_inputs(["/dev/stdout" if is_stdout else path], inputs)
-    if not force and not is_stdout and file_system(path).identity(path):
-        raise exists_error(path)
+    if path in STANDARD_OUTPUT:
+        _refuse_inputs(["/dev/stdout"], inputs)
+    elif _file_identity(path):
+        _refuse_inputs([path], inputs)
+        if not force:
+            raise exists_error(path)
 
 
 def check_distinct(*outputs: Path | None) -> None:
+    """Raise UsageError if two of the outputs are one."""
     paths = [as_text(output) for output in outputs if output is not None]
-    if len({path if root(path) else os.path.realpath(path) for path in paths}) < len(paths):
+    if len({file_system(path).real(path) for path in paths}) < len(paths):
         raise UsageError(f"{paths[-1]}: two outputs cannot have the same name")
 
 
 def make_parent(path: str) -> None:
+    """Make the folder that `path` will lie in, if need be."""
     path = as_text(path)
     file_system(path).make_folder(os.path.dirname(path.rstrip("/")))
 
 
+def copy(source: str, sink: Sink) -> None:
+    """Write all the stored bytes of `source` to `sink`."""
+    with closing(open_input(source)) as file:
+        for chunk in file.chunks(_COPY_SIZE):
+            sink.write(chunk)
+
+
 @contextmanager
 def scratch_folder(parent: str) -> Iterator[str]:
-    """A hidden, private folder that is removed at the end."""
+    """Make a hidden, private folder in `parent`, and remove it at the end."""
     system = file_system(parent)
     path = system.absolute(os.path.join(parent, temporary_name()))
     system.make_folder(parent)
@@ -61,71 +94,92 @@ def scratch_folder(parent: str) -> Iterator[str]:
     try:
         yield path
     finally:
-        with suppress(OSError, StorageError):
-            system.remove(path)
-
-
-def copy(source: str, sink: Sink) -> None:
-    with closing(file_system(source).open(source)) as file:
-        for chunk in file.chunks(_COPY_SIZE):
-            sink.write(chunk)
+        _discard(path)
 
 
 @contextmanager
 def create_folder(
     path: Path, *, force: bool, inputs: Sequence[str] = (), holds: str = r"part-.*"
 ) -> Iterator[str]:
-    """A folder to fill, which is marked with _SUCCESS and renamed to `path` at the end.
+    """Yield a folder to fill, which is marked with _SUCCESS and renamed to `path` at the end.
 
-    `holds` is a pattern for the names of its files.
+    `force`, `inputs` and the errors are those of `create`. `holds` is a pattern for the names of
+    the files: even `force` replaces only a folder that holds nothing else.
     """
     path = as_text(path).rstrip("/")
     if path == STANDARD_STREAM:
         raise UsageError("the output is a folder, so it cannot be standard output")
     system = file_system(path)
     _check_replaceable(path, force, inputs, holds)
-    temporary, old = (os.path.join(os.path.dirname(path), temporary_name()) for _ in range(2))
-    system.make_folder(temporary)
+    target = system.real(path)
+    temporary, old = (os.path.join(os.path.dirname(target), temporary_name()) for _ in range(2))
     try:
-        yield temporary
+        _make_folder_with(temporary, _common_access([*inputs, path]).for_folder())
+        with unchanged(inputs):
+            yield temporary
         with create(os.path.join(temporary, SUCCESS), force=False):
             pass
-        if replaces := _check_replaceable(path, force, inputs, holds):
-            system.rename(path, old)
+        if _check_replaceable(path, force, inputs, holds):
+            system.rename(target, old)
         system.rename(temporary, path)
     except BaseException:
+        _discard(temporary)
         with suppress(OSError, StorageError):
             if system.exists(old):
                 system.rename(old, path)
-            system.remove(temporary)
         raise
-    if replaces:
-        system.remove(old)
+    _discard(old)
+
+
+def _common_access(paths: Iterable[str]) -> Access:
+    """Return what all the existing ones of `paths` allow."""
+    access = Access()
+    for path in paths:
+        if found := status(path):
+            access = access.within(found.access)
+    return access
+
+
+def _make_folder_with(path: str, access: Access) -> None:
+    system = file_system(path)
+    system.make_folder(path, access.mode)
+    made = status(path)  # only now is its group known
+    if made and access.mode_in(made.access.group) != access.mode:
+        system.remove(path)
+        system.make_folder(path, access.mode_in(None))
+
+
+def _discard(path: str) -> None:
+    with suppress(OSError, StorageError):
+        file_system(path).remove(path)
 
 
 def _check_replaceable(path: str, force: bool, inputs: Sequence[str], holds: str) -> bool:
-    """Whether there is a folder to replace. Even `force` removes only what a job left."""
+    """Say whether an earlier job's folder is in the way. Raise if anything else is."""
     system = file_system(path)
-    if not system.exists(path):
+    found = system.status(path)
+    entries = system.entries(path) if found and found.kind == "folder" else None
+    if not found or entries == {}:
         return False
-    names = system.children(path)
-    if not force and names != []:
+    if not force:
         raise exists_error(path)
-    if names is None or (names and SUCCESS not in names):
+    if entries is None or SUCCESS not in entries:
         raise StorageError(f"{path}: not replaced, since it is not the output folder of a job")
-    children = [os.path.join(path, name) for name in names]
-    _refuse_inputs(children, inputs)
-    for name, child in zip(names, children, strict=True):
-        if (
-            not re.fullmatch(rf"\.?({holds}|{SUCCESS})(\.crc)?", name)
-            or system.children(child) is not None
-        ):
+    _refuse_inputs([os.path.join(path, name) for name in entries], inputs)
+    for name, entry in entries.items():
+        is_folder = entry is not None and entry.kind == "folder"
+        if is_folder or not re.fullmatch(rf"\.?({holds}|{SUCCESS})(\.crc)?", name):
             raise StorageError(f"{path}: not replaced, since it holds {name}, which no job wrote")
     return True
 
 
 def _refuse_inputs(paths: Sequence[str], inputs: Sequence[str]) -> None:
+    identities = set(map(_file_identity, inputs)) - {None}
     for path in paths:
-        existing = file_system(path).identity(path)
-        if existing and any(file_system(each).identity(each) == existing for each in inputs):
+        if _file_identity(path) in identities:
             raise UsageError(f"{path}: the output would replace the input")
+
+
+def _file_identity(path: str) -> object:
+    found = status(path)
+    return found.identity if found and found.kind == "file" else None

@@ -3,28 +3,18 @@
 import fnmatch
 import glob
 import re
-from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from fastdoopy.errors import FastdoopyError, StorageError
-from fastdoopy.storage.base import Bytes, File, FileSystem
-from fastdoopy.storage.local import READ_WRITE
+from fastdoopy.storage.base import Bytes, File, FileSystem, changed_error
 
 LEAST_FETCH = 8 << 20  # when a file is read through; each fetch is a round trip
 
 
-class Status(NamedTuple):
-    is_folder: bool
-    size: int
-    mode: int = READ_WRITE
-    block_size: int | None = None
-
-
 @contextmanager
 def explaining(path: str) -> Iterator[None]:
-    """The clients' errors as ours, without the server's stack trace."""
+    """Turn a client's error into ours, without the server's stack trace."""
     try:
         yield
     except FastdoopyError:
@@ -35,24 +25,33 @@ def explaining(path: str) -> Iterator[None]:
 
 
 class RemoteFile(File):
+    """A file that is fetched by ranges. On reaching its end, it asks whether it has changed."""
+
     def __init__(
-        self, name: str, size: int, fetch: Callable[[int, int], Bytes], close: Callable[[], object]
+        self,
+        name: str,
+        size: int,
+        fetch: Callable[[int, int], Bytes],
+        has_changed: Callable[[], bool],
+        close: Callable[[], object],
     ) -> None:
-        self.name, self.size, self._fetch, self._close = name, size, fetch, close
+        self.name, self.size = name, size
+        self._fetch, self._has_changed, self._close = fetch, has_changed, close
+        self._fetches = 0
 
     def read(self, offset: int, size: int) -> memoryview:
         if (size := min(size, self.size - offset)) <= 0:
             return memoryview(b"")
         with explaining(self.name):
             data = memoryview(self._fetch(offset, size)).cast("B")
-        if len(data) != size:
-            raise StorageError(f"{self.name}: the file changed while it was being read")
+            self._fetches += 1
+            may_be_mixed = self._fetches > 1 and offset + size == self.size
+            if len(data) != size or (may_be_mixed and self._has_changed()):
+                raise changed_error(self.name)
         return data
 
-    def read_some(self, offset: int, buffer: memoryview) -> int:
-        data = self.read(offset, len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+    def read_into(self, offset: int, buffer: memoryview) -> None:
+        buffer[:] = self.read(offset, len(buffer))
 
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
         offset, step, stop = start, size, self.size if stop is None else stop
@@ -78,24 +77,11 @@ class RemoteFileSystem(FileSystem):
     def __init__(self, root: str) -> None:
         self.root = root
 
-    @abstractmethod
-    def status(self, path: str) -> Status | None: ...
-
-    @abstractmethod
-    def names_in(self, folder: str) -> list[str]: ...
-
     def inside(self, path: str) -> str:
-        """The part after the authority. Nothing in it is an escape, a query or a fragment."""
+        """Return the part after the authority, which has no escapes, query or fragment."""
         return "/" + "/".join(
             part for part in path[len(self.root) :].split("/") if part not in ("", ".")
         )
-
-    def exists(self, path: str) -> bool:
-        return self.status(path) is not None
-
-    def children(self, path: str) -> list[str] | None:
-        status = self.status(path)
-        return self.names_in(path) if status and status.is_folder else None
 
     def glob(self, pattern: str) -> list[str]:
         found = [self.root]
@@ -107,26 +93,6 @@ class RemoteFileSystem(FileSystem):
                 f"{folder}/{name}"
                 for folder in found
                 for name in fnmatch.filter(self.children(f"{folder}/") or [], part)
-                if not name.startswith((".", "_")) or name[0] == part[0]
+                if part.startswith(".") or not name.startswith(".")
             ]
         return found if glob.has_magic(part) else list(filter(self.exists, found))
-
-    def size(self, path: str) -> int | None:
-        return self._existing(path).size
-
-    def block_size(self, path: str) -> int | None:
-        return self._existing(path).block_size
-
-    def identity(self, path: str) -> object:
-        # Without the authority, of which one file system may have several spellings.
-        status = self.status(path)
-        return status and (type(self), self.inside(path), status.size)
-
-    def mode(self, path: str) -> int:
-        status = self.status(path)
-        return (status.mode | 0o200) & READ_WRITE if status else READ_WRITE
-
-    def _existing(self, path: str) -> Status:
-        if (status := self.status(path)) is None:
-            raise StorageError(f"{path}: no such file")
-        return status

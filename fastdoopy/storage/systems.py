@@ -15,12 +15,12 @@ _ROOT = re.compile(r"[a-z][a-z0-9+.-]+://[^/]*|hdfs:(?=/)")
 
 
 def as_text(path: Path) -> str:
-    """A path as the layers above use it: a URI for anything but a local file."""
+    """Return a path as the layers above use it: a URI for anything but a local file."""
     return _LOCAL_SCHEME.sub("", os.fspath(path))
 
 
 def root(path: str) -> str:
-    """A URI's scheme and authority, or nothing for a local path."""
+    """Return a URI's scheme and authority, or "" for a local path."""
     match = _ROOT.match(path)
     return match[0] if match else ""
 

@@ -78,7 +78,7 @@ def test_bare_paths_in_a_job_file_are_as_in_the_original(hdfs, cli):
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refuses", "never answers"])
 def test_an_unreachable_namenode(listens, cli, monkeypatch):
-    monkeypatch.setattr(client, "FIRST_CONTACT", 2 if listens else 25)
+    monkeypatch.setattr(client, "CONTACT_TIMEOUT", 2 if listens else 25)
     with socket.socket() as namenode:
         namenode.bind(("127.0.0.1", 0))
         if listens:

@@ -1,0 +1,143 @@
+"""Finds the files of an input whose reads are also in its other files, as an archive's are.
+
+Names only suggest which files to compare. The source is read rather than its archive, so that
+compressing a folder changes no result.
+"""
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from xxhash import xxh3_128
+
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
+from fastdoopy.containers import Archive, Container, open_container
+from fastdoopy.containers.plain import PlainFile
+from fastdoopy.containers.recognition import text_head, without_compression
+from fastdoopy.errors import FastdoopyError, UsageError
+
+if TYPE_CHECKING:
+    from fastdoopy.reading.inputs import Found
+
+
+def find_copies(files: Sequence["Found"], codecs: Codecs) -> dict[str, str]:
+    """Return the paths to pass over so that each read is read once, each with the reason.
+
+    Raises UsageError if an archive lies beside what must be its source, but the two differ.
+    """
+    kept, copies = _Kept(), {}
+    texts = [_texts_of(file, codecs) for file in dict.fromkeys(files) if _is_file(file.path)]
+    for members in sorted(texts, key=lambda members: members[0].rank):
+        originals = [kept.original_of(text) for text in members]
+        file = members[0].file
+        if all(originals):
+            copies[file.path] = "its source is read" if file.is_archive else "a compressed copy"
+            continue
+        # Only some of a sample's files are left, so it is the archive that holds every read.
+        for original in filter(None, originals):
+            copies[original.file.path] = "its archive is read"
+        for text in members:
+            kept.add(text)
+    return copies
+
+
+class _Text:
+    """The text of a file, or of a member of an archive. It is read only as far as is needed."""
+
+    def __init__(self, file: "Found", codecs: Codecs) -> None:
+        self.file, self._codecs = file, codecs
+        self.folder, name = os.path.split(file.path)
+        self.name = without_compression(name)  # x.fq, for x.fq.gz.uc too
+        self.stems = {os.path.splitext(self.name)[0], self.name}
+        self.rank = file.is_archive, name != self.name  # the lowest is the one to read
+
+    @functools.cached_property
+    def head(self) -> bytes | None:
+        """Its first bytes, or None if it is damaged, which whoever reads it will report."""
+        with suppress(FastdoopyError), self._open() as container:
+            return text_head(container)
+        return None
+
+    @functools.cached_property
+    def size(self) -> int:
+        with self._open() as container:
+            if isinstance(container, Archive):
+                return container.index.summary.text_size
+            if isinstance(container, PlainFile):
+                return container.file.size
+            return sum(map(len, container.text()))
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        digest = xxh3_128()
+        with self._open() as container:
+            for chunk in container.text():
+                digest.update(chunk)
+        return digest.digest()
+
+    def _open(self) -> Container:
+        return open_container(self.file.path, self._codecs)
+
+
+class _Kept:
+    """The texts that will be read, arranged so that each look-up compares only a few."""
+
+    def __init__(self) -> None:
+        self._by_place: dict[tuple[str, str], list[_Text]] = defaultdict(list)
+        self._unread_sources: dict[str, list[_Text]] = defaultdict(list)
+        self._sources: dict[str, dict[bytes | None, list[_Text]]] = defaultdict(dict)
+
+    def add(self, text: _Text) -> None:
+        for stem in text.stems:
+            self._by_place[text.folder, stem].append(text)
+            if not text.file.is_archive:
+                self._unread_sources[stem].append(text)
+
+    def original_of(self, text: _Text) -> _Text | None:
+        """Return the kept text that `text` repeats, if there is one."""
+        for stem in sorted(text.stems):
+            for other in self._by_place[text.folder, stem]:
+                if other.file != text.file and _repeats_neighbour(text, other):
+                    return other
+        return self._source_elsewhere(text) if text.file.is_archive else None
+
+    def _source_elsewhere(self, archive: _Text) -> _Text | None:
+        for stem in sorted(archive.stems):
+            for source in self._unread_sources.pop(stem, []):
+                self._sources[stem].setdefault(source.head, []).append(source)
+            if self._sources[stem] and archive.head is not None:
+                for source in self._sources[stem].get(archive.head, []):
+                    if source.digest == archive.digest:
+                        return source
+        return None
+
+
+def _repeats_neighbour(text: _Text, other: _Text) -> bool:
+    """Say whether two texts in one folder, whose names are alike, are the same."""
+    is_archive_and_source = text.file.is_archive and not other.file.is_archive
+    if not is_archive_and_source:
+        are_named = text.file.is_named and other.file.is_named
+        if are_named or not (text.file.is_archive or text.name == other.name):
+            return False
+    if text.head is None or other.head is None:
+        return False
+    if text.head == other.head and text.size == other.size:
+        return True
+    if is_archive_and_source and (text.head == other.head or text.name == other.name):
+        raise UsageError(
+            f"{text.file.path} and {other.file.path} look like an archive and its source, but "
+            "their texts differ; name the one to read, or compress the source again"
+        )
+    return False
+
+
+def _texts_of(file: "Found", codecs: Codecs) -> list[_Text]:
+    return [_Text(file, codecs)]
+
+
+def _is_file(path: str) -> bool:
+    return bool(storage.root(path)) or (storage.exists(path) and not storage.is_pipe(path))

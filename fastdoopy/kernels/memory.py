@@ -103,7 +103,10 @@ def _rounded(size: i64) -> i64:
 @cython.cfunc
 def _map(size: i64) -> memoryview:
     """Map new memory, on huge pages where the system has them."""
-    mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    try:
+        mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError from error
     if size >= HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
         try:  # noqa: SIM105
             mapping.madvise(mmap.MADV_HUGEPAGE)

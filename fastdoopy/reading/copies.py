@@ -18,6 +18,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.containers import Archive, Container, open_container
 from fastdoopy.containers.plain import PlainFile
 from fastdoopy.containers.recognition import text_head, without_compression
+from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.errors import FastdoopyError, UsageError
 
 if TYPE_CHECKING:
@@ -31,15 +32,17 @@ def find_copies(files: Sequence["Found"], codecs: Codecs) -> dict[str, str]:
     """
     kept, copies = _Kept(), {}
     texts = [_texts_of(file, codecs) for file in dict.fromkeys(files) if _is_file(file.path)]
-    for members in sorted(texts, key=lambda members: members[0].rank):
-        originals = [kept.original_of(text) for text in members]
-        file = members[0].file
-        if all(originals):
-            copies[file.path] = "its source is read" if file.is_archive else "a compressed copy"
+    for members in sorted(texts, key=lambda members: (members[0].rank, len(members))):
+        originals = [found for text in members if (found := kept.original_of(text))]
+        path = members[0].file.path
+        if len(originals) == len(members):
+            copies[path] = "its reads are also in another file, which is read"
             continue
         # Only some of a sample's files are left, so it is the archive that holds every read.
-        for original in filter(None, originals):
-            copies[original.file.path] = "its archive is read"
+        for original in originals:
+            if original.is_one_of_several:
+                raise UsageError(f"{path} and {original.file.path} share some reads; name one")
+            copies[original.file.path] = "its reads are also in an archive, which is read"
         for text in members:
             kept.add(text)
     return copies
@@ -48,12 +51,17 @@ def find_copies(files: Sequence["Found"], codecs: Codecs) -> dict[str, str]:
 class _Text:
     """The text of a file, or of a member of an archive. It is read only as far as is needed."""
 
-    def __init__(self, file: "Found", codecs: Codecs) -> None:
-        self.file, self._codecs = file, codecs
-        self.folder, name = os.path.split(file.path)
-        self.name = without_compression(name)  # x.fq, for x.fq.gz.uc too
-        self.stems = {os.path.splitext(self.name)[0], self.name}
-        self.rank = file.is_archive, name != self.name  # the lowest is the one to read
+    def __init__(
+        self, file: "Found", codecs: Codecs, sources: Sequence[Provenance] = (), member: int = 0
+    ) -> None:
+        self.file, self._codecs, self._member = file, codecs, member
+        self.source = sources[member] if sources else Provenance()
+        self.is_one_of_several = len(sources) > 1
+        self.folder, self.file_name = os.path.split(file.path)
+        self.name = without_compression(self.file_name)  # x.fq, for x.fq.gz.uc too
+        names = {self.name, without_compression(self.source.name or self.name)}
+        self.stems = names | {os.path.splitext(name)[0] for name in names}
+        self.rank = file.is_archive, self.file_name != self.name  # the lowest is the one to read
 
     @functools.cached_property
     def head(self) -> bytes | None:
@@ -62,11 +70,15 @@ class _Text:
             return text_head(container)
         return None
 
+    @property
+    def stored_size(self) -> int | None:
+        return storage.size(self.file.path)
+
     @functools.cached_property
     def size(self) -> int:
         with self._open() as container:
             if isinstance(container, Archive):
-                return container.index.summary.text_size
+                return container.text_sizes[0]
             if isinstance(container, PlainFile):
                 return container.file.size
             return sum(map(len, container.text()))
@@ -80,7 +92,8 @@ class _Text:
         return digest.digest()
 
     def _open(self) -> Container:
-        return open_container(self.file.path, self._codecs)
+        container = open_container(self.file.path, self._codecs)
+        return container.member(self._member) if isinstance(container, Archive) else container
 
 
 class _Kept:
@@ -125,9 +138,12 @@ def _repeats_neighbour(text: _Text, other: _Text) -> bool:
             return False
     if text.head is None or other.head is None:
         return False
-    if text.head == other.head and text.size == other.size:
+    starts_alike = text.head == other.head
+    is_as_recorded = (text.source.name, text.source.size) == (other.file_name, other.stored_size)
+    if starts_alike and (is_as_recorded or text.size == other.size):
         return True
-    if is_archive_and_source and (text.head == other.head or text.name == other.name):
+    is_named_after = text.name == other.name and not text.is_one_of_several
+    if is_archive_and_source and (starts_alike or is_named_after):
         raise UsageError(
             f"{text.file.path} and {other.file.path} look like an archive and its source, but "
             "their texts differ; name the one to read, or compress the source again"
@@ -136,6 +152,11 @@ def _repeats_neighbour(text: _Text, other: _Text) -> bool:
 
 
 def _texts_of(file: "Found", codecs: Codecs) -> list[_Text]:
+    if file.is_archive:
+        with suppress(FastdoopyError), open_container(file.path, codecs) as container:
+            if isinstance(container, Archive):
+                sources = container.members
+                return [_Text(file, codecs, sources, member) for member in range(len(sources))]
     return [_Text(file, codecs)]
 
 

@@ -72,19 +72,40 @@ def kmers(records, k, strand):
     return counts
 
 
-def hits(records, patterns, strand):
+COVERED = {"T": "TU", "U": "TU", "R": "AGR", "Y": "CTUY", "K": "GTUK", "M": "ACM", "S": "CGS"}
+COVERED |= {"W": "ATUW", "B": "CGTUYKSB", "D": "AGTURKWD", "H": "ACTUYMWH", "V": "ACGRMSV"}
+COVERED |= {"N": "ACGTURYKMSWBDHVN"}
+
+
+def is_protein(text):
+    """Whether a tenth of its first 64 letters are among the amino acids that no IUPAC code is."""
+    return 10 * sum(letter in b"EFILPQ" for letter in text[:64]) >= len(text[:64])
+
+
+def starts(pattern, text, literal):
+    """Where an upper-case pattern matches an upper-case text."""
+    if literal:
+        expression = re.escape(pattern)
+    else:
+        expression = "".join(f"[{COVERED.get(each, each)}]" for each in pattern.decode()).encode()
+    return [match.start() for match in re.finditer(b"(?=%s)" % expression, text)]
+
+
+def hits(records, patterns, strand, literal=False):
     """Each as (record, pattern, strand, start, end), in the order that search promises."""
     found = []
     for name, bases, _ in records:
         text, own = bases.upper(), []
         for number, (label, pattern) in enumerate(patterns.items()):
-            reverse = other_strand(pattern.upper()) if strand == "both" else None
-            for sign, letters in ((b"+", pattern.upper()), (b"-", reverse)):
-                start = text.find(letters) if letters else -1
-                while start >= 0:
-                    own.append((start, number, sign, label, start + len(letters)))
-                    start = text.find(letters, start + 1)
-        record = re.split(rb"[ \t]", name)[0]
+            reverse = None if is_protein(text) else other_strand(pattern.upper())
+            strands = {b"+": pattern.upper(), b"-": reverse if strand == "both" else None}
+            own += [
+                (start, number, sign, label, start + len(letters))
+                for sign, letters in strands.items()
+                if letters
+                for start in starts(letters, text, literal or not reverse)
+            ]
+        record = re.split(rb"[ \t]", name.lstrip(b" \t"))[0]
         found += [
             (record, label, sign, start + 1, end) for start, _, sign, label, end in sorted(own)
         ]

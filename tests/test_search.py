@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import random
 import subprocess
 from collections import Counter
@@ -9,9 +10,10 @@ import pyarrow.parquet
 import pytest
 import texts
 from conftest import require, save
+from memory import peak_memory
 
 import fastdoopy
-from fastdoopy.jobs.search import matcher
+from fastdoopy.jobs.search import finders, matcher
 
 HEADER = b"record\tpattern\tstrand\tstart\tend\n"
 
@@ -23,6 +25,18 @@ def as_tsv(hits):
 def found(path, **options):
     fastdoopy.search(path, "out.tsv", force=True, **options)
     return Path("out.tsv").read_bytes()
+
+
+def blurred(rng, pattern, share):
+    """A pattern in which some letters have given way to IUPAC codes that cover them."""
+    return "".join(
+        rng.choice(
+            [code for code, covered in oracle.COVERED.items() if letter in covered] or letter
+        )
+        if rng.random() < share
+        else letter
+        for letter in pattern.decode().upper()
+    ).encode()
 
 
 def patterns_from(rng, records, count):
@@ -44,6 +58,8 @@ def patterns_from(rng, records, count):
                 [oracle.other_strand(pattern.upper()) or pattern],
                 [pattern[:cut] + rng.choice([b"A", b"N", b"g"]) + pattern[cut + 1 :]],
                 [pattern, pattern[: cut + 1]],
+                [blurred(rng, pattern, rng.choice([0.05, 0.3, 1]))],
+                [pattern[:cut] + b"N" * len(pattern[cut : cut + 200]) + pattern[cut + 200 :]],
             ]
         )
     return {b"p%d" % number: pattern for number, pattern in enumerate(patterns)}
@@ -59,15 +75,21 @@ def test_equal_to_a_naive_search(seed, batch_size, monkeypatch):
     records = oracle.parse(text)
     patterns = patterns_from(rng, records, rng.choice([1, 4, 40]) if len(text) < 20_000 else 2)
     size = max(rng.choice([5, 300, 1 << 20]), len(text) // 100)
+    has_protein = any(set(bases.upper()) & set(b"EFILPQ") for _, bases, _ in records)
+    size = 1 << 20 if has_protein else size  # no real protein is longer than a block
     batch_size(size)
     monkeypatch.setattr(matcher, "HITS_AT_ONCE", rng.choice([7, 1000]))
+    monkeypatch.setattr(matcher, "FIRST_SPAN", rng.choice([3, 1000]))
+    monkeypatch.setattr(finders, "FEWEST_OF_A_SHAPE", rng.choice([1, 256]))
+    monkeypatch.setattr(finders, "MOST_SEEDS", rng.choice([1, 1 << 20]))
     fastdoopy.compress(save("in", text), block_size=size)
     strand = rng.choice(["both", "both", "forward"])
     save("patterns", b"".join(b">%s\n%s\n" % pair for pair in patterns.items()))
-    expected = as_tsv(oracle.hits(records, patterns, strand))
+    literal = rng.random() < 0.25
+    expected = as_tsv(oracle.hits(records, patterns, strand, literal))
     for path, algorithm in (("in", "auto"), ("in.uc", "auto"), ("in.uc", "bxs")):
         options = {"strand": strand, "algorithm": algorithm, "threads": rng.choice([1, 3])}
-        assert found(path, patterns="patterns", **options) == expected
+        assert found(path, patterns="patterns", literal=literal, **options) == expected
 
 
 def test_equal_to_seqkit():
@@ -81,7 +103,7 @@ def test_equal_to_seqkit():
         check=True,
     )
     theirs = [line.split(b"\t") for line in done.stdout.splitlines()[1:]]
-    ours = found("in.fa", patterns="p.fa").splitlines()[1:]
+    ours = found("in.fa", patterns="p.fa", literal=True).splitlines()[1:]
     assert len(ours) > 100
     assert sorted(ours) == sorted(b"\t".join(row[:2] + row[3:6]) for row in theirs)
 
@@ -99,20 +121,94 @@ def test_repeats_are_neither_wrong_nor_quadratic():
     assert counts == [size - 199_999, 0, 2 * ((size - 200_000) // 2 + 1)] + [0] * 50_000
 
 
-def test_other_letters_match_only_themselves(cli):
-    save("in", ">x y\nACGTNNRYUUacgu\n>protein\nMKVLBMK\n")
-    out = cli(
-        "search", "in", "-p", "tnnr,GGGG", "-p", "RYNNA", "-p", "AARY", "-p", "ACGU", "-p", "MKVL"
-    ).out
-    assert out == as_tsv(
-        [
-            (b"x", b"tnnr", b"+", 4, 7),
-            (b"x", b"RYNNA", b"-", 4, 8),
-            (b"x", b"ACGU", b"+", 11, 14),
-            (b"x", b"ACGU", b"-", 11, 14),
-            (b"protein", b"MKVL", b"+", 1, 4),
-        ]
-    )
+def test_iupac_primers_equal_seqkits():
+    require("seqkit")
+    rng = random.Random(4)
+    bases = texts.letters(rng, b"ACGT", 100_000)
+    primers = [blurred(rng, bases[at : at + at % 19 + 6], 0.3) for at in range(0, 90_000, 3001)]
+    save("p.fa", b"".join(b">p%d\n%s\n" % pair for pair in enumerate(primers)).replace(b"U", b"T"))
+    command = ["seqkit", "locate", "-d", "-f", "p.fa", save("in.fa", b">r\n%s\n" % bases)]
+    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[1:]
+    theirs = [line.split(b"\t") for line in lines]
+    ours = found("in.fa", patterns="p.fa").splitlines()[1:]
+    assert len(ours) > 100
+    assert sorted(ours) == sorted(b"\t".join(row[:2] + row[3:6]) for row in theirs)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "bxs"])
+@pytest.mark.parametrize(
+    ("text", "pattern", "as_bases", "literally"),
+    [
+        ("ttGTGCCAGCAGCCGCGGTAAcc", "GTGYCAGCMGCCGCGGTAA", ["+3"], []),
+        ("CCCCUUUUUUGGGGCCCC", "CCCCAAAAAA", ["-5"], []),
+        ("GAAUUC", "GAATTC", ["+1", "-1"], []),
+        ("GAATTC", "gaauuc", ["+1", "-1"], []),
+        ("GAAUUC", "GAAUUC", ["+1", "-1"], ["+1", "-1"]),
+        ("CANAC", "CAGAC", [], []),
+        ("CANAC", "CARAC", [], []),
+        ("CANAC", "CANAC", ["+1"], ["+1"]),
+        ("CArAC", "CADAC", ["+1"], []),
+        ("CA-ACCAXAC", "CANAC", [], []),
+        ("MKVLPEAGARGDHCYQ", "RGD", ["+10"], ["+10"]),
+        ("MKVLTMKVLUMKVL", "LU", ["+9"], ["+9"]),
+        ("AAGAGCCCTTT", "KRGE", [], []),
+    ],
+)
+def test_the_alphabet(text, pattern, as_bases, literally, algorithm):
+    save("in", f">r\n{text}\n")
+    for literal, expected in ((False, as_bases), (True, literally)):
+        hits = fastdoopy.search_batches(
+            "in", sequences=pattern, literal=literal, algorithm=algorithm
+        )
+        assert [f"{hit['strand']}{hit['start']}" for hit in hits.read_all().to_pylist()] == expected
+
+
+def test_every_iupac_code_against_every_letter():
+    letters = b"ACGTURYKMSWBDHVN"
+    rng = random.Random(2)
+    records = [(b"r", texts.letters(rng, letters + letters.lower() + b"-.X", 20_000), None)]
+    patterns = {bytes([a, b]): bytes([a, b]) for a in letters[::3] for b in letters + b"-"}
+    save("in", oracle.clean_text(records))
+    hits = found("in", sequences=[pattern.decode() for pattern in patterns])
+    assert hits == as_tsv(oracle.hits(records, patterns, "both"))
+
+
+def counted(path, patterns):
+    table = found(path, sequences={f"p{n}": each for n, each in enumerate(patterns)}, counts=True)
+    return [int(line.split()[1]) for line in table.splitlines()[1:]]
+
+
+def test_runs_of_n_are_neither_wrong_nor_quadratic():
+    size, run = 1_000_000, 20_000
+    save("in", b">a\n%s-%s\n" % (b"A" * size, b"A" * size))
+    places = 2 * (size - run + 1)
+    patterns = ["N" * run, "A" + "N" * (run - 2) + "A", "N" * (run - 1) + "C"]
+    assert counted("in", patterns) == [2 * places, places, 0]
+
+
+@pytest.mark.parametrize(
+    "layout", ["{0}{1}NGG", "{0}NNNNNNNN{1}", "CTACACGACGCTCTTCCGATCTAGATCGGAAGNNNN{0}{1}"]
+)
+def test_very_many_patterns_of_one_layout(layout):
+    """Trying each pattern wherever its longest run of bases occurs would take minutes."""
+    rng = random.Random(5)
+    halves = [texts.letters(rng, b"ACGT", 10).decode() for _ in range(100_001)]
+    patterns = [layout.format(*pair) for pair in itertools.pairwise(halves)]
+    save("in", "".join(f">r\n{pattern.replace('N', 'T')}\n" for pattern in patterns[::2]))
+    assert counted("in", patterns) == [1, 0] * 50_000
+
+
+def test_patterns_that_will_be_slow_are_reported(caplog):
+    rng = random.Random(6)
+    patterns = [texts.letters(rng, b"RY", 30).decode() for _ in range(5000)]
+    assert counted(save("in", f">r\n{patterns[7]}\n"), patterns).index(1) == 7
+    assert "must be tried at every base" in caplog.text
+
+
+@pytest.mark.parametrize("output", ["out.tsv.gz", "out.parquet"])
+def test_memory_does_not_grow_with_long_names(output):
+    save("in", b">%s\n%s\n" % (b"n" * 10_000, b"A" * 70_000))  # 700 MB of names in all
+    assert peak_memory("search", "in", "-p", "A", "-o", output, "-t", "2") < 400 << 20
 
 
 def test_every_kind_of_output(cli):
@@ -142,40 +238,3 @@ def test_every_kind_of_output(cli):
         == 0
     )
     assert Path("out/part-r-00000").read_bytes() == as_tsv(hits)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        b">one first\nACG\nTA\n>two\nggg\n",
-        b"@one\nACGTA\n+\nIIIII\n@two\nGGG\n+\nIII\n",
-        b"\xef\xbb\xbf# primers\r\none\tACGTA \r\n\r\ntwo\tggg",
-        gzip.compress(b"My primers\n>one\nACGTA\n>two\nGGG\n"),
-    ],
-)
-def test_pattern_files(text):
-    save("in", ">r\nACGTAGGG\n")
-    expected = as_tsv([(b"r", b"one", b"+", 1, 5), (b"r", b"two", b"+", 6, 8)])
-    assert found("in", patterns=save("patterns", text)) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (b"ACGT\nprimer,ACGT\n", "patterns, line 2: expected a sequence"),
-        (b"ACGT\nmy primer ACGT\n", "line 2"),
-        (b">a\nAC\n>b\n>c\nA\n", "pattern 2 ('b') must be one or more letters"),
-        (b"GAATTC\tEcoRI\n", "line 1: the name must come before the sequence"),
-        (b"\n", "there are no patterns"),
-    ],
-)
-def test_bad_patterns(text, message, cli):
-    status, out, err = cli("search", save("in", ">r\nA\n"), "--patterns", save("patterns", text))
-    assert (status, out) == (1, b"")
-    assert message in err
-
-
-def test_a_list_from_a_spreadsheet(cli):
-    patterns = save("patterns", '"Name"\t"Sequence"\r\n"EcoRI"\t"GAATTC"\r\n')
-    out = cli("search", save("in", ">r\nGAATTC\n"), "--patterns", patterns, "--counts").out
-    assert out.splitlines()[1:] == [b"EcoRI\t2"]

@@ -1,87 +1,123 @@
-"""Lays out patterns and their reverse complements for searching."""
+"""The alphabet of a search, and its patterns laid out for both strands.
+
+An IUPAC letter stands for a set of bases, and U is T. A pattern's letter matches each letter of the
+text whose set is part of its own. An *oriented* pattern has a *code*: twice the number of its
+pattern, plus 1 for the reverse complement.
+"""
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import (
-    as_i64,
-    as_u8,
-    as_u32,
-    i64,
-    leading_zeros,
-    memcpy,
-    p_i64,
-    p_u8,
-    p_u32,
-    u8,
-)
+from cython.cimports.fastdoopy.kernels.native import as_i64, as_u8, as_u32, i64, p_i64, p_u8, p_u32
 
 from fastdoopy.kernels.memory import allocate
 
-GROUPS = cython.declare(cython.const[cython.int], 6)
+# How an oriented pattern is matched.
+ABSENT = 0  # a strand that is not searched
+DEFINITE = 1  # bases, with U as T
+AMBIGUOUS = 2  # bases and IUPAC codes
+LITERAL = 3  # letter for letter
 
-# 0 for a letter that no nucleotide has.
-_NUCLEOTIDES, _COMPLEMENTS = b"ACGTURYKMBVDHSWN.-", b"TGCAAYRMKVBHDSWN.-"
-_COMPLEMENT = memoryview(
-    bytes((_COMPLEMENTS + b"\0")[_NUCLEOTIDES.find(byte)] for byte in range(256))
-)
+# A bit for each base, in the order of `packing.pack`, and for each kind of gap.
+_BITS = {"A": 1, "C": 2, "T": 4, "G": 8, "-": 16, ".": 32}
+_MEANINGS = {"U": "T", "R": "AG", "Y": "CT", "K": "GT", "M": "AC", "S": "CG", "W": "AT"}
+_MEANINGS |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
+_SETS = _BITS | {letter: sum(map(_BITS.__getitem__, bases)) for letter, bases in _MEANINGS.items()}
+FOREIGN = 64  # the set of any other letter, which no nucleotide covers
+
+NUCLEOTIDES = "".join(_SETS).encode()
+BASE_SETS = bytes([_SETS.get(chr(byte).upper(), FOREIGN) for byte in range(128)] + [FOREIGN] * 128)
+_COMPLEMENTS = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
+
+
+def matched_letters(letter: int, is_literal: bool) -> bytes:
+    """Return the letters of a text, in upper case, that a letter of a pattern matches."""
+    if is_literal:
+        return bytes([letter])
+    return bytes([each for each in NUCLEOTIDES if not BASE_SETS[each] & ~BASE_SETS[letter]])
 
 
 def orient(
-    offsets: memoryview, letters: memoryview, both_strands: cython.bint
-) -> tuple[memoryview, memoryview, list[tuple[int, memoryview]]]:
-    """A column with each pattern and then its reverse complement, and its rows in groups.
+    offsets: memoryview, letters: memoryview, both_strands: cython.bint, is_literal: cython.bint
+) -> tuple[memoryview, memoryview, memoryview]:
+    """Return the offsets, letters and kinds of the oriented patterns, by their codes.
 
-    A protein has no other strand, and its second row is empty. A group has the lengths from one
-    power of two up to the next, or all from 32, and comes with its least length.
+    The patterns are in upper case. One with a letter that no nucleotide has is a protein: it is
+    LITERAL, and has no other strand. Every U of a pattern that is not LITERAL becomes T.
     """
     offset_at: p_i64 = as_i64(offsets)
     source: p_u8 = as_u8(letters)
-    complement: p_u8 = as_u8(_COMPLEMENT)
+    tables = memoryview(BASE_SETS + _COMPLEMENTS)
+    sets: p_u8 = as_u8(tables)
+    complements: p_u8 = sets + 256
     count: i64 = len(offsets) - 1
-    new_offsets, oriented = allocate(8 * (2 * count + 1)).cast("q"), allocate(2 * len(letters))
-    members = allocate(4 * GROUPS * 2 * count).cast("I")
+    new_offsets = allocate(8 * (2 * count + 1)).cast("q")
+    oriented, kinds = allocate(2 * len(letters)), allocate(2 * count)
     offset_out: p_i64 = as_i64(new_offsets)
+    kind_out: p_u8 = as_u8(kinds)
     out: p_u8 = as_u8(oriented)
-    member_out: p_u32 = as_u32(members)
-    sizes = cython.declare(cython.long[6], [0, 0, 0, 0, 0, 0])
-    shortest = cython.declare(cython.long[6])
-    row: i64
-    offset_out[0] = 0
-    for row in range(2 * count):
-        pattern: p_u8 = source + offset_at[row // 2]
-        length: i64 = offset_at[row // 2 + 1] - offset_at[row // 2]
-        if row % 2 == 0:
-            memcpy(out + offset_out[row], pattern, length)
-        elif not both_strands or not _reverse(pattern, length, complement, out + offset_out[row]):
-            length = 0
-        offset_out[row + 1] = offset_out[row] + length
-        if length:
-            group: i64 = min(63 - leading_zeros(length), GROUPS - 1)
-            shortest[group] = min(shortest[group], length) if sizes[group] else length
-            member_out[group * 2 * count + sizes[group]] = row
-            sizes[group] += 1
-    groups = [
-        (shortest[row], members[row * 2 * count :][: sizes[row]])
-        for row in range(GROUPS)
-        if sizes[row]
-    ]
-    return new_offsets, oriented[: offset_out[2 * count]], groups
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _reverse(pattern: p_u8, length: i64, complement: p_u8, out: p_u8) -> cython.bint:
-    is_nucleic: cython.bint = True
-    has_u: cython.bint = False
-    has_t: cython.bint = False
+    foreign: cython.int = FOREIGN
+    done: i64 = 0
+    number: i64
     at: i64
-    for at in range(length):
-        letter: u8 = complement[pattern[length - 1 - at]]
-        out[at] = letter
-        is_nucleic &= letter != 0
-        has_u |= pattern[at] == ord("U")
-        has_t |= pattern[at] == ord("T")
-    if has_u and not has_t:
+    offset_out[0] = 0
+    for number in range(count):
+        pattern: p_u8 = source + offset_at[number]
+        length: i64 = offset_at[number + 1] - offset_at[number]
+        is_protein: cython.bint = False
+        is_ambiguous: cython.bint = False
+        has_u: cython.bint = False
+        has_t: cython.bint = False
         for at in range(length):
-            if out[at] == ord("T"):
-                out[at] = ord("U")
-    return is_nucleic
+            bases: cython.int = sets[pattern[at]]
+            is_protein |= bases == foreign
+            is_ambiguous |= bases & (bases - 1) != 0
+            has_u |= pattern[at] == ord("U")
+            has_t |= pattern[at] == ord("T")
+        keeps_u: cython.bint = is_literal or is_protein
+        kind: cython.int = LITERAL if keeps_u else AMBIGUOUS if is_ambiguous else DEFINITE
+
+        for at in range(length):
+            out[done + at] = ord("T") if pattern[at] == ord("U") and not keeps_u else pattern[at]
+        done += length
+        kind_out[2 * number] = kind
+        offset_out[2 * number + 1] = done
+
+        if both_strands and not is_protein:
+            is_rna: cython.bint = keeps_u and has_u and not has_t
+            for at in range(length):
+                letter: cython.int = complements[pattern[length - 1 - at]]
+                out[done + at] = ord("U") if is_rna and letter == ord("T") else letter
+            done += length
+        else:
+            kind = ABSENT
+        kind_out[2 * number + 1] = kind
+        offset_out[2 * number + 2] = done
+    return new_offsets, oriented[:done], kinds
+
+
+def select(
+    offsets: memoryview, kinds: memoryview, kind: cython.int, least: i64, most: i64
+) -> tuple[memoryview, memoryview, memoryview, int]:
+    """Return the codes, starts, ends and least length of the oriented patterns of one kind.
+
+    Only those of `least` to `most` letters are taken.
+    """
+    offset_at: p_i64 = as_i64(offsets)
+    kind_at: p_u8 = as_u8(kinds)
+    total: i64 = len(kinds)
+    codes = allocate(4 * total).cast("I")
+    starts, ends = allocate(8 * total).cast("q"), allocate(8 * total).cast("q")
+    code_out: p_u32 = as_u32(codes)
+    start_out: p_i64 = as_i64(starts)
+    end_out: p_i64 = as_i64(ends)
+    shortest: i64 = most
+    count: i64 = 0
+    code: i64
+    for code in range(total):
+        length: i64 = offset_at[code + 1] - offset_at[code]
+        if kind_at[code] == kind and least <= length <= most:
+            code_out[count] = code
+            start_out[count] = offset_at[code]
+            end_out[count] = offset_at[code + 1]
+            shortest = min(shortest, length)
+            count += 1
+    return codes[:count], starts[:count], ends[:count], shortest

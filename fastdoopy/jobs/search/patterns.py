@@ -1,100 +1,150 @@
-"""Reads the patterns to search for."""
+"""Gathers the patterns to search for, and refuses those that cannot be what was meant."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.containers import open_container
 from fastdoopy.errors import FormatError, UsageError
+from fastdoopy.jobs.search import pattern_tables
 from fastdoopy.kernels import integers, lines
+from fastdoopy.kernels.strands import NUCLEOTIDES
 from fastdoopy.records.batch import Column
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
+from fastdoopy.storage import Paths
+
+Sequences = str | Iterable[str] | Mapping[str, str]
 
 LARGEST_FILE = 1 << 30  # of text
-
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*-."
-_DNA, _IUPAC = re.compile(rb"(?i)[ACGTUN]{4,}"), re.compile(rb"(?i)[ACGTUNRYSWKMBDHV]*")
-_IGNORED = rb"(?:\xef\xbb\xbf|[ \t\r\n]|[;#!][^\r\n]*+)*+"
-_RECORDS = re.compile(_IGNORED + rb"[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>")
+_STANDARD_INPUTS = ("/dev/stdin", "/dev/fd/0", storage.STANDARD_STREAM)
+# FASTA and FASTQ start with a header, after any comments. FASTA may have other lines before it.
+_RECORDS = rb"(?:\xef\xbb\xbf|[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
 
 
 class Patterns(NamedTuple):
+    """The names and the letters of some patterns."""
+
     names: Column
-    letters: Column  # in upper case
+    """They hold no tab or line end."""
+    letters: Column
+    """They are in upper case."""
 
 
-def given(patterns: Iterable[str] | Mapping[str, str]) -> Patterns:
-    """Sequences, which are their own names, or names and their sequences."""
-    pairs = (
-        patterns.items() if isinstance(patterns, Mapping) else ((each, each) for each in patterns)
+def pattern_files(files: Paths | None, inputs: Sequence[str]) -> list[str]:
+    """Return the path of each file of patterns. Raises UsageError if a pipe would be read twice."""
+    listed = [files] if isinstance(files, str | os.PathLike) else files or ()
+    paths = [storage.expand_one(file) for file in listed]
+    everything = [*paths, *inputs]
+    for path in paths:
+        aliases = _STANDARD_INPUTS if path in _STANDARD_INPUTS else (path,)
+        is_repeated = sum(other in aliases for other in everything) > 1
+        if is_repeated and storage.is_pipe(path):
+            name = "standard input" if path in _STANDARD_INPUTS else path
+            raise UsageError(f"{name} can be read only once; put the patterns in a file")
+    return paths
+
+
+def gather_patterns(
+    files: Sequence[str], sequences: Sequences, literal: bool, codecs: Codecs
+) -> Patterns:
+    """Return the patterns of each file in turn, and then the `sequences`.
+
+    Raises FormatError for a file's mistakes, and UsageError for those of the `sequences`.
+    """
+    sources = [_checked(*_read(path, literal, codecs), literal, path) for path in files]
+    names, letters = _typed([sequences] if isinstance(sequences, str) else sequences, literal)
+    if names:
+        sources.append(_checked(names, letters, literal, None))
+    if not sources:
+        raise UsageError("give a file of patterns, or the sequences themselves")
+    if len(sources) == 1:
+        return sources[0]
+    return Patterns(
+        Column.of([name for source in sources for name in source.names]),
+        Column.of([pattern for source in sources for pattern in source.letters]),
     )
-    names, sequences = [], []
-    for name, sequence in pairs:
-        names.append(b"".join(name.encode(errors="surrogateescape").split()))
-        sequences.append(b"".join(sequence.encode(errors="surrogateescape").split()))
-    return _checked(Column.of(names), Column.of(sequences), None)
 
 
-def read(path: str, codecs: Codecs) -> Patterns:
-    """FASTA, FASTQ, or a list: on each line a sequence, or a name, a tab and a sequence."""
+def _typed(sequences: Iterable[str] | Mapping[str, str], literal: bool) -> tuple[Column, Column]:
+    """Return the names and letters of a mapping, or of sequences that are their own names."""
+    if isinstance(sequences, Mapping):
+        names = [b" ".join(_encoded(name).split()) for name in sequences]
+        patterns = [b"".join(_encoded(sequence).split()) for sequence in sequences.values()]
+    else:
+        names = patterns = [_one_pattern(sequence) for sequence in sequences]
+    letters = Column.of(patterns)
+    if not literal and b"." in letters.data.tobytes():
+        pattern = next(each for each in patterns if b"." in each)
+        raise UsageError(f"{pattern_tables.shown(pattern)}: {pattern_tables.DOT_ADVICE}")
+    return Column.of(names), letters
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _one_pattern(sequence: str) -> bytes:
+    """Return the letters of a pattern that was typed, unless it is a file or several patterns."""
+    pattern = _encoded(sequence).strip()
+    if not pattern.upper().translate(None, b"ACGTUN"):
+        return pattern
+    is_word = bool(pattern.upper().translate(None, NUCLEOTIDES))
+    names_a_format = "." in sequence and any(promise_of(sequence))
+    if names_a_format or (is_word and os.path.isfile(sequence)):
+        raise UsageError(f"{sequence} is the name of a file, not a sequence; use --patterns")
+    if len(pattern.split()) > 1 and not pattern_tables.is_in_triplets(pattern):
+        raise UsageError(
+            f"{pattern_tables.shown(pattern)} holds a blank; give several patterns one by one or "
+            "with commas, and write one pattern without blanks"
+        )
+    return b"".join(pattern.split())
+
+
+def _read(path: str, literal: bool, codecs: Codecs) -> tuple[Column, Column]:
+    """Return the names and letters in a file of FASTA or FASTQ, a list or a table."""
     text = bytearray()
     with open_container(path, codecs) as container:
         for chunk in container.text():
             text += chunk
             if len(text) > LARGEST_FILE:
                 raise FormatError(path, None, "patterns may take up to 1 GiB")
-    if not _RECORDS.match(text):
-        return _listed(bytes(text), path)
-    (block,) = Cutter(
-        ChunkStream(path, [memoryview(text)]), frozenset({"names", "bases"}), len(text)
-    )
-    names = block.batch.column("names")
-    return _checked(
-        Column(*lines.first_words(names.offsets, names.data)), block.batch.column("bases"), path
-    )
+    if not re.match(_RECORDS, text):
+        names, patterns = pattern_tables.read(bytes(text), path, literal)
+        return Column.of(names), Column.of(patterns)
+    stream = ChunkStream(path, [memoryview(text)])
+    (block,) = Cutter(stream, frozenset({"names", "bases"}), len(text))
+    headers = block.batch.column("names")
+    return Column(*lines.first_words(headers.offsets, headers.data)), block.batch.column("bases")
 
 
-def _listed(text: bytes, path: str) -> Patterns:
-    names, sequences = list[bytes](), list[bytes]()
-    for number, line in enumerate(text.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        name = sequence = line
-        if not line.isalpha():
-            line = line.strip()
-            if not line or line.startswith((b"#", b";")):
-                continue
-            name, sequence = _cells(line, path, number)
-        if sequences or sequence.lower() != b"sequence":  # a heading
-            names.append(name)
-            sequences.append(sequence)
-    return _checked(Column.of(names), Column.of(sequences), path)
-
-
-def _cells(line: bytes, path: str, number: int) -> tuple[bytes, bytes]:
-    """A name and a sequence, which a spreadsheet may have quoted."""
-    name, _, sequence = (cell.strip().strip(b'"') for cell in line.rpartition(b"\t"))
-    if b"\t" in name or sequence.upper().translate(None, _LETTERS):
-        problem = "expected a sequence, or a name, a tab and a sequence"
-    elif _DNA.fullmatch(name) and not _IUPAC.fullmatch(sequence):
-        problem = "the name must come before the sequence"
-    else:
-        return name or sequence, sequence
-    raise FormatError(path, number, f"{problem}: {line[:60].decode(errors='replace')!r}")
-
-
-def _checked(names: Column, sequences: Column, path: str | None) -> Patterns:
+def _checked(names: Column, sequences: Column, literal: bool, path: str | None) -> Patterns:
+    """Return the patterns in upper case, or raise an error that names the first bad one."""
+    if not names:
+        raise FormatError(str(path), None, "there are no patterns")
     letters = sequences.data.tobytes().upper()
     patterns = Patterns(names, Column(sequences.offsets, memoryview(letters)))
-    problem = "there are no patterns" if not len(names) else None
-    if letters.translate(None, _LETTERS) or 0 in integers.lengths(sequences.offsets):
-        row = next(
-            row
-            for row, each in enumerate(patterns.letters)
-            if not each or each.translate(None, _LETTERS)
-        )
-        name = names[row][:60].decode(errors="replace")
-        problem = f"pattern {row + 1} ({name!r}) must be one or more letters"
-    if problem:
+    if not letters.translate(None, NUCLEOTIDES) and 0 not in integers.lengths(sequences.offsets):
+        return patterns
+    for row, pattern in enumerate(patterns.letters):
+        if not pattern or pattern.translate(None, _LETTERS):
+            problem = "must be one or more letters"
+        elif not literal and _has_inosine(pattern):
+            problem = "holds I, which is no IUPAC code; write N for inosine, or use --literal"
+        else:
+            continue
+        problem = f"pattern {row + 1} ({pattern_tables.shown(names[row])}) {problem}"
         raise FormatError(path, None, problem) if path else UsageError(problem)
     return patterns
+
+
+def _has_inosine(pattern: bytes) -> bool:
+    """Tell whether a pattern is a primer, which would be taken for a protein only for its I."""
+    is_mostly_bases = 3 * len(pattern.translate(None, b"ACGTU")) <= len(pattern)
+    foreign = set(pattern.translate(None, NUCLEOTIDES))
+    return len(pattern) >= 10 and is_mostly_bases and foreign == {ord("I")}

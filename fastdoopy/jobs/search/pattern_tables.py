@@ -1,0 +1,251 @@
+"""Reads patterns from a list, or from a table as people and spreadsheets write one."""
+
+import itertools
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from fastdoopy.errors import FormatError
+from fastdoopy.kernels.strands import NUCLEOTIDES
+
+log = logging.getLogger(__name__)
+
+Row = list[bytes]
+
+DOT_ADVICE = "a dot is no wildcard; write N for any base, or use --literal to search for the dot"
+SAMPLE_ROWS = 200  # by which a table's columns are told apart
+HEADING_ROWS = 10  # in which a heading may be, below titles
+
+_EXPECTED = "expected a sequence, or a name and a sequence"
+_SEQUENCE_WORDS = {b"sequence", b"seq", b"pattern"}
+_HEADING_WORDS = _SEQUENCE_WORDS | set(
+    b"adapter adaptor barcode bases dna forward guide index kmer motif oligo peptide primer probe "
+    b"protein query reverse rna sgrna spacer target".split()
+)
+_NAME_WORDS = {b"name", b"id", b"label"}
+_MISSING = {b"", b"-", b"NA", b"NaN", b"nan", b"NULL", b"None"}  # as programs write an empty cell
+
+
+class _Look(IntEnum):
+    """How much a cell looks like a sequence."""
+
+    OTHER = 0
+    LETTERS = 1  # in one case, as a peptide is
+    BASES = 2
+
+
+def shown(text: bytes) -> str:
+    """Return the start of what a user wrote, in quotes, for a message."""
+    return repr(text[:60].decode(errors="replace"))
+
+
+def is_in_triplets(text: bytes) -> bool:
+    """Tell whether a text is one sequence in groups of three, as makers of primers print them."""
+    return re.fullmatch(rb"(?:[A-Za-z]{3} ){2,}[A-Za-z]{1,3}", text) is not None
+
+
+def read(text: bytes, path: str, literal: bool) -> tuple[list[bytes], list[bytes]]:
+    """Return the names and the sequences of a list or a table.
+
+    Raises FormatError, with the line, for a row that has no sequence where the others have theirs.
+    """
+    text = text.removeprefix(b"\xef\xbb\xbf")
+    if not text.translate(None, b"ACGTacgt\r\n"):
+        sequences = text.split()
+        return sequences, sequences
+    lines = text.splitlines()
+    numbered = _rows(lines, path)
+    if not numbered:
+        return [], []
+    columns = _Columns([row for _, row in numbered[:SAMPLE_ROWS]], path)
+    names, sequences = [], []
+    for number, row in numbered[columns.first_row :]:
+        try:
+            name, sequence = columns.pattern_in(row, literal)
+        except ValueError as error:
+            raise FormatError(path, number, f"{error}: {shown(lines[number - 1])}") from None
+        names.append(name)
+        sequences.append(sequence)
+    return names, sequences
+
+
+def _rows(lines: Sequence[bytes], path: str) -> list[tuple[int, Row]]:
+    """Return the number and the cells of each line that is neither empty nor a comment."""
+    sample = [line for line in lines[:SAMPLE_ROWS] if not line.lstrip().startswith((b"#", b";"))]
+    shares = {each: sum(each in line for line in sample) for each in (b"\t", b";", b",")}
+    delimiter = max(shares, key=shares.__getitem__)
+    has_delimiter = 3 * shares[delimiter] >= sum(map(bool, sample))
+    comments = (b"#",) if delimiter == b";" else (b"#", b";")
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if line.lstrip().startswith(comments):
+            continue
+        if b'"' in line:
+            cells = _quoted_cells(line, delimiter, path, number)
+        elif has_delimiter or delimiter in line or is_in_triplets(line.strip()):
+            cells = line.split(delimiter)
+        else:
+            cells = list(_words(line))
+        if any(row := [cell.strip() for cell in cells]):
+            rows.append((number, row))
+    return rows
+
+
+def _quoted_cells(line: bytes, delimiter: bytes, path: str, number: int) -> Row:
+    import csv
+
+    text = line.decode("latin-1")  # which gives back the same bytes
+    try:
+        (cells,) = csv.reader([text], delimiter=delimiter.decode(), skipinitialspace=True)
+    except csv.Error as error:
+        raise FormatError(path, number, str(error)) from None
+    return [cell.encode("latin-1").replace(b"\t", b" ") for cell in cells]
+
+
+def _words(line: bytes) -> Iterator[bytes]:
+    """Yield the cells of a line that has only blanks between them."""
+    for at, word in enumerate(words := line.split()):
+        if is_in_triplets(rest := b" ".join(words[at:])):
+            yield rest
+            return
+        yield word
+
+
+def _letters(cell: bytes) -> bytes:
+    """Return a sequence without its blanks, and without the 5'- and -3' around it."""
+    return b"".join(cell.removeprefix(b"5'-").removesuffix(b"-3'").split())
+
+
+def _look(cell: bytes) -> _Look:
+    letters = _letters(cell)
+    if not letters.rstrip(b"*").replace(b"-", b"").isalpha():
+        return _Look.OTHER
+    has_one_case = letters.isupper() or letters.islower()
+    is_nucleic = not letters.upper().translate(None, NUCLEOTIDES)
+    is_unlike_a_word = _is_mostly_bases(letters) or (has_one_case and len(letters) >= 6)
+    if is_nucleic and is_unlike_a_word and len(letters) >= 4 and not letters.istitle():
+        return _Look.BASES
+    return _Look.LETTERS if has_one_case else _Look.OTHER
+
+
+def _has_word(cell: bytes, words: set[bytes]) -> bool:
+    found = re.findall(rb"[a-z]+", cell.lower())
+    return any(word in words or word.removesuffix(b"s") in words for word in found)
+
+
+def _cell(row: Row, column: int | None) -> bytes:
+    return row[column] if column is not None and column < len(row) else b""
+
+
+def _usual_look(rows: Sequence[Row], column: int) -> _Look:
+    looks = sorted(_look(cell) for row in rows if (cell := _cell(row, column)))
+    return looks[len(looks) // 2] if looks else _Look.OTHER
+
+
+def _is_word(cell: bytes) -> bool:
+    """Tell a word from bases with a slip in them, and from a peptide, which is in upper case."""
+    letters = cell.upper()
+    is_nucleic = not letters.translate(None, NUCLEOTIDES)
+    return cell != letters and not is_nucleic and not _is_mostly_bases(letters)
+
+
+def _is_mostly_bases(letters: bytes) -> bool:
+    return 2 * len(letters.translate(None, b"ACGTUNacgtun")) < len(letters)
+
+
+class _Columns:
+    """Which column of a table holds the sequences, which their names, and where its rows start."""
+
+    def __init__(self, rows: Sequence[Row], path: str) -> None:
+        self._width = max(map(len, rows))
+        if 2 * sum(len(row) > 1 for row in rows) < len(rows):  # a list
+            self._width = 1
+        full = [row for row in rows if len(row) > 1 or self._width == 1]
+        looks = [_usual_look(full, column) for column in range(self._width)]
+
+        def rank(column: int) -> tuple[_Look, bool, bool]:
+            cells = (_cell(row, column) for row in rows[:HEADING_ROWS])
+            is_named = any(_has_word(cell, _SEQUENCE_WORDS) for cell in cells)
+            return looks[column], is_named, column == 1
+
+        self._sequence = max(range(self._width), key=rank)
+        self._are_bases = looks[self._sequence] == _Look.BASES
+
+        # Rows above the first that holds bases may be titles and a heading.
+        above = rows[: HEADING_ROWS if self._are_bases else 1]
+        above = list(itertools.takewhile(lambda row: not self._holds_bases(row), above))
+        headings = [at for at, row in enumerate(above) if self._is_heading(row)]
+        self.first_row = headings[-1] + 1 if headings else 0
+        heading = rows[headings[-1]] if headings else []
+
+        others = [
+            column
+            for column in range(self._width)
+            if column != self._sequence and any(_cell(row, column) for row in full)
+        ]
+        named = [column for column in others if _has_word(_cell(heading, column), _NAME_WORDS)]
+        self._name = next(iter(named + others), None)
+        for column in others:
+            is_copy = all(_cell(row, column) == _cell(row, self._sequence) for row in full)
+            if looks[column] == _Look.BASES and not is_copy and column not in named:
+                self._check_rival(column, heading, path)
+
+    def pattern_in(self, row: Row, literal: bool) -> tuple[bytes, bytes]:
+        """Return a row's name and sequence. Raises ValueError if it has no sequence."""
+        cell = self._sequence_cell(row)
+        if len(row) == 1:
+            name = b""
+        elif self._width > 1:
+            name = _cell(row, self._name)
+        elif len(row) == 2 and _look(row[0]) != _Look.BASES:
+            name = row[0]
+        else:
+            raise ValueError(_EXPECTED)
+        if len(cell) >= 4 and not cell.translate(None, b"ACGT"):  # the usual case, made quick
+            return name or cell, cell
+
+        sequence = _letters(cell)
+        if not cell or (self._are_bases and cell in _MISSING):
+            raise ValueError("the sequence is missing")
+        if b"." in sequence and not literal:
+            raise ValueError(f"expected a sequence, in which {DOT_ADVICE}")
+        # Among sequences of bases, a word is a name that has lost its own.
+        is_word = _is_word(sequence) or (len(row) == 1 < self._width and not self._holds_bases(row))
+        if not re.fullmatch(rb"[A-Za-z*.-]+", sequence) or (self._are_bases and is_word):
+            raise ValueError(_EXPECTED)
+        return name or sequence, sequence
+
+    def _sequence_cell(self, row: Row) -> bytes:
+        """A table may have sequences without names, and a list may have some with names."""
+        return row[-1] if 1 in (len(row), self._width) else _cell(row, self._sequence)
+
+    def _holds_bases(self, row: Row) -> bool:
+        return _look(self._sequence_cell(row)) == _Look.BASES
+
+    def _is_heading(self, row: Row) -> bool:
+        cell = self._sequence_cell(row)
+        if _has_word(cell, _HEADING_WORDS):
+            return True
+        has_name_heading = any(other.lower() in _NAME_WORDS for other in row)
+        return self._are_bases and (has_name_heading or _is_word(cell))
+
+    def _check_rival(self, column: int, heading: Row, path: str) -> None:
+        """Refuse a second column of sequences, or report it if the first is plainly meant."""
+        ours, theirs = (
+            _has_word(_cell(heading, at), _SEQUENCE_WORDS) for at in (self._sequence, column)
+        )
+        is_plain = (ours and not theirs) if heading else column != self._name
+        if not is_plain:
+            raise FormatError(
+                path,
+                None,
+                "two columns hold sequences; put each pattern on a line of its own, or head only "
+                "one of the columns 'sequence'",
+            )
+        log.warning(
+            "%s: the patterns are in column %d; the sequences in column %d are not searched for",
+            path,
+            self._sequence + 1,
+            column + 1,
+        )

@@ -1,0 +1,129 @@
+"""Turns the keys that a search's verifiers give into rows of its table."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
+    Vector,
+    as_i64,
+    as_u8,
+    as_u32,
+    as_u64,
+    equal,
+    i64,
+    load_vector,
+    memcpy,
+    memset,
+    ones,
+    p_i64,
+    p_u8,
+    p_u32,
+    p_u64,
+    repeated,
+    top_bits,
+    u32,
+)
+
+from fastdoopy.kernels import strands
+from fastdoopy.kernels.memory import allocate
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.marks import CODE_BITS
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+
+# E, F, I, L, P and Q are a third of most proteins, and no IUPAC code of a nucleotide.
+PROTEIN_SAMPLE = cython.declare(cython.const[cython.int], 64)  # letters
+PROTEIN_ONE_IN = cython.declare(cython.const[cython.int], 10)
+
+
+def locate(
+    keys: memoryview,
+    bases: tuple[memoryview, memoryview],
+    first_offset: i64,
+    patterns: tuple[memoryview, memoryview],
+    kinds: memoryview,
+) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview]:
+    """Return the rows, patterns, strands (1 for reverse), starts (from 1) and ends of sorted keys.
+
+    `bases` and `patterns` are the offsets and data of columns, the latter as the user gave them,
+    and `kinds` are those of `strands.orient`. The first row starts at `first_offset` of its record.
+    A hit that runs past its row is dropped. In a protein, so is any but a forward, literal one.
+    """
+    key_at: p_u64 = as_u64(keys)
+    offsets: p_i64 = as_i64(bases[0])
+    text: p_u8 = as_u8(bases[1])
+    pattern_at: p_i64 = as_i64(patterns[0])
+    letters: p_u8 = as_u8(patterns[1])
+    kind_at: p_u8 = as_u8(kinds)
+    literal: cython.int = strands.LITERAL
+    size: i64 = len(keys)
+    rows, numbers = allocate(4 * size).cast("I"), allocate(4 * size).cast("I")
+    signs = allocate(4 * size).cast("I")
+    starts, ends = allocate(8 * size).cast("q"), allocate(8 * size).cast("q")
+    row_out: p_u32 = as_u32(rows)
+    number_out: p_u32 = as_u32(numbers)
+    sign_out: p_u32 = as_u32(signs)
+    start_out: p_i64 = as_i64(starts)
+    end_out: p_i64 = as_i64(ends)
+    row: i64 = -1
+    is_protein: cython.bint = False
+    count: i64 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            place: i64 = key_at[at] >> CODE_BITS
+            code: u32 = cython.cast(u32, key_at[at])
+            if offsets[row + 1] <= place:
+                while offsets[row + 1] <= place:
+                    row += 1
+                is_protein = _is_protein(text + offsets[row], offsets[row + 1] - offsets[row])
+            number: u32 = code // 2
+            length: i64 = pattern_at[number + 1] - pattern_at[number]
+            if place + length > offsets[row + 1]:
+                continue
+            if is_protein:
+                if code % 2:
+                    continue
+                pattern: p_u8 = letters + pattern_at[number]
+                if kind_at[code] != literal and not _is_same(pattern, text + place, length):
+                    continue
+            before: i64 = place - offsets[row] + (0 if row else first_offset)
+            row_out[count] = row
+            number_out[count] = number
+            sign_out[count] = code % 2
+            start_out[count] = before + 1
+            end_out[count] = before + length
+            count += 1
+    return rows[:count], numbers[:count], signs[:count], starts[:count], ends[:count]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_protein(text: p_u8, size: i64) -> cython.bint:
+    """Tell by its first letters whether a row is a protein."""
+    padded = cython.declare(cython.uchar[64])
+    if size < PROTEIN_SAMPLE:
+        memset(padded, 0, PROTEIN_SAMPLE)
+        memcpy(padded, text, size)
+        text = padded
+    count: i64 = 0
+    part: i64
+    for part in range(PROTEIN_SAMPLE // VECTOR_SIZE):
+        letters: Vector = load_vector(text + part * VECTOR_SIZE) | repeated(LOWER_CASE)
+        found: Vector = equal(letters, repeated(ord("e"))) | equal(letters, repeated(ord("f")))
+        found |= equal(letters, repeated(ord("i"))) | equal(letters, repeated(ord("l")))
+        found |= equal(letters, repeated(ord("p"))) | equal(letters, repeated(ord("q")))
+        count += ones(top_bits(found))
+    return count * PROTEIN_ONE_IN >= min(size, PROTEIN_SAMPLE)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_same(pattern: p_u8, text: p_u8, length: i64) -> cython.bint:
+    """Tell whether a pattern that matches as nucleotides has the very letters of the text."""
+    at: i64 = 0
+    while at < length and pattern[at] | LOWER_CASE == text[at] | LOWER_CASE:
+        at += 1
+    return at == length

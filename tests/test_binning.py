@@ -1,4 +1,5 @@
 import collections
+import csv
 import gzip
 import html.parser
 import os
@@ -275,6 +276,13 @@ def test_what_cannot_be_binned_gets_a_message(cli, text, arguments, status, mess
         "Species\tRead\nE.\xa0coli\ta\nE. coli\tb\nE. faecalis\tc\nE. faecalis\td\n",
         "a;E. coli\nb;E. coli\nc;E. faecalis\nd;E. faecalis\n",
         ">a  E. coli\n>b E. coli\n>c   E. faecalis\n>d E. faecalis\n",
+        "a coli 12\nb coli 345\nc faecalis 12\nd faecalis 6\n",
+        "read species start\na E. coli 1 +\nb E. coli 2 -\nc E. faecalis 3 +\nd E. faecalis 4 -\n",
+        "a Ecoli forward\nb Ecoli reverse\nc Efaecalis forward\nd Efaecalis reverse\n",
+        "a Bacillus sp. A 1\nb Bacillus sp. A 2\nc Bacillus sp. B 3\nd Bacillus sp. B 4\n",
+        "a genome 1 70\nb genome 1 80\nc genome 2 90\nd genome 2 99\n",
+        '"a" "my one" 1\n"b" "my one" 2\n"c" "my other" 3\n"d" "my other" 4\n',
+        "a my one 7\nb\tmy one\nc\tmy other\nd\tmy other\n",
         "a E. coli\nb\tE. coli\nc\tE. faecalis\nd\tE. faecalis\n",
     ],
 )
@@ -284,6 +292,24 @@ def test_a_truth_as_people_save_it(cli, truth):
     outcome = cli("bin", "in", "in", "-o", "out", "--clusters", 2, "--truth", "truth.gz")
     assert outcome.out == b"precision\t1.0000\nrecall\t0.7500\nf_measure\t0.8571\n"
     assert "the truth lacks 1" in outcome.err
+
+
+def test_a_truth_whose_second_column_is_no_species_is_refused():
+    save("truth", "".join(f"r{number}\t{7 * number}\tE. coli\n" for number in range(300)))
+    with pytest.raises(fastdoopy.FormatError, match="300 species for 300 reads"):
+        fastdoopy.bin(save("in", ">r1\nACGTAC\n"), output="out", truth="truth")
+
+
+@pytest.mark.parametrize("is_paired", [False, True])
+def test_a_table_reader_finds_every_name(is_paired):
+    names = ['"a/1', "c1", 'b"c/1', "/1", "d/11"]
+    save("in", "".join(f"> {name} text\nACGTAC\n" for name in names))
+    save("truth", "".join(f"{name}\tx\n" for name in names))
+    done = fastdoopy.bin(*["in"] * (1 + is_paired), output="out", clusters=1, truth="truth")
+    with open("out/bins.tsv", newline="") as file:
+        found = [row["read"] for row in csv.DictReader(file, delimiter="\t")]
+    assert found == (['"a', "c1", 'b"c', "/1", "d/11"] if is_paired else names)
+    assert done.scores.reads == 5
 
 
 def test_mates_within_one_input_are_refused(cli):

@@ -25,7 +25,7 @@ LAYERS = [
     {"codecs"},
     {"containers"},
     {"reading"},
-    {"writing"},
+    {"writing", "reports"},
     {"adapters"},
     {"engines"},
     {"jobs"},

@@ -7,7 +7,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     address,
     as_i64,
     as_u8,
-    as_u16,
     as_u32,
     as_u64,
     i64,
@@ -16,7 +15,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     memset,
     p_i64,
     p_u8,
-    p_u16,
     p_u32,
     p_u64,
     store32,
@@ -244,30 +242,3 @@ def any_row_has(offsets: memoryview, data: memoryview, at_start: bytes, anywhere
         for at in range(scanned):
             found |= sought[source[at]] & 2
     return found != 0
-
-
-def bin_lines(
-    offsets: memoryview, names: memoryview, bins: memoryview, is_paired: cython.bint
-) -> memoryview:
-    """Each name, a tab and its 16-bit bin. A pair's name loses its /1."""
-    offset_at: p_i64 = as_i64(offsets)
-    source: p_u8 = as_u8(names)
-    bin_at: p_u16 = as_u16(bins)
-    pairs: p_u8 = as_u8(_PAIRS)
-    rows: i64 = min(len(offsets) - 1, len(bins))
-    text = allocate(len(names) + 7 * rows)
-    start: p_u8 = as_u8(text)
-    out: p_u8 = start
-    row: i64
-    with cython.nogil:
-        for row in range(rows):
-            name: p_u8 = source + offset_at[row]
-            size: i64 = offset_at[row + 1] - offset_at[row]
-            if is_paired and size > 2 and name[size - 2] == ord("/") and name[size - 1] == ord("1"):
-                size -= 2
-            memcpy(out, name, size)
-            out[size] = ord("\t")
-            out = _number(out + size + 1, bin_at[row], pairs)
-            out[0] = ord("\n")
-            out += 1
-    return text[: out - start]

@@ -21,6 +21,8 @@ OUR_FILES = r"bins\.tsv|report\.html|bin-\d+(_[12])?\.fast[aq]"
 
 @dataclass(frozen=True)
 class Binning:
+    """The summary of a binning. It has `scores` if a truth was given."""
+
     sizes: dict[int, int]
     """The reads or pairs in each bin. Bin 0 has any that are empty, or all N."""
     overlapping: float
@@ -79,9 +81,9 @@ def bin(
 
         outcome = find_bins(staged, run, chosen)
         graphs = neighbourhoods.sample(outcome, chosen)
-        parts = run(ListingJob(staged, outcome.bins_of_reads, write_reads))
         shown = {read for graph in graphs for read in graph.places}
-        names = write_parts(parts, folder, inputs, known, shown)
+        listing = ListingJob(staged, outcome.bins_of_reads, write_reads, None if known else shown)
+        names = write_parts(run(listing), folder, inputs, known, shown)
         scores = known.scores() if known else None
         page = report.page(outcome, chosen, inputs, staged.is_paired, scores, graphs, names)
         with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:

@@ -13,14 +13,16 @@ READS_SHOWN = 60
 
 
 class Neighbourhood(NamedTuple):
+    """Some reads around a seed of one bin, and the links between them."""
+
     bin: int
     places: dict[int, tuple[float, float]]
-    """Of each read, from -1 to 1."""
+    """Where each read is drawn, from -1 to 1."""
     links: list[tuple[int, int]]
 
 
 def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
-    """For each of the largest bins, the reads around a seed of a large group."""
+    """Pick, for each of the largest bins, the reads around a seed of a large group."""
     graph, bins = outcome.groups.graph, outcome.bins_of_reads
     graph = (graph + graph.T).tocsr()
     found = []
@@ -41,7 +43,7 @@ def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
         found.append(
             Neighbourhood(
                 number,
-                {reads[node]: (x, y) for node, (x, y) in places.items()},
+                {reads[node]: (float(x), float(y)) for node, (x, y) in places.items()},
                 [(reads[one], reads[other]) for one, other in part.edges],
             )
         )

@@ -1,41 +1,41 @@
 """Writes the table of bins, and the reads of each."""
 
-import bisect
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 
+import numpy as np
+
 from fastdoopy import storage
-from fastdoopy.jobs.binning.listing import TABLE, Part
+from fastdoopy.jobs.binning.listing import HEADING, TABLE, Listed, Part
 from fastdoopy.jobs.binning.truth import Truth
 from fastdoopy.storage import Sink
 
 
 def write_parts(
-    parts: Iterable[Part],
+    results: Iterable[Part | Listed],
     folder: str,
     inputs: Sequence[str],
     truth: Truth | None,
     wanted: Collection[int],
 ) -> dict[int, str]:
-    """Returns the names of the `wanted` reads, and tells the truth of all."""
-    names, numbers, done = {}, sorted(wanted), 0
+    """Write a listing's files, give each read's bin to `truth`, and return the `wanted` names."""
+    names: dict[int, str] = {}
     with ExitStack() as stack:
         sinks: dict[str, Sink] = {}
-        for file, text in parts:
-            if file not in sinks:
-                output = storage.create(f"{folder}/{file}", force=False, inputs=inputs)
-                sinks[file] = stack.enter_context(output)
-                sinks[file].write(b"read\tbin\n" if file == TABLE else b"")
-            sinks[file].write(text)
-            if file != TABLE:
+
+        def write(part: Part) -> None:
+            if part.file not in sinks:
+                output = storage.create(f"{folder}/{part.file}", force=False, inputs=inputs)
+                sinks[part.file] = stack.enter_context(output)
+            sinks[part.file].write(part.text)
+
+        write(Part(TABLE, HEADING))
+        for result in results:
+            if isinstance(result, Part):
+                write(result)
                 continue
-            lines = str(text, "utf-8", "surrogateescape").split("\n")[:-1]
-            start, done = done, done + len(lines)
-            for read in numbers[
-                bisect.bisect_left(numbers, start) : bisect.bisect_left(numbers, done)
-            ]:
-                names[read] = lines[read - start].partition("\t")[0]
+            for row in np.flatnonzero(np.isin(result.reads, list(wanted))).tolist():
+                names[int(result.reads[row])] = result.ids[row].decode(errors="replace")
             if truth:
-                cells = (line.partition("\t") for line in lines)
-                truth.add((name, int(number)) for name, _, number in cells)
+                truth.add(result.ids, result.bins.tolist())
     return names

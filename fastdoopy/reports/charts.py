@@ -1,0 +1,85 @@
+"""Works out where things go in a chart. The macros of `templates/charts.html` draw them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_TICKS = 8
+OUTLIERS = 0.002  # the share of the values, at each end, that may be drawn at the edge
+MARGIN = 0.05  # of the range, at each end
+
+# Okabe and Ito's colours, which most eyes can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8ab17")
+
+
+def colour(series: int) -> str:
+    """Return the CSS colour of a series. They count from 1, and 0 is grey, for what is in none."""
+    if series > len(_COLOURS):
+        golden_angle = 137.5
+        return f"hsl({series * golden_angle % 360:.0f} 55% {30 + series % 3 * 12}%)"
+    return _COLOURS[series - 1] if series else "#999"
+
+
+class Axis(NamedTuple):
+    """One coordinate of a chart's points. Places run from 0 to 1 along the axis."""
+
+    title: str
+    places: list[float]
+    ticks: list[tuple[float, str]]
+    """The place and the label of each."""
+
+    @classmethod
+    def of(cls, title: str, values: np.ndarray, *, is_logarithmic: bool = False) -> "Axis":
+        """Fit an axis with round ticks to some values, of which there must be at least one."""
+        if is_logarithmic:
+            values = np.log2(values)
+        low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS]).tolist()
+        margin = MARGIN * (high - low) or 1
+        low, high = low - margin, high + margin
+        step = _round_step((high - low) / MOST_TICKS)
+        if is_logarithmic:
+            step = max(step, 1)
+        ticks = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+        labels = [f"{2.0**tick if is_logarithmic else tick:g}" for tick in ticks]
+        places = np.interp(values, (low, high), (0, 1)).tolist()
+        tick_places = np.interp(ticks, (low, high), (0, 1)).tolist()
+        return cls(title, places, list(zip(tick_places, labels, strict=True)))
+
+
+def _round_step(least: float) -> float:
+    """Return the smallest of 1, 2 or 5 times a power of ten that is not below `least`."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next((unit * factor for factor in (1, 2, 5) if unit * factor >= least), unit * 10)
+
+
+class Scatter(NamedTuple):
+    """Dots, each with a place on two axes and the number of its series."""
+
+    caption: str
+    across: Axis
+    up: Axis
+    series: Sequence[int]
+
+    def dots(self) -> Iterator[tuple[float, float, int]]:
+        """Yield the two places and the series of each dot."""
+        return zip(self.across.places, self.up.places, self.series, strict=True)
+
+
+class Node(NamedTuple):
+    """A node of a graph. `x` and `y` run from -1 to 1, and pointing at it shows its name."""
+
+    name: str
+    x: float
+    y: float
+    series: int
+    has_ring: bool
+
+
+class Graph(NamedTuple):
+    """Nodes, and the edges between them."""
+
+    caption: str
+    nodes: Sequence[Node]
+    edges: Sequence[tuple[Node, Node]]

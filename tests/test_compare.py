@@ -1,4 +1,5 @@
 import itertools
+import logging
 import os
 import random
 import statistics
@@ -16,6 +17,7 @@ from scipy.spatial import distance
 
 import fastdoopy
 from fastdoopy.jobs.compare import heatmap, jobs
+from fastdoopy.jobs.compare.filters import Filters
 from fastdoopy.jobs.compare.measures import FILTERS, METRICS, WEIGHTINGS, Measure
 from fastdoopy.jobs.kmers.job import KmerJob
 
@@ -71,12 +73,53 @@ def test_any_k_and_number_of_samples(k, count, batch_size):
 @pytest.mark.parametrize("k", [6, 33])
 def test_spilling_and_dividing_change_nothing(k, batch_size):
     batch_size(1000)
-    samples, measure = make_samples(3), Measure("cosine", "log", "not-unique")
+    samples, measure = make_samples(3), Measure("cosine", "log", ["not-unique"] * 3)
     counter = KmerJob(k, min_count=2, tags=range(3))
     counter.memory = 1
-    job = jobs.CountAndScore(counter, measure.scorer([{}] * 3))
+    job = jobs.CountAndScore(counter, Filters("not-unique", list(samples), ()), measure)
     found = measure.similarities(sum(fastdoopy.run(job, list(samples), memory=5000)))
     assert found == pytest.approx(directly(samples, k), abs=1e-9)
+
+
+GENOME = texts.letters(random.Random(1), b"ACGT", 6000).decode()
+
+
+def fasta(name, length, step):
+    starts = range(0, len(GENOME) - length + 1, step)
+    return "".join(f">{name.format(at)}\n{GENOME[at : at + length]}\n" for at in starts)
+
+
+@pytest.mark.parametrize(
+    ("text", "filter"),
+    [
+        (f">genome\n{GENOME}\n", "none"),
+        (f">gene\n{GENOME[:900]}\n", "none"),
+        (fasta("c{}", 100, 100) + f">long\n{GENOME}\n", "none"),
+        (fasta("k141_{}", 300, 300), "none"),
+        (fasta("r{}", 100, 30), "not-unique"),
+        (fasta("m64011_190830_220126/{}/ccs", 3000, 900), "not-unique"),
+        (fasta("{:08}-14b4-4ca7-b388-d67f8ecff246", 3000, 900), "not-unique"),
+        (f"@r\n{GENOME}\n+\n{'I' * len(GENOME)}\n" * 2, "not-unique"),
+    ],
+    ids=["genome", "gene", "contigs", "megahit", "short", "pacbio", "nanopore", "fastq"],
+)
+@pytest.mark.parametrize("metric", ["cosine", "jensen-shannon"])
+def test_the_default_filter_follows_the_sample(text, filter, metric, caplog):
+    caplog.set_level(logging.INFO)
+    other = save("other", f">other\n{GENOME[:4000]}\n")
+    fastdoopy.compress(save("in", text), "in.uc", block_size=1000)
+    counts = oracle.kmers(oracle.parse(text.encode()), 20, "canonical")
+    kept = {kmer for kmer, count in counts.items() if count > (filter != "none")}
+    theirs = set(oracle.kmers(oracle.parse(other.read_bytes()), 20, "canonical"))
+    vectors = [[kmer in each for kmer in kept | theirs] for each in (kept, theirs)]
+    apart = distance.pdist(np.array(vectors, float), metric.replace("-", ""))[0]
+    expected = 1 - (apart if metric == "cosine" else apart**2 / np.log(2))
+    with subprocess.Popen(["cat", "in"], stdout=subprocess.PIPE) as cat:
+        for path in ("in", "in.uc", f"/dev/fd/{cat.stdout.fileno()}"):
+            found = fastdoopy.compare([other, path], metric=metric, weighting="presence")
+            assert found.filters == ["none", filter]
+            assert found.similarities[0, 1] == pytest.approx(expected)
+            assert any(f"--filter {filter}: " in line and path in line for line in caplog.messages)
 
 
 def test_a_count_on_the_filters_edge_is_kept():

@@ -14,7 +14,7 @@ from fastdoopy.cli.tasks import command, given
     options.number("-k", "The length of a k-mer, from 1 to 56.  [default: 20]"),
     options.text("--metric", "NAME", "cosine (default), bray-curtis or jensen-shannon."),
     options.text("--weighting", "NAME", "log (default), count or presence."),
-    options.text("--filter", "NAME", "not-unique (default), none, stddev or stddev2."),
+    options.text("--filter", "NAME", "auto (default), not-unique, none, stddev or stddev2."),
     options.text("--plot", "FILE", "Also draw a clustered heat map, as .png, .svg or .pdf."),
     options.table_output,
     options.memory,

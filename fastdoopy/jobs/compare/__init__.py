@@ -15,6 +15,7 @@ from fastdoopy import storage
 from fastdoopy.config.values import check_range
 from fastdoopy.engines import RunOptions, choose_engine, run
 from fastdoopy.errors import UsageError, needing
+from fastdoopy.jobs.compare.filters import AUTO, Filters
 from fastdoopy.jobs.compare.jobs import CountAndScore, CountAndStore, ScoreStored
 from fastdoopy.jobs.compare.measures import Matrix, Measure
 from fastdoopy.jobs.kmers.job import KmerJob
@@ -29,9 +30,13 @@ NUMPY_MEMORY = 16 << 20
 
 @dataclass(frozen=True)
 class Comparison:
+    """How alike each two samples are."""
+
     samples: list[str]
     similarities: Matrix
     """From 0 to 1, with a row and a column for each sample."""
+    filters: list[str]
+    """The filter of each sample."""
 
     @property
     def empty(self) -> list[str]:
@@ -46,7 +51,7 @@ def compare(
     k: int = 20,
     metric: str = "cosine",
     weighting: str = "log",
-    filter: str = "not-unique",
+    filter: str = AUTO,
     plot: Path | None = None,
     force: bool = False,
     **options: Unpack[RunOptions],
@@ -55,14 +60,18 @@ def compare(
 
     A sample is a file or a folder; a lone folder holds the samples. A mapping, or "NAME=PATHS",
     names a sample and may give it several files. `plot` is a heat map, as .png, .svg or .pdf.
+    The default `filter` keeps all the k-mers of an assembly, and those that reads have twice.
     """
-    measure, named = Measure(metric, weighting, filter), _named(samples)
+    named = _named(samples)
     check_range("k", k, 1, LARGEST_K)
     check_range("the number of samples", len(named), 2, pairwise.MOST_SAMPLES)
     names, paths = [name for name, _ in named], [path for _, files in named for path in files]
     if paths.count(storage.STANDARD_STREAM) > 1:
         raise UsageError("standard input can be only one of the samples")
     storage.check_distinct(output, plot)
+    options["codecs"] = codecs = tuple(options.get("codecs", ()))
+    filters = Filters(filter, [files for _, files in named], codecs)
+    measure = Measure(metric, weighting, filters.names)
     tags = [number for number, (_, files) in enumerate(named) for _ in files]
     counter = KmerJob(k, min_count=measure.least_count, tags=tags)
 
@@ -71,9 +80,10 @@ def compare(
         draw = plot and stack.enter_context(_plot_output(plot, metric, force, paths))
         options = within_memory(counter, options, NUMPY_MEMORY + 64 * len(names) ** 2)
         total = np.zeros((len(names), len(names)))
-        for sums in _sums(counter, measure, paths, len(names), options):
+        for sums in _sums(counter, filters, measure, paths, options):
             total += sums
-        found = Comparison(names, measure.similarities(total))
+        filters.announce(names)
+        found = Comparison(names, measure.similarities(total), filters.names)
         if table:
             columns: dict[str, Sequence[object]] = {
                 "sample_a": [name for name in names for _ in names],
@@ -87,6 +97,7 @@ def compare(
 
 
 def _named(samples: Paths | Mapping[str, Paths]) -> list[tuple[str, list[str]]]:
+    """Return the name and the files of each sample."""
     if isinstance(samples, Mapping):
         return [(name, storage.expand(files)) for name, files in samples.items()]
     named = []
@@ -103,18 +114,19 @@ def _named(samples: Paths | Mapping[str, Paths]) -> list[tuple[str, list[str]]]:
 
 
 def _sums(
-    counter: KmerJob, measure: Measure, paths: list[str], samples: int, options: RunOptions
+    counter: KmerJob, filters: Filters, measure: Measure, paths: list[str], options: RunOptions
 ) -> Iterator[Matrix]:
-    spectra = [Counter[int]() for _ in range(samples)]
+    """Run the jobs, and yield what each part of the k-mers adds for each two samples."""
     if not measure.needs_spectra:
-        yield from run(CountAndScore(counter, measure.scorer(spectra)), paths, **options)
+        yield from run(CountAndScore(counter, filters, measure), paths, **options)
         return
     options["engine"] = engine = choose_engine(options)
     with engine.running(), engine.shared_folder(tempfile.gettempdir()) as folder:
         files, seen = [], Counter[int]()
-        for stored in run(CountAndStore(counter, folder), paths, **options):
+        for stored in run(CountAndStore(counter, filters, folder), paths, **options):
             files.append((stored.path, stored.width))
             seen.update(dict(zip(stored.distinct.tolist(), stored.times.tolist(), strict=True)))
+        spectra = [Counter[int]() for _ in measure.filters]
         for entry, times in seen.items():
             sample, count = pairwise.parts_of(entry)
             spectra[sample][count] += times
@@ -127,7 +139,7 @@ def _sums(
 def _plot_output(
     path: Path, metric: str, force: bool, inputs: Sequence[str]
 ) -> Iterator[Callable[[Comparison], object]]:
-    """An unusable output fails now."""
+    """Yield a function that draws the heat map. An unusable output fails at once."""
     with needing("a heat map", "metagenomes,plots"):
         from fastdoopy.jobs.compare import heatmap
 

@@ -17,6 +17,7 @@ LONGEST_LABEL = 40
 
 
 def picture(samples: Sequence[str], similarities: Matrix, metric: str, format: str) -> bytes:
+    """Return the heat map in one of `FORMATS`, with the samples ordered by average linkage."""
     count = len(samples)
     tree = hierarchy.linkage(1 - similarities[np.triu_indices(count, 1)], "average")
     side = min(4 + 0.3 * count, 20)
@@ -43,7 +44,7 @@ def picture(samples: Sequence[str], similarities: Matrix, metric: str, format: s
 
 
 def _draw_tree(axes: Axes, tree: Matrix, order: np.ndarray) -> None:
-    """Not with SciPy's `dendrogram`, which recurses, and loads pyplot."""
+    """Draw it without SciPy's `dendrogram`, which recurses, and loads pyplot."""
     places, heights = np.argsort(order).tolist(), [0.0] * len(order)
     for one, other, height, _ in tree:
         ends = int(one), int(one), int(other), int(other)
@@ -56,7 +57,7 @@ def _draw_tree(axes: Axes, tree: Matrix, order: np.ndarray) -> None:
 
 
 def _labels(samples: Sequence[str]) -> list[str]:
-    """Without the folder that they share."""
+    """Return short names for the samples, without any folder that they share."""
     folders = {each.rstrip("/").rpartition("/")[0] for each in samples}
     if len(folders) == 1:
         samples = [each.rstrip("/").rpartition("/")[2] for each in samples]

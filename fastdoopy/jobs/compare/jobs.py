@@ -1,5 +1,6 @@
 """The jobs that compare: all samples are counted together, with a sample's number in each key."""
 
+import functools
 import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 from fastdoopy import storage
 from fastdoopy.engines import Job, SplitJob
 from fastdoopy.engines.job import Result
-from fastdoopy.jobs.compare.measures import Matrix, Scorer
+from fastdoopy.jobs.compare.filters import Filters
+from fastdoopy.jobs.compare.measures import Matrix, Measure, Scorer
 from fastdoopy.jobs.kmers.job import Keys, KmerJob
 from fastdoopy.kernels import kmers, pairwise, tally
 from fastdoopy.reading.splits import Split
@@ -21,11 +23,13 @@ FILES_PER_TASK = 64
 
 
 class _Counting(Job[Keys, Result]):
-    def __init__(self, counter: KmerJob) -> None:
-        self._counter = counter
+    def __init__(self, counter: KmerJob, filters: Filters) -> None:
+        self._counter, self._filters = counter, filters
+        self.columns = ("names", "bases") if filters.awaits_pipes else ("bases",)
         self.partitions, self.overlap = counter.partitions, counter.overlap
 
     def map(self, batch: Batch) -> Iterable[tuple[int, Keys]]:
+        self._filters.observe(batch)
         return self._counter.map(batch)
 
     def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
@@ -38,13 +42,21 @@ class _Counting(Job[Keys, Result]):
                 yield self.take(pairwise.entries(memoryview(words), memoryview(counts), tag_bits))
 
     @abstractmethod
-    def take(self, entries: memoryview) -> Result: ...
+    def take(self, entries: memoryview) -> Result:
+        """Make a result from the entries of a partition, as kernels/pairwise.py has them."""
 
 
 class CountAndScore(_Counting[Matrix]):
-    def __init__(self, counter: KmerJob, scorer: Scorer) -> None:
-        super().__init__(counter)
-        self._scorer = scorer
+    """Scores the k-mers as they are counted, for a measure that needs no spectra."""
+
+    def __init__(self, counter: KmerJob, filters: Filters, measure: Measure) -> None:
+        super().__init__(counter, filters)
+        self._measure = measure
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        """It is made after the mapping, when the filters of pipes are known too."""
+        return self._measure.scorer([{}] * len(self._measure.filters))
 
     def take(self, entries: memoryview) -> Matrix:
         return self._scorer.sums(entries)
@@ -60,8 +72,10 @@ class Stored(NamedTuple):
 
 
 class CountAndStore(_Counting[Stored]):
-    def __init__(self, counter: KmerJob, folder: str) -> None:
-        super().__init__(counter)
+    """Stores the counts in a folder, to be scored when the samples' spectra are known."""
+
+    def __init__(self, counter: KmerJob, filters: Filters, folder: str) -> None:
+        super().__init__(counter, filters)
         self._folder = folder
 
     def take(self, entries: memoryview) -> Stored:
@@ -74,6 +88,8 @@ class CountAndStore(_Counting[Stored]):
 
 
 class ScoreStored(SplitJob[Matrix]):
+    """Scores the files of `CountAndStore`."""
+
     def __init__(self, files: Sequence[tuple[str, int]], scorer: Scorer) -> None:
         self._files, self._scorer = files, scorer
 

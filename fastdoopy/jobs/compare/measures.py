@@ -21,31 +21,34 @@ FILTERS = {"not-unique": None, "none": None, "stddev": 1, "stddev2": 2}  # stand
 
 Matrix = NDArray[np.float64]
 Spectrum = Mapping[int, int]
+"""How many of a sample's k-mers have each count."""
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A measure of similarity, with the filter of each sample."""
+
     metric: str
     weighting: str
-    filter: str
+    filters: Sequence[str]
 
     def __post_init__(self) -> None:
         check_choice("the metric", self.metric, METRICS)
         check_choice("the weighting", self.weighting, WEIGHTINGS)
-        check_choice("the filter", self.filter, FILTERS)
 
     @property
     def least_count(self) -> int:
-        return 2 if self.filter == "not-unique" else 1
+        """The count below which no sample keeps a k-mer."""
+        return min(_limits(filter, {})[0] for filter in self.filters)
 
     @property
     def needs_spectra(self) -> bool:
         """Whether no k-mer can be scored until all are counted."""
-        return bool(FILTERS[self.filter]) or self.metric == "jensen-shannon"
+        return any(FILTERS[filter] for filter in self.filters) or self.metric == "jensen-shannon"
 
     def scorer(self, spectra: Sequence[Spectrum]) -> "Scorer":
-        """Unless it `needs_spectra`, they may be empty."""
-        limits = [self._limits(spectrum) for spectrum in spectra]
+        """Return what scores k-mers. Unless it `needs_spectra`, those may be empty."""
+        limits = [_limits(*sample) for sample in zip(self.filters, spectra, strict=True)]
         scales = np.ones(len(spectra))
         if self.metric == "jensen-shannon":
             for sample, (least, most) in enumerate(limits):
@@ -58,7 +61,7 @@ class Measure:
         return Scorer(self, np.array(limits, np.uint64), scales)
 
     def similarities(self, sums: Matrix) -> Matrix:
-        """From the total of what a Scorer gave. A sample without k-mers is like none."""
+        """Turn the total of a Scorer's sums into scores. A sample without k-mers is like none."""
         sums, own = sums + np.triu(sums, 1).T, sums.diagonal()
         scale = (
             np.sqrt(np.outer(own, own)) if self.metric == "cosine" else np.add.outer(own, own) / 2
@@ -68,25 +71,29 @@ class Measure:
         # The last digits depend on the order of the sums, and so on the memory that there was.
         return sums.clip(0, 1).round(10)
 
-    def _limits(self, spectrum: Spectrum) -> tuple[int, int]:
-        """The least and greatest count to keep, worked out in integers so that a tie is kept."""
-        if not (deviations := FILTERS[self.filter]) or not spectrum:
-            return self.least_count, LARGEST_COUNT
-        kmers, total, squares = (
-            sum(times * count**power for count, times in spectrum.items()) for power in range(3)
-        )
-        reach = math.isqrt(deviations**2 * (kmers * squares - total**2))
-        return max(1, -((reach - total) // kmers)), (total + reach) // kmers
+
+def _limits(filter: str, spectrum: Spectrum) -> tuple[int, int]:
+    """Return the least and greatest count to keep, worked out in integers so that a tie is kept."""
+    deviations = FILTERS[filter]
+    if not deviations or not spectrum:
+        return 2 if filter == "not-unique" else 1, LARGEST_COUNT
+    kmers = sum(spectrum.values())
+    total = sum(times * count for count, times in spectrum.items())
+    squares = sum(times * count**2 for count, times in spectrum.items())
+    reach = math.isqrt(deviations**2 * (kmers * squares - total**2))
+    return max(1, -((reach - total) // kmers)), (total + reach) // kmers
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """A measure, with each sample's limits on counts and the scale of its weights."""
+
     measure: Measure
     limits: NDArray[np.uint64]
     scales: NDArray[np.float64]
 
     def sums(self, entries: memoryview) -> Matrix:
-        """What some k-mers add for each two samples, in the upper triangle."""
+        """Return what some k-mers add for each two samples, in the upper triangle."""
         sums = np.zeros((len(self.scales),) * 2)
         rule = WEIGHTINGS[self.measure.weighting], METRICS[self.measure.metric]
         pairwise.add(entries, self.limits.data, self.scales.data, *rule, sums.data)

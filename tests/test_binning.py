@@ -126,7 +126,7 @@ def test_the_bins_depend_on_the_reads_and_the_seed_alone(monkeypatch):
     fastdoopy.bin(reads, mates, threads=3, memory=20_000, **options)
     assert (listed(), Path("out/report.html").read_bytes()) == (expected, page)
 
-    monkeypatch.setattr(overlaps, "SMALLEST_FOLD", 0)
+    monkeypatch.setattr(overlaps, "SMALLEST_MERGE", 0)
     monkeypatch.setattr(composition, "GROUPS_PER_PARTITION", 7)
     fastdoopy.cat(reads, mates, output="both.fa")
     fastdoopy.compress("both.fa", block_size=1111)

@@ -15,11 +15,13 @@ _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
+    optimized=False,  # a template is used once, so folding its constants costs more than it saves
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.globals.update(colour=colour, version=fastdoopy.__version__)
+_ENVIRONMENT.globals["version"] = fastdoopy.__version__
 _ENVIRONMENT.filters["as"] = format  # as in {{ share | as(".1%") }}
+_ENVIRONMENT.filters["colour"] = colour
 
 
 def render(template: str, /, **values: object) -> bytes:

@@ -1,7 +1,8 @@
 """Works out where things go in a chart. The macros of `templates/charts.html` draw them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +63,12 @@ class Scatter(NamedTuple):
     up: Axis
     series: Sequence[int]
 
-    def dots(self) -> Iterator[tuple[float, float, int]]:
-        """Yield the two places and the series of each dot."""
-        return zip(self.across.places, self.up.places, self.series, strict=True)
+    def paths(self, width: int, height: int) -> dict[int, str]:
+        """Return an SVG path for each series, in which a dot is a line of no length."""
+        dots = defaultdict(list)
+        for x, y, series in zip(self.across.places, self.up.places, self.series, strict=True):
+            dots[series].append(f"M{width * x:.1f} {height * (1 - y):.1f}h0")
+        return {series: "".join(dots[series]) for series in sorted(dots)}
 
 
 class Node(NamedTuple):

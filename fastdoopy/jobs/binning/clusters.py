@@ -17,8 +17,8 @@ from fastdoopy.jobs.binning.valleys import Clustering, mergers
 CERTAIN = 4.0  # standard errors; within one genome, valleys reach about 3
 FEWEST_STUDIED, MOST_STUDIED = 50, 50_000  # groups; the lighter ones are only assigned at the end
 DIVIDING_AXES, SPARE_AXES, MOST_AXES = 5, 3, 24
-FIRST_PIECES = 6
-SAMPLE = 2000  # points, for k-means
+FIRST_K = 6  # clusters that k-means makes, before those without a valley are merged
+KMEANS_POINTS = 2000
 SMOOTHINGS = 4
 TRIAL_ROUNDS, FINAL_ROUNDS = 4, 8
 
@@ -29,7 +29,10 @@ def cluster(
     wanted: int | None,
     random: np.random.Generator,
 ) -> tuple[Numbers, Floats]:
-    """Each group's cluster, and its place on the axes that part the clusters."""
+    """Return each group's cluster, and its place on the axes that part the clusters.
+
+    Without a `wanted` number of clusters, it is estimated. Too few groups raise JobError.
+    """
     if np.count_nonzero(is_measured) < max(wanted or 0, FEWEST_STUDIED):
         is_measured = features.weights > 0
     heaviest = np.argsort(-features.weights * is_measured, kind="stable")[:MOST_STUDIED]
@@ -60,12 +63,14 @@ def cluster(
         axes[-1] = 0
         guesses = np.unique(after[is_measured])[refine(features.along(axes), known, 1)]
         after = np.where(is_measured, after, guesses)
+    # Refining may empty a cluster that the user asked for, which then gets its groups back.
     while wanted and len(lost := np.setdiff1d(labels, after[heaviest])):
         after = np.where(np.isin(before, lost), before, after)
     return renumbered(after), space.points
 
 
 def _divided_fully(features: Features, random: np.random.Generator) -> Numbers:
+    """Divide the groups for as long as a division is certain."""
     labels, count = np.zeros(len(features), np.intp), 0
     parts = [np.arange(len(features))]
     while parts:
@@ -92,15 +97,17 @@ def _divided_further(
 
 
 def _divide(features: Features, random: np.random.Generator) -> Clustering:
-    """The finest division that is certain, or else the best one in two. One group has neither."""
+    """Return the finest division that is certain, or else the best one in two, if there is any."""
     if len(features) == 1:
         return Clustering(np.zeros(1, np.intp), -np.inf)
     space = features.along(features.axes(DIVIDING_AXES))
     smooth = _smoothed(space)
-    best = Clustering((np.argsort(np.argsort(smooth[:, 0])) >= len(features) // 2) * 1, -1.0)
-    for pieces, points in ((FIRST_PIECES, smooth), (2, smooth[:, :1])):
-        sample = random.choice(points, SAMPLE, p=space.weights / space.weights.sum())
-        centres = vq.kmeans(sample, pieces, iter=2, thresh=1e-3, rng=random)[0]
+    ranks = np.argsort(np.argsort(smooth[:, 0]))
+    halves = (ranks >= len(features) // 2).astype(np.intp)
+    best = Clustering(halves, -1.0)
+    for k, points in ((FIRST_K, smooth), (2, smooth[:, :1])):
+        sample = random.choice(points, KMEANS_POINTS, p=space.weights / space.weights.sum())
+        centres = vq.kmeans(sample, k, iter=2, thresh=1e-3, rng=random)[0]
         labels = refine(space, renumbered(vq.vq(points, centres)[0]), TRIAL_ROUNDS)
         for each in mergers(space, labels):
             if each.size > 1 and each.certainty > CERTAIN:
@@ -111,7 +118,7 @@ def _divide(features: Features, random: np.random.Generator) -> Clustering:
 
 
 def _smoothed(space: Space) -> Floats:
-    """Each point, averaged with those that are a few links away."""
+    """Return each point, averaged with those that are a few links away."""
     sums = np.column_stack([space.points * space.weights[:, None], space.weights])
     spread = 1 + space.links.sum(axis=1)[:, None]
     for _ in range(SMOOTHINGS):

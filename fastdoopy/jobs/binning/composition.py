@@ -19,13 +19,15 @@ Counts = NDArray[np.unsignedinteger]
 
 @functools.cache
 def lmer_columns(length: int) -> NDArray[np.uint16]:
-    """The column of each l-mer, which is also that of its reverse complement."""
+    """Return the column of each l-mer, which is also that of its reverse complement."""
     lmers = np.arange(4**length)
     reverse = sum((3 - (lmers >> 2 * at & 3)) << 2 * (length - 1 - at) for at in range(length))
     return np.unique(np.minimum(lmers, reverse), return_inverse=True)[1].astype(np.uint16)
 
 
 class Tallies(NamedTuple):
+    """Some groups, and a row of l-mer counts for each."""
+
     groups: NDArray[np.int32]
     counts: Counts
 
@@ -35,7 +37,10 @@ def _narrowed(counts: Counts) -> Counts:
 
 
 class CompositionJob(Job[Tallies, Tallies]):
-    """`seed_groups` has the group of each read that is a seed, and -1 for the others."""
+    """Counts the l-mers of each group's seeds.
+
+    `seed_groups` has the group of each read that is a seed, and -1 for the others.
+    """
 
     overlap = None
 
@@ -69,7 +74,7 @@ class CompositionJob(Job[Tallies, Tallies]):
         yield Tallies(first + present, _narrowed(total[present]))
 
     def gather(self, results: Iterable[Tallies]) -> Counts:
-        """A row for each group."""
+        """Join the job's results as one array, with a row for each group."""
         total: Counts = np.zeros((self._groups, self._width), np.uint8)
         for groups, counts in results:
             total = total.astype(np.promote_types(total.dtype, counts.dtype), copy=False)
@@ -77,10 +82,10 @@ class CompositionJob(Job[Tallies, Tallies]):
         return total
 
 
-def gc_shares(counts: Counts, length: int) -> NDArray[np.float32]:
-    """Of each row of counts."""
-    lmers, shares = np.arange(4**length), np.zeros(counts.shape[1], np.float32)
+def gc_content(counts: Counts, length: int) -> NDArray[np.float32]:
+    """Return the fraction of G and C in each row of l-mer counts."""
+    lmers, contents = np.arange(4**length), np.zeros(counts.shape[1], np.float32)
     strong = sum(np.isin(lmers >> 2 * at & 3, (1, 2)) for at in range(length))
-    shares[lmer_columns(length)] = strong / length
+    contents[lmer_columns(length)] = strong / length
     totals = np.maximum(counts.sum(axis=1, dtype=np.float32), 1)
-    return np.asarray(np.einsum("ij,j->i", counts, shares) / totals, np.float32)
+    return np.asarray(np.einsum("ij,j->i", counts, contents) / totals, np.float32)

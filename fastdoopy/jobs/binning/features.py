@@ -21,7 +21,7 @@ PRIOR_LINKS = 200  # the weight of the belief that features vary independently
 
 
 class Space(NamedTuple):
-    """A point's noise has a variance of about 1 / its weight, in each dimension."""
+    """Groups as points, whose noise has a variance of about 1 / weight in each dimension."""
 
     points: Floats
     weights: Floats
@@ -30,7 +30,7 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    """A row for each group. A weight is below 1, and grows with the size of the group's seeds."""
+    """The features of each group. Its weight is below 1, and grows with the size of its seeds."""
 
     values: Floats
     weights: Floats
@@ -38,13 +38,14 @@ class Features:
 
     @classmethod
     def of(cls, counts: Counts, groups: Groups) -> "Features":
-        """MetaProb's standardised l-mer counts, for an equal length of seeds, and the log depth."""
-        totals, shares = counts.sum(1, np.float32), counts.sum(0, np.float64) + 1
-        shares /= shares.sum()
-        values = np.empty((len(counts), len(shares) + 1), np.float32)
+        """Standardise the l-mer counts as MetaProb does, and add the log of the depth."""
+        totals = counts.sum(axis=1, dtype=np.float32)
+        frequencies = counts.sum(axis=0, dtype=np.float64) + 1
+        frequencies /= frequencies.sum()
+        values = np.empty((len(counts), len(frequencies) + 1), np.float32)
         np.divide(counts, np.maximum(totals, 1)[:, None], out=values[:, :-1])
-        values[:, :-1] -= shares.astype(np.float32)
-        values[:, :-1] *= np.sqrt(SATURATION / (shares * (1 - shares))).astype(np.float32)
+        values[:, :-1] -= frequencies.astype(np.float32)
+        values[:, :-1] *= np.sqrt(SATURATION / (frequencies * (1 - frequencies))).astype(np.float32)
         values[:, -1] = np.log(groups.depths) * DEPTH_SCALE * SATURATION**0.5
         links = groups.links.copy()
         links.data /= links.data + FIRM_LINK
@@ -57,7 +58,7 @@ class Features:
         return Features(self.values[rows], self.weights[rows], self.links[rows][:, rows])
 
     def axes(self, count: int) -> Floats:
-        """The directions in which groups differ most, against how much linked groups do.
+        """Return the directions in which groups differ most, against how much linked groups do.
 
         Linked groups are nearly always of one species, so their differences show what to ignore.
         """
@@ -79,4 +80,5 @@ class Features:
         return axes
 
     def along(self, axes: Floats) -> Space:
+        """Project the groups on some axes."""
         return Space(self.values @ axes, self.weights, self.links)

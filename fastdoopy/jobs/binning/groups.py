@@ -21,9 +21,12 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Groups:
+    """Groups of overlapping reads, each of which is most likely from one species."""
+
     graph: csr_array
-    """The links between reads that made them, as distances."""
+    """The links between reads from which the groups were made, as distances."""
     of_reads: NDArray[np.int32]
+    """The group of each read."""
     is_seed: Flags
     """Seed reads hardly overlap one another, so they tell composition whatever the coverage."""
     depths: NDArray[np.float64]
@@ -38,8 +41,9 @@ class Groups:
 
 
 def find_groups(overlaps: Overlaps, random: np.random.Generator) -> Groups:
-    """Each read joins the nearest of some seeds that are drawn at random, as founders."""
+    """Draw some seeds at random as founders, and put each read in the group of the nearest."""
     reads = len(overlaps.bases)
+    # A read borrows the q-mers that a senior read has too, and lends those that a junior one has.
     borrowed = np.bincount(overlaps.juniors, overlaps.shared, reads)
     lent = np.bincount(overlaps.seniors, overlaps.shared, reads)
     # Where coverage is deep, a read that shares little is full of errors, and not of new sequence.
@@ -53,6 +57,7 @@ def find_groups(overlaps: Overlaps, random: np.random.Generator) -> Groups:
     founders = np.flatnonzero(is_seed & (random.random(reads) * spacing < overlaps.bases))
     nearest = csgraph.dijkstra(graph, False, founders, return_predecessors=True, min_only=True)[2]
     components = csgraph.connected_components(graph, directed=False)[1]
+    # The reads of a component without a founder make one group.
     _, firsts, numbers = np.unique(
         np.where(nearest >= 0, nearest, ~components), return_index=True, return_inverse=True
     )
@@ -66,7 +71,7 @@ def find_groups(overlaps: Overlaps, random: np.random.Generator) -> Groups:
 
 
 def _graph(overlaps: Overlaps, is_deep: Flags) -> csr_array:
-    """The strong links, and the weak ones that place faulty reads beside deep ones."""
+    """Keep the strong links, and the weak ones that place faulty reads beside deep ones."""
     is_weak = overlaps.shared < LEAST_SHARED
     kept = ~is_weak | is_deep[overlaps.seniors]
     distances = overlaps.shared[kept] ** -2.0 + LAST_RESORT * is_weak[kept]
@@ -77,6 +82,7 @@ def _graph(overlaps: Overlaps, is_deep: Flags) -> csr_array:
 def _links(
     overlaps: Overlaps, of_reads: NDArray[np.int32], depths: NDArray[np.float64]
 ) -> csr_array:
+    """Sum the links between the reads of each two groups."""
     juniors, seniors = of_reads[overlaps.juniors], of_reads[overlaps.seniors]
     crosses = juniors != seniors
     juniors, seniors = juniors[crosses], seniors[crosses]

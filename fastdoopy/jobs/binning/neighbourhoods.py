@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-import networkx
 import numpy as np
+from scipy.sparse import csr_array
 
+from fastdoopy.errors import needing
 from fastdoopy.jobs.binning.outcome import Outcome
 from fastdoopy.jobs.binning.parameters import Parameters
 
@@ -29,22 +30,37 @@ def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
     for number in range(1, min(bins.max(), BINS_SHOWN) + 1):
         seeds = np.flatnonzero((bins == number) & outcome.groups.is_seed)
         by_size = np.argsort(outcome.weights[outcome.groups.of_reads[seeds]], kind="stable")
-        reads = [int(seeds[by_size[len(seeds) * 9 // 10]])]
-        for read in reads:
-            neighbours = graph.indices[graph.indptr[read] : graph.indptr[read + 1]]
-            reads += [int(n) for n in neighbours if n not in reads][: READS_SHOWN - len(reads)]
-        part = networkx.from_scipy_sparse_array(graph[reads][:, reads] > 0)
-        if chosen.layout == "fruchterman-reingold":
-            places = networkx.spring_layout(part, weight=None, seed=chosen.seed)
-        elif chosen.layout == "kamada-kawai":
-            places = networkx.kamada_kawai_layout(part, weight=None)
-        else:
-            places = networkx.circular_layout(part)
-        found.append(
-            Neighbourhood(
-                number,
-                {reads[node]: (float(x), float(y)) for node, (x, y) in places.items()},
-                [(reads[one], reads[other]) for one, other in part.edges],
-            )
-        )
+        reads = _nearest_reads(graph, int(seeds[by_size[len(seeds) * 9 // 10]]))
+        links = graph[reads][:, reads] > 0
+        places = dict(zip(reads, _layout(links, chosen), strict=True))
+        ends = zip(*links.nonzero(), strict=True)
+        edges = [(reads[one], reads[other]) for one, other in ends if one < other]
+        found.append(Neighbourhood(number, places, edges))
     return found
+
+
+def _nearest_reads(graph: csr_array, seed: int) -> list[int]:
+    """Search breadth first from a seed, until there are enough reads to show."""
+    reads = [seed]
+    for read in reads:
+        neighbours = graph.indices[graph.indptr[read] : graph.indptr[read + 1]]
+        new = [int(neighbour) for neighbour in neighbours if neighbour not in reads]
+        reads += new[: READS_SHOWN - len(reads)]
+    return reads
+
+
+def _layout(links: csr_array, chosen: Parameters) -> list[tuple[float, float]]:
+    """Return the place of each node of a connected graph."""
+    if links.shape[0] == 1:
+        return [(0, 0)]
+    with needing("binning", "metagenomes"):
+        import networkx  # only here, since it takes a fifth of the time of a small binning
+
+    graph = networkx.from_scipy_sparse_array(links)
+    if chosen.layout == "fruchterman-reingold":
+        places = networkx.spring_layout(graph, weight=None, seed=chosen.seed)
+    elif chosen.layout == "kamada-kawai":
+        places = networkx.kamada_kawai_layout(graph, weight=None)
+    else:
+        places = networkx.circular_layout(graph)
+    return [(float(x), float(y)) for x, y in places.values()]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastdoopy.engines.job import Stage
 from fastdoopy.jobs.binning import clusters
-from fastdoopy.jobs.binning.composition import CompositionJob, gc_shares
+from fastdoopy.jobs.binning.composition import CompositionJob, gc_content
 from fastdoopy.jobs.binning.features import Features, Floats
 from fastdoopy.jobs.binning.groups import Groups, find_groups
 from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
@@ -20,16 +20,20 @@ from fastdoopy.jobs.binning.reads import Reads
 
 @dataclass(frozen=True)
 class Outcome:
+    """The groups of reads, and arrays with a row for each group."""
+
     groups: Groups
     bins: NDArray[np.uint16]
-    """By group, as is what follows. Bin 1 has the most reads; 0 is for those without bases."""
+    """Bin 1 has the most reads, and bin 0 is for groups without bases."""
     bases: NDArray[np.int64]
     weights: Floats
     gc: Floats
     places: Floats
+    """Where the groups lie on the axes that part the bins."""
 
     @cached_property
     def bins_of_reads(self) -> NDArray[np.uint16]:
+        """The bin of each read."""
         return self.bins[self.groups.of_reads]
 
     @cached_property
@@ -39,7 +43,9 @@ class Outcome:
 
     @cached_property
     def sizes(self) -> dict[int, int]:
-        return {n: int(reads) for n, reads in enumerate(np.bincount(self.bins_of_reads)) if reads}
+        """The number of reads in each bin that has any."""
+        counts = np.bincount(self.bins_of_reads).tolist()
+        return {number: reads for number, reads in enumerate(counts) if reads}
 
 
 def find_bins(
@@ -47,6 +53,7 @@ def find_bins(
     run: Callable[[Stage[Any]], Iterator[Any]],
     chosen: Parameters,
 ) -> Outcome:
+    """Group the reads and cluster the groups. `run` runs a job over all the reads."""
     random = np.random.default_rng(chosen.seed)
     overlaps = Overlaps.gather(run(OverlapJob(reads, chosen.qmer)), len(reads))
     groups = find_groups(overlaps, random)
@@ -55,13 +62,14 @@ def find_bins(
 
     job = CompositionJob(reads, np.where(groups.is_seed, groups.of_reads, -1), chosen.lmer)
     counts = job.gather(run(job))
-    features, gc = Features.of(counts, groups), gc_shares(counts, chosen.lmer)
+    features, gc = Features.of(counts, groups), gc_content(counts, chosen.lmer)
     del counts
 
     labels, places = clusters.cluster(features, groups.is_measured, chosen.clusters, random)
     has_bases = features.weights > 0
     sizes = np.bincount(labels, np.bincount(groups.of_reads) * has_bases)
     firsts = np.unique(labels[groups.of_reads], return_index=True)[1]
-    ranks = np.argsort(np.lexsort((firsts, -sizes))) + 1
+    by_size = np.lexsort((firsts, -sizes))  # a tie goes to the cluster with the earliest read
+    ranks = np.argsort(by_size) + 1
     bins = (ranks[labels] * has_bases).astype(np.uint16)
     return Outcome(groups, bins, bases, features.weights, gc, places)

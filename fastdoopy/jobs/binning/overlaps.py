@@ -22,7 +22,7 @@ SPARSEST = 24  # bases for each sampled q-mer
 # A q-mer in more reads may be an adapter, so it counts only in a read that has many such.
 MOST_SHARERS, LEAST_FREQUENT = 1000, 1 / 3
 PARTITION_BITS = 8
-SMALLEST_FOLD = 8 << 20  # bytes
+SMALLEST_MERGE = 8 << 20  # bytes
 
 _SCRAMBLER = 0x9E3779B1
 _UNSCRAMBLER = pow(_SCRAMBLER, -1, 1 << 32)
@@ -31,7 +31,7 @@ Counts = NDArray[np.uint32]
 
 
 class Sizes(NamedTuple):
-    """Of the rows of one batch."""
+    """For each row of a batch: its read's number, and how many bases and sampled q-mers it has."""
 
     reads: NDArray[np.int32]
     bases: Counts
@@ -46,8 +46,8 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
 
     def __init__(self, reads: Reads, q: int) -> None:
         self._reads, self._q = reads, q
-        share = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
-        self._limit = int(share * (2**32 - 1))
+        fraction = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
+        self._limit = int(fraction * (2**32 - 1))
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
         bases, numbers = batch.column("bases"), self._reads.numbers(batch)
@@ -81,6 +81,7 @@ class Overlaps:
 
     @classmethod
     def gather(cls, results: Iterable[Bytes | Sizes], total: int) -> "Overlaps":
+        """Join the results of an `OverlapJob` over `total` reads."""
         bases, qmers = np.zeros(total, np.int64), np.zeros(total, np.uint32)
         run, waiting = (memoryview(b""), memoryview(b"")), list[memoryview]()
         for result in results:
@@ -89,11 +90,12 @@ class Overlaps:
                 np.add.at(qmers, result.reads, result.qmers)
                 continue
             waiting.append(memoryview(result))
-            if sum(map(len, waiting)) > max(SMALLEST_FOLD, len(run[0])):
-                run, waiting = _folded(run, waiting), []
-        words, counts = _folded(run, waiting)
+            if sum(map(len, waiting)) > max(SMALLEST_MERGE, len(run[0])):
+                run, waiting = _merged(run, waiting), []
+        words, counts = _merged(run, waiting)
         seniors, juniors = np.frombuffer(words, np.int32).reshape(-1, 2).T.copy()
         shared = np.frombuffer(counts, np.int64).astype(np.float32)
+        # The top bit of a senior read marks a link that a very frequent q-mer made.
         if (is_frequent := seniors < 0).any():
             frequent = np.bincount(juniors[is_frequent], shared[is_frequent], total)
             kept = ~is_frequent | (frequent > LEAST_FREQUENT * qmers)[juniors]
@@ -101,9 +103,10 @@ class Overlaps:
         return cls(juniors, seniors, shared, bases, qmers)
 
 
-def _folded(
+def _merged(
     run: tuple[memoryview, memoryview], links: list[memoryview]
 ) -> tuple[memoryview, memoryview]:
+    """Add some links to a sorted run of distinct links and their counts."""
     words = tally.widen(links, 8, 8, 64)
     bits = 32 + int(np.frombuffer(words, np.int32).max(initial=0)).bit_length()
     return tally.merge(*run, *tally.count(words, 8, bits), 8)

@@ -10,6 +10,8 @@ MOST_BINS = 256
 
 @dataclass(frozen=True)
 class Parameters:
+    """The choices that `bin` describes. One that is out of range raises UsageError."""
+
     clusters: int | None
     qmer: int
     lmer: int

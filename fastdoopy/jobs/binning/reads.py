@@ -86,7 +86,7 @@ class Reads:
         return self.has_mate_files or self.is_interleaved
 
     def names(self, codecs: tuple[BlockCodec, ...]) -> Iterator[str]:
-        """Their first words."""
+        """Yield the first word of the name of each read, or of each first mate."""
         with reader.open(self.paths[: self.sets], threads=1, codecs=codecs) as reads:
             for batch in reads.batches(["names"]):
                 names = batch.column("names")
@@ -94,7 +94,7 @@ class Reads:
                     yield name.decode(errors="surrogateescape")
 
     def numbers(self, batch: Batch) -> NDArray[np.int64]:
-        """That of the read in each row."""
+        """Return the number of the read in each row."""
         assert batch.first_record is not None
         records = np.arange(batch.first_record, batch.first_record + batch.rows)
         return self.starts[batch.source % self.sets] + (records >> self.is_interleaved)
@@ -118,7 +118,7 @@ def _refuse_parted_mates(
 
 
 def _usual_length(paths: list[str], is_interleaved: bool, codecs: tuple[BlockCodec, ...]) -> float:
-    """The mean of the first reads, without their mates, and at least 1."""
+    """Return the mean length of the first reads, without their mates, and at least 1."""
     step = 2 if is_interleaved else 1
     with reader.open(paths, threads=1, codecs=codecs) as reads:
         batches = reads[: step * MEASURED_READS].batches(["bases"])

@@ -19,25 +19,31 @@ _BLURRING = np.exp(-0.5 * (np.arange(-3 * BLUR, 3 * BLUR + 1) / BLUR) ** 2)
 
 
 class Valley(NamedTuple):
+    """The deepest dip in the density of points between two clusters."""
+
     floor: float
     """Its density, as a share of the lower peak's."""
     certainty: float
     """Its depth, in standard errors."""
     width: float
+    """The distance between the clusters' centres."""
 
 
 class Clustering(NamedTuple):
+    """The cluster of each group, and how sure it is that the clusters are apart."""
+
     labels: Numbers
     certainty: float
-    """That of its most doubtful valley."""
+    """The depth of its most doubtful valley, in standard errors."""
 
     @property
     def size(self) -> int:
+        """The number of clusters."""
         return int(self.labels.max()) + 1
 
 
 def mergers(space: Space, labels: Numbers) -> Iterator[Clustering]:
-    """The clustering, and then ever coarser ones down to a single cluster."""
+    """Yield the clustering, and then ever coarser ones down to a single cluster."""
     labels = renumbered(labels)
     valleys = np.zeros((3, labels.max() + 1, labels.max() + 1))
     stale = list(itertools.combinations(range(labels.max() + 1), 2))
@@ -64,7 +70,7 @@ def mergers(space: Space, labels: Numbers) -> Iterator[Clustering]:
 
 
 def _valley(space: Space, one: Numbers, other: Numbers) -> Valley:
-    """Along Fisher's discriminant."""
+    """Find the valley between two sets of points, along Fisher's linear discriminant."""
     # Squared, so that a crowd of small and noisy groups does not fill the valley.
     sides = [(space.points[rows], space.weights[rows] ** 2) for rows in (one, other)]
     centres = [weights @ points / weights.sum() for points, weights in sides]

@@ -79,16 +79,15 @@ def read_block(page, stored, codecs, methods_seen):
     if flags & 16:
         label = b"\x89FDPYBLK" + page.getvalue()[start : page.tell()]
         assert stored.read(len(label) + 8) == label + struct.pack("<Q", checksum(label))
-    texts, earlier = [], []
-    for text_facts, facts in entries:
-        streams = [stored.read(size) for size, _ in facts]
+    members = [[stored.read(size) for size, _ in facts] for _, facts in entries]
+    if codecs[codec] in ("columnar", "columnar-max"):
+        bundles = [[stream and Bundle(stream, methods_seen) for stream in each] for each in members]
+        texts = read_columnar(bundles, flags)
+    else:
+        texts = [WHOLE_FILE_CODECS[codecs[codec]](streams[0]) for streams in members]
+    for text, streams, (text_facts, facts) in zip(texts, members, entries, strict=True):
         assert [(len(stream), checksum(stream)) for stream in streams] == facts
-        if codecs[codec] in ("columnar", "columnar-max"):
-            bundles = [stream and Bundle(stream, methods_seen) for stream in streams]
-            texts.append(read_columnar(bundles, flags, earlier))
-        else:
-            texts.append(WHOLE_FILE_CODECS[codecs[codec]](streams[0]))
-        assert (len(texts[-1]), checksum(texts[-1])) == text_facts
+        assert (len(text), checksum(text)) == text_facts
     return texts
 
 
@@ -161,16 +160,21 @@ def read_residues(code, count, longest):
     assert not source.read()
 
 
-def read_columnar(bundles, flags, earlier):
-    """One member's text. `earlier` has the columns of the block's members so far, and gains its."""
-    names, lengths, bases, qualities, layout = bundles
-    assert (lengths.method(), layout.method()) == (5, 6)
-    lengths = lengths.column()
-    names = read_names(names, earlier, lengths)
-    columns = {1: read_bases(bases, lengths), 2: qualities and qualities.string(lengths)}
-    earlier.append(
-        {"names": names, "lengths": lengths, "bases": columns[1], "qualities": columns[2]}
-    )
+def read_columnar(members, flags):
+    """The text of each member, from its five bundles."""
+    names, lengths, bases, qualities, layouts = zip(*members, strict=True)
+    assert all(bundle.method() == 5 for bundle in lengths)
+    lengths = [bundle.column() for bundle in lengths]
+    bases, earlier, texts = read_bases(bases, lengths), [], []
+    for member, own in enumerate(lengths):
+        earlier.append({"names": read_names(names[member], earlier, own)})
+        columns = {1: bases[member], 2: qualities[member] and qualities[member].string(own)}
+        texts.append(read_layout(layouts[member], flags, earlier[-1]["names"], own, columns))
+    return texts
+
+
+def read_layout(layout, flags, names, lengths, columns):
+    assert layout.method() == 6
     steps, literals = layout.column(), io.BytesIO(layout.section())
     ends = list(itertools.accumulate(lengths))
     row, used, text = 0 if flags & 2 else -1, {1: 0, 2: 0}, []
@@ -242,16 +246,33 @@ def read_names(bundle, earlier, read_lengths):
     return names
 
 
-def read_bases(bundle, lengths):
-    if (method := bundle.method()) not in (3, 7):
-        return bundle.string(lengths, method)
-    letters, column = (
-        b"AC%cG" % bundle.number(),
-        bundle.column if method == 3 else bundle.coded_column,
-    )
-    lower_case = list(zip(column(), column(), itertools.repeat(None)))
-    others = list(zip(column(), column(), column(), strict=True))
-    codes = read_codes(bundle, sum(lengths)) if method == 3 else read_matches(bundle, lengths)
+def read_bases(bundles, lengths):
+    """The bases of each member."""
+    methods, bases, assemblies, runs, rows = [each.method() for each in bundles], {}, {}, {}, {}
+    for member, (bundle, method) in enumerate(zip(bundles, methods, strict=True)):
+        if method not in (3, 7, 11):
+            bases[member] = bundle.string(lengths[member], method)
+            continue
+        first = min(member, bundle.number()) if method == 11 else member
+        letters = b"AC%cG" % bundle.number()
+        column = bundle.column if method == 3 else bundle.coded_column
+        lower_case = list(zip(column(), column(), itertools.repeat(None)))
+        runs[member] = letters, lower_case, list(zip(column(), column(), column(), strict=True))
+        if method == 3:
+            rows[member] = [read_codes(bundle, sum(lengths[member]))]
+        else:
+            assembly = assemblies.setdefault(first, Assembly())
+            rows[member] = read_matches(bundle, lengths[member], assembly, member != first)
+    codes = {member: [] for member in rows}
+    for row_of_each in itertools.zip_longest(*rows.values(), fillvalue=()):  # mates take turns
+        for member, row in zip(rows, row_of_each, strict=True):
+            codes[member] += row
+    assert all(len(each.cells) == each.stated_cells for each in assemblies.values())
+    bases |= {member: spell(codes[member], *runs[member]) for member in rows}
+    return bases
+
+
+def spell(codes, letters, lower_case, others):
     bases = bytearray(letters[code] for code in codes)
     for runs in (lower_case, others):
         end = 0
@@ -267,36 +288,57 @@ def read_codes(bundle, size):
     return (packed[i // 4] >> 2 * (i % 4) & 3 for i in range(size))
 
 
-def read_matches(bundle, lengths):
+class Assembly:
+    def __init__(self):
+        self.cells, self.links, self.stated_cells, self.origin = [], {}, 0, None
+
+    def after(self, pointer):
+        following = pointer + (-2 if pointer & 1 else 2)
+        return following if self.cells[following // 2] else self.links.get(pointer)
+
+    def go_to(self, a, b):
+        for end, target in [(a, b), (b ^ 1, a ^ 1)] if a else []:
+            if not self.after(end):
+                self.links[end] = target
+
+    def near_read(self, distance):
+        pointer, place = self.origin
+        assert abs(distance - place) <= 1023
+        pointer ^= distance < place
+        for _ in range(abs(distance - place)):
+            pointer = self.after(pointer)
+        return pointer ^ (distance >= place)
+
+
+def read_matches(bundle, lengths, assembly, is_second):
+    """Yields the codes of each row."""
     actions, pointers, first_runs, later_runs, sizes = (
         iter(bundle.coded_column()) for _ in range(5)
     )
-    cell_count, literals = bundle.number(), read_codes(bundle, bundle.number())
-    cells, links = [], {}
-
-    def after(pointer):
-        following = pointer + (-2 if pointer & 1 else 2)
-        return following if cells[following // 2] else links.get(pointer)
-
-    def go_to(a, b):
-        for end, target in [(a, b), (b ^ 1, a ^ 1)] if a else []:
-            if not after(end):
-                links[end] = target
-
+    distances = iter(bundle.coded_column() if is_second else [])
+    assembly.stated_cells += bundle.number()
+    literals = read_codes(bundle, bundle.number())
+    cells, after, go_to = assembly.cells, assembly.after, assembly.go_to
     for length in lengths:
-        row, cursor, last = [], None, None
+        row, cursor, last, origin = [], None, None, None
         while len(row) < length:
             bundle.methods_seen.add(f"action {(action := next(actions))}")
-            if action >= 6:
+            if action in (6, 7):
                 size = next(sizes) or length - len(row)
                 row += [next(literals) if action == 6 else 0 for _ in range(size)]
                 if action == 6:
                     cells += [None] * 5 + [[code, 0] for code in row[-size:]] + [None] * 5
-                    go_to(last, 2 * (len(cells) - 5 - size))
+                    go_to(last, start := 2 * (len(cells) - 5 - size))
+                    origin = origin or (start, len(row) - size)
                 last = 2 * (len(cells) - 6) if action == 6 else None
                 continue
             if action == 0:
                 go_to(last, cursor := next(pointers))
+                origin = cursor, len(row)
+            elif action == 8:
+                distance = next(distances)
+                bundle.methods_seen.add("behind" if distance < assembly.origin[1] else "ahead")
+                go_to(last, cursor := assembly.near_read(distance))
             elif action == 4:
                 row.append(next(literals))
             elif action == 5:
@@ -306,7 +348,7 @@ def read_matches(bundle, lengths):
                 row.append(code ^ 2 * (cursor & 1) ^ action)
                 cells[cursor // 2] = [code, votes - 1] if votes else [code ^ action, 0]
                 last, cursor = cursor, after(cursor)
-            run = next(later_runs if action else first_runs)
+            run = next(first_runs if action in (0, 8) else later_runs)
             for _ in range(run - 1 if run else length):
                 if not cursor or len(row) == length:
                     break
@@ -314,8 +356,8 @@ def read_matches(bundle, lengths):
                 row.append(cell[0] ^ 2 * (cursor & 1))
                 cell[1] = min(cell[1] + 1, 3)
                 last, cursor = cursor, after(cursor)
-        yield from row
-    assert len(cells) == cell_count
+        assembly.origin = origin
+        yield row
 
 
 def read_model(bundle, lengths):

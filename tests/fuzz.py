@@ -29,6 +29,7 @@ from fastdoopy.containers.uc.salvage import Salvage
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import blaming
 from fastdoopy.kernels import matches, mate_names
+from fastdoopy.kernels.replay import replay
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
 
@@ -54,6 +55,7 @@ WITH_MATES = [
     ),
     (USUAL, lambda: archives.sample(400)),
     (THOROUGH, lambda: [texts.overlapping(700)] * 2),
+    (THOROUGH, lambda: texts.pairs(200)),
 ]
 SOURCE = Provenance("..a", "gzip", 100, "ab" * 16)
 
@@ -224,21 +226,32 @@ def fuzz_mate_names(rng, _):
 
 def fuzz_matches(rng, _):
     """Past the arithmetic code, in which any change spoils all that follows."""
-    column = sample(-rng.randint(1, len(OVERLAPPING)))[0][0].batch.bases.slice(0, 40)
-    bases = memoryview(mutate(rng, column.data).ljust(len(column.data), b"A")[: len(column.data)])
-    script, literals, cells = matches.parse(bases, column.offsets)
+    if rng.random() < 0.5:
+        blocks = sample(-rng.randint(1, len(OVERLAPPING)))[0]
+    else:
+        members = texts.pairs(40, rng.random(), rng.choice([12, 30, 100]), 600, 0.03)
+        blocks = [archives.block_of(oracle.clean_text(records)) for records in members]
+    columns = [block.batch.bases.slice(0, 40) for block in blocks]
+    offsets = [column.offsets for column in columns]
+    bases = [
+        mutate(rng, each.data).ljust(len(each.data), b"A")[: len(each.data)] for each in columns
+    ]
+    if not (scripts := matches.parse(list(map(memoryview, bases)), offsets)):
+        return
+    thymines = b"T" * len(scripts)
+    for given, found in zip(bases, replay(scripts, offsets, thymines), strict=True):
+        assert all(a == b for a, b in zip(given, bytes(found).upper(), strict=True) if a in b"ACGT")
     for _ in range(rng.randint(1, 3)):
-        if values := rng.choice(script):
+        if values := rng.choice(rng.choice(scripts)[0]):
             at = rng.randrange(len(values))
-            values[at] = rng.choice([*EXTREMES, values[at] ^ 1, values[at] + 2, rng.randrange(8)])
+            values[at] = rng.choice([*EXTREMES, values[at] ^ 1, values[at] + 2, rng.randrange(9)])
+    scripts = [(*script, cells - (rng.random() < 0.3)) for *script, cells in scripts]
 
-    def replay():
+    def follow():
         with blaming("fuzz", "a script"):
-            matches.replay(
-                script, literals, rng.choice([cells, cells - 1]), column.offsets, ord("T")
-            )
+            replay(scripts, offsets, thymines)
 
-    yield replay
+    yield follow
 
 
 def fuzz_parser(rng, path):

@@ -138,6 +138,22 @@ def overlapping(count, seed=1, length=100, size=3000, errors=0.01):
     return records
 
 
+def pairs(count, seed=1, length=100, size=4000, errors=0.01):
+    """Both ends of fragments of a genome. The shortest read through into an adapter."""
+    rng, members = random.Random(seed), ([], [])
+    source, adapter = letters(rng, b"ACGT", size), letters(rng, b"ACGT", length)
+    for number in range(count):
+        fragment = source[rng.randrange(size) :][: rng.randint(length // 2, 4 * length)]
+        strands = rng.sample([fragment, other_strand(fragment)], 2)
+        for mate, (records, strand) in enumerate(zip(members, strands, strict=True), 1):
+            bases = bytearray((strand + adapter)[:length])
+            for _ in range(int(errors * length + rng.random())):
+                at = rng.randrange(len(bases) + 1)
+                bases[at : at + 1] = rng.choice([b"", b"A", b"C", b"g", b"T", b"GC", b"N"])
+            records.append((b"r%d/%d" % (number, mate), bytes(bases), b"F" * len(bases)))
+    return list(members)
+
+
 def genome(lengths, seed=1, width=60):
     """Wrapped FASTA with soft masking and gaps."""
     rng = random.Random(seed)

@@ -1,29 +1,24 @@
-"""Bases as copies, with edits, from either strand of an assembly that grows as they are read.
+"""Describes bases as copies, with edits, from either strand of an assembly that grows on the way.
 
-Bases that match nothing become a segment of the assembly. Where a row runs from one segment into
-another, their ends are linked, so a later read needs one pointer however many segments it crosses.
-Copies vote on each base, which mends sequencing errors. docs/format.md has the rules.
-
-A base's code is bits 1 and 2 of its letter. A pointer is twice a cell's number, plus one to read
-backwards, and 0 is none.
+The two mates of a pair share one assembly, and the second is placed by its distance from the first.
+shared/assembly.py has the assembly, and replay.py the way back.
 """
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
     as_u8,
-    as_u32,
     as_u64,
     i64,
+    load64,
     memcpy,
-    memset,
     ones,
     p_i64,
     p_u8,
     p_u64,
     prefetch,
+    swap_bytes,
     trailing_zeros,
-    u8,
     u32,
     u64,
 )
@@ -31,33 +26,42 @@ from cython.cimports.fastdoopy.kernels.native import (
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
+    from fastdoopy.kernels.shared.assembly import (
+        ACTIONS,
+        BLANK,
+        DELETE,
+        DISTANCES,
+        EACH_BYTE,
+        FIRST_RUNS,
+        INSERT,
+        JUMP,
+        JUMP_NEAR_READ,
+        LATER_RUNS,
+        LENGTHS,
+        LINK,
+        LITERAL,
+        MOST_STEPS,
+        POINTERS,
+        Assembly,
+        Script,
+        moved,
+        spelt,
+        straight_steps,
+    )
     from fastdoopy.kernels.shared.bits import HASH_MULTIPLIER, bit_length
     from fastdoopy.kernels.shared.nucleotides import (
+        LOWER_CASE,
         NOT_A_BASE,
         code_table,
         roll_forward,
         roll_reverse,
     )
 
-# The actions. 1 to 3 substitute a base, by what they do to its code.
-JUMP = cython.declare(cython.const[cython.int], 0)
-INSERT = cython.declare(cython.const[cython.int], 4)
-DELETE = cython.declare(cython.const[cython.int], 5)
-LITERAL = cython.declare(cython.const[cython.int], 6)
-BLANK = cython.declare(cython.const[cython.int], 7)
-# The columns of a script.
-ACTIONS = cython.declare(cython.const[cython.int], 0)
-POINTERS = cython.declare(cython.const[cython.int], 1)
-FIRST_RUNS = cython.declare(cython.const[cython.int], 2)
-LATER_RUNS = cython.declare(cython.const[cython.int], 3)
-LENGTHS = cython.declare(cython.const[cython.int], 4)
-COLUMN_COUNT = 5
-
-LINK = cython.declare(cython.const[cython.int], 5)  # cells, each with its top bit set
-VOTE = cython.declare(cython.const[cython.int], 4)  # a cell is a code and up to three votes
+COLUMN_COUNTS = (5, 6)  # in the script of a single read or first mate, and of a second mate
 
 WINDOW = cython.declare(cython.const[cython.int], 2048)  # bases that are looked up together
 MOST_EDITS = cython.declare(cython.const[cython.int], 2048)
+SEED = cython.declare(cython.const[cython.int], 10)  # bases by which a mate is sought near its read
 SHORTEST_BLANK = cython.declare(cython.const[cython.int], 16)
 LOOKAHEAD = cython.declare(cython.const[cython.int], 16)
 # In bits, against two for each base.
@@ -68,240 +72,41 @@ X_DROP = cython.declare(cython.const[cython.int], 40)  # below its best gain, an
 _CODES = code_table(b"ACTG")
 
 
-@cython.final
-@cython.cclass
-class _Assembly:
-    """Segments of cells, each with a link before it and after it."""
-
-    buffer: memoryview
-    cells: p_u8
-    used: i64
-    room: i64
-    last: u32  # where the row's latest base is
-
-    def __init__(self, room: i64) -> None:
-        self.buffer, self.room = allocate(room), room
-        self.cells = as_u8(self.buffer)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def base(self, pointer: u32) -> u32:
-        """Return the code at a pointer, which is complemented when reading backwards."""
-        return (self.cells[pointer >> 1] ^ pointer << 1 & 2) & 3
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def following(self, pointer: u32) -> u32:
-        """Return the next pointer in the same direction, through a link if need be, or 0."""
-        step: i64 = 1 - 2 * cython.cast(i64, pointer & 1)
-        cell: p_u8 = self.cells + (pointer >> 1)
-        if cell[step] < 128:
-            return pointer + 2 * step
-        link: u32 = 0
-        place: i64
-        for place in range(LINK):
-            link = link << 7 | cell[(LINK - place) * step] & 127
-        return link
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def confirm(self, pointer: u32) -> u32:
-        """Vote for a base, and move on."""
-        cell: p_u8 = self.cells + (pointer >> 1)
-        cell[0] += VOTE * (cell[0] < 3 * VOTE)
-        self.last = pointer
-        return self.following(pointer)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def dispute(self, pointer: u32, change: u32) -> u32:
-        """Take a vote from a base or, if it has none, change it. Then move on."""
-        cell: p_u8 = self.cells + (pointer >> 1)
-        cell[0] = cell[0] - VOTE if cell[0] >= VOTE else cell[0] ^ change
-        self.last = pointer
-        return self.following(pointer)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def link_to(self, pointer: u32) -> cython.void:
-        """Link the row's latest base and `pointer` both ways, where they are loose ends."""
-        if self.last:
-            self._link(self.last, pointer)
-            self._link(pointer ^ 1, self.last ^ 1)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _link(self, end: u32, target: u32) -> cython.void:
-        step: i64 = 1 - 2 * cython.cast(i64, end & 1)
-        place: i64
-        if not self.following(end):
-            for place in range(LINK):
-                self.cells[(end >> 1) + (1 + place) * step] = target >> 7 * place | 128
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add(self, letters: p_u8, size: i64) -> u32:
-        """Add letters as a new segment. Return a pointer to its start, or 0 if there is no room."""
-        start: i64 = self.used + LINK
-        if start + size + LINK > self.room:
-            return 0
-        cells: p_u8 = self.cells + start
-        memset(cells - LINK, 128, LINK)
-        memset(cells + size, 128, LINK)
-        at: i64
-        for at in range(size):
-            cells[at] = letters[at] >> 1 & 3
-        self.used = start + size + LINK
-        self.link_to(2 * start)
-        self.last = 2 * (start + size - 1)
-        return 2 * start
-
-
-@cython.final
-@cython.cclass
-class _Script:
-    """Five u32 columns that are read or written from their start. Passing an end fails it."""
-
-    starts = cython.declare(cython.p_uint[5])
-    sizes = cython.declare(cython.longlong[5])
-    done = cython.declare(cython.longlong[5])
-    has_failed: cython.bint
-
-    def __init__(self, columns: list[memoryview]) -> None:
-        for column in range(COLUMN_COUNT):
-            self.starts[column] = as_u32(columns[column])
-            self.sizes[column] = len(columns[column])
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def take(self, column: cython.int) -> u32:
-        self.has_failed |= self.done[column] == self.sizes[column]
-        if self.has_failed:
-            return 0
-        self.done[column] += 1
-        return self.starts[column][self.done[column] - 1]
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def put(self, column: cython.int, value: u32) -> cython.void:
-        self.has_failed |= self.done[column] == self.sizes[column]
-        if not self.has_failed:
-            self.starts[column][self.done[column]] = value
-            self.done[column] += 1
-
-
-def replay(
-    columns: list[memoryview], literals: memoryview, cells: i64, offsets: memoryview, thymine: u8
-) -> memoryview:
-    """Return the upper-case letters that `parse` was given, with any base for each other letter."""
-    assembly: _Assembly = _Assembly(min(cells, 2**31))
-    script: _Script = _Script(columns)
-    offset_at: p_i64 = as_i64(offsets)
-    rows: i64 = len(offsets) - 1
-    bases = allocate(offset_at[rows])
-    out: p_u8 = as_u8(bases)
-    source: p_u8 = as_u8(literals)
-    left: i64 = len(literals)
-    letters = cython.declare(cython.uchar[4], [ord("A"), ord("C"), thymine, ord("G")])
-    row: i64
-    with cython.nogil:
-        for row in range(rows):
-            at: i64 = offset_at[row]
-            end: i64 = offset_at[row + 1]
-            cursor: u32 = 0
-            assembly.last = 0
-            while at < end and not script.has_failed:
-                action: u32 = script.take(ACTIONS)
-                if action >= LITERAL:
-                    size: i64 = script.take(LENGTHS) or end - at
-                    cursor = 0
-                    if size > end - at or action > BLANK:
-                        break
-                    if action == BLANK:
-                        memset(out + at, letters[0], size)
-                        assembly.last = 0
-                    elif size <= left and assembly.add(source, size):
-                        memcpy(out + at, source, size)
-                        source, left = source + size, left - size
-                    else:
-                        break
-                    at += size
-                    continue
-                if action == JUMP:
-                    cursor = script.take(POINTERS)
-                    if cursor >> 1 >= assembly.used or assembly.cells[cursor >> 1] >= 128:
-                        break
-                    assembly.link_to(cursor)
-                elif not cursor or (action == INSERT and not left):
-                    break
-                elif action == DELETE:
-                    cursor = assembly.following(cursor)
-                elif action == INSERT:
-                    out[at] = source[0]
-                    at, source, left = at + 1, source + 1, left - 1
-                else:
-                    out[at] = letters[assembly.base(cursor) ^ action]
-                    at, cursor = at + 1, assembly.dispute(cursor, action)
-                run: i64 = script.take(FIRST_RUNS if action == JUMP else LATER_RUNS)
-                stop: i64 = min(end, at + run - 1) if run else end
-                while at < stop and cursor:
-                    out[at] = letters[assembly.base(cursor)]
-                    at, cursor = at + 1, assembly.confirm(cursor)
-            script.has_failed |= at < end
-    if script.has_failed or left:
-        raise ValueError("the matches do not add up to the bases")
-    return bases
-
-
 def parse(
-    bases: memoryview, offsets: memoryview
-) -> tuple[list[memoryview], memoryview, int] | None:
-    """Describe a column of bases as a script of copies and literals.
+    bases: list[memoryview], offsets: list[memoryview]
+) -> list[tuple[list[memoryview], memoryview, int]] | None:
+    """Describe one column of bases, or those of two mates, as a script of copies and literals.
 
-    Returns the script's u32 columns, its u8 literal letters and the number of cells in the
-    assembly. Returns None if the rows are so short that the script would not fit.
+    Returns, for each, the script's u32 columns, its u8 literal letters and the number of cells that
+    it adds to the assembly. Returns None if the rows are so short that a script would not fit.
     """
-    columns = [allocate(2 * len(bases) // 4 * 4).cast("I") for _ in range(COLUMN_COUNT)]
-    literals = allocate(len(bases))
-    parser: _Parser = _Parser(bases, columns, literals)
-    offset_at: p_i64 = as_i64(offsets)
-    rows: i64 = len(offsets) - 1
+    size: i64 = sum([len(each) for each in bases])
+    assembly: Assembly = Assembly(size + size // 2)
+    index: _Index = _Index(size)
+    parsers = [
+        _Parser(assembly, index, text, rows, place)
+        for place, (text, rows) in enumerate(zip(bases, offsets, strict=True))
+    ]
+    first: _Parser = parsers[0]
+    second: _Parser = parsers[len(parsers) - 1]
+    is_pair: cython.bint = len(parsers) == 2
+    rows_in_each: i64 = min([len(each) for each in offsets]) - 1
     row: i64
     with cython.nogil:
-        for row in range(rows):
-            parser.parse_row(offset_at[row], offset_at[row + 1])
-    if parser.script.has_failed:
+        for row in range(rows_in_each):
+            assembly.origin = 0
+            first.parse_row(row)
+            if is_pair:
+                second.parse_row(row)
+    if first.script.has_failed or second.script.has_failed:
         return None
-    columns = [each[: parser.script.done[place]] for place, each in enumerate(columns)]
-    return columns, literals[: parser.literal_count], parser.assembly.used
+    return [parser.result() for parser in parsers]
 
 
 @cython.final
 @cython.cclass
-class _Parser:
-    """Finds copies through anchors: a sample of the k-mers whose middle base is in the assembly."""
-
-    assembly: _Assembly
-    script: _Script
-    text: p_u8
-    codes: p_u8
-    literals: p_u8
-    literal_count: i64
+class _Index:
+    """A hash table of anchors: a sample of the k-mers whose middle base is in the assembly."""
 
     k: cython.int
     sampling: cython.int  # one k-mer in 2**sampling is an anchor
@@ -309,7 +114,53 @@ class _Parser:
     buffer: memoryview
     slots: p_u64  # each has 32 bits of a hash, and a pointer for the canonical k-mer
 
+    def __init__(self, size: i64) -> None:
+        # A larger assembly needs a longer k-mer, to keep chance matches rare.
+        if size < 6 << 20:
+            self.k, self.sampling = 13, 2
+        elif size < 16 << 20:
+            self.k, self.sampling = 15, 2
+        else:
+            self.k, self.sampling = 17, 3
+        self.slot_bits = min(23, bit_length(size >> self.sampling | 1))
+        self.buffer = allocate_zeroed(8 << self.slot_bits)
+        self.slots = as_u64(self.buffer)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def slot(self, hashed: u64) -> p_u64:
+        return self.slots + (hashed >> (64 - self.sampling - self.slot_bits))
+
+
+@cython.final
+@cython.cclass
+class _Parser:
+    """Writes the script of one column, finding copies through anchors."""
+
+    assembly: Assembly
+    index: _Index
+    is_second_mate: cython.bint
+    text: p_u8
+    text_size: i64
+    offsets: p_i64
+    codes: p_u8
+
+    columns: list[memoryview]
+    script: Script
+    literal_buffer: memoryview
+    literals: p_u8
+    literal_count: i64
+    cell_count: i64
+
+    near: u32  # the pointer that `_try_near_read` is trying, or 0
+    near_distance: i64
+    total_distance: i64  # of the jumps near a read so far
+    distance_count: i64
+
     at: i64  # the first base that is not in the script
+    row_start: i64
     row_end: i64
     anchor_count: i64
     next_anchor: i64  # the first that is not yet in the script
@@ -323,37 +174,43 @@ class _Parser:
     edit_count: i64
     edits = cython.declare(cython.longlong[2048])  # twice a base's place, plus one to delete
 
-    def __init__(self, bases: memoryview, columns: list[memoryview], literals: memoryview) -> None:
-        size: i64 = len(bases)
-        self.assembly, self.script = _Assembly(size + size // 2), _Script(columns)
-        self.text = as_u8(bases)
-        self.codes = as_u8(_CODES)
-        self.literals = as_u8(literals)
-        # A larger assembly needs a longer k-mer, to keep chance matches rare.
-        if size < 6 << 20:
-            self.k, self.sampling = 13, 2
-        elif size < 16 << 20:
-            self.k, self.sampling = 15, 2
-        else:
-            self.k, self.sampling = 17, 3
-        self.slot_bits = min(23, bit_length(size >> self.sampling | 1))
-        self.buffer = allocate_zeroed(8 << self.slot_bits)
-        self.slots = as_u64(self.buffer)
+    def __init__(
+        self, assembly: Assembly, index: _Index, bases: memoryview, offsets: memoryview, mate: int
+    ) -> None:
+        self.assembly, self.index, self.is_second_mate = assembly, index, mate == 1
+        self.text, self.offsets, self.codes = as_u8(bases), as_i64(offsets), as_u8(_CODES)
+        self.text_size = len(bases)
+        room = len(bases) // 2
+        self.columns = [allocate(4 * room).cast("I") for _ in range(COLUMN_COUNTS[mate])]
+        self.script = Script(self.columns)
+        self.literal_buffer = allocate(len(bases))
+        self.literals = as_u8(self.literal_buffer)
+
+    def result(self) -> tuple[list[memoryview], memoryview, int]:
+        """Return what has been written of the columns and the literals, and the cells added."""
+        columns = [each[: self.script.done[place]] for place, each in enumerate(self.columns)]
+        return columns, self.literal_buffer[: self.literal_count], self.cell_count
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def parse_row(self, start: i64, end: i64) -> cython.void:
+    def parse_row(self, row: i64) -> cython.void:
         """Add a row to the script, trying each anchor that an earlier copy has not covered."""
-        self.at, self.row_end, self.assembly.last = start, end, 0
+        start: i64 = self.offsets[row]
+        end: i64 = self.offsets[row + 1]
+        self.at, self.row_start, self.row_end, self.assembly.last = start, start, end, 0
+        if self.is_second_mate and end - start >= SEED:
+            self._try_near_read()
         anchor: i64
         while self.at < end and not self.script.has_failed:
             stop: i64 = min(end, self.at + WINDOW)
-            self._find_anchors(max(start, self.at - self.k // 2), min(end, stop + self.k // 2))
+            self._find_anchors(
+                max(start, self.at - self.index.k // 2), min(end, stop + self.index.k // 2)
+            )
             for anchor in range(self.anchor_count):
                 hashed: u64 = self.anchor_hashes[anchor]
                 if self.anchor_places[anchor] >= self.at:
-                    entry: u64 = self._slot(hashed)[0]
+                    entry: u64 = self.index.slot(hashed)[0]
                     if entry and entry >> 32 == cython.cast(u32, hashed >> 8):
                         self._try_anchor(
                             self.anchor_places[anchor], cython.cast(u32, entry ^ hashed & 1)
@@ -361,11 +218,46 @@ class _Parser:
             self._flush(stop)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _try_near_read(self) -> cython.void:
+        """Seek the start of a second mate on the path that leads on from the first, and copy it.
+
+        An anchor might lead to another copy of the same bases, whose pointer would cost more.
+        """
+        seed: u64 = 0
+        at: i64
+        for at in range(self.at, self.at + SEED):
+            complement: u64 = (self.text[at] >> 1 & 3) ^ 2
+            seed = roll_reverse(seed, complement, SEED)
+        pointer: u32 = self.assembly.origin
+        most: i64 = self._most_steps()
+        kmer: u64 = 0
+        steps: i64 = 0
+        while pointer and steps + 7 <= most:
+            cells: u64 = self.assembly.word(pointer)
+            straight: i64 = straight_steps(cells)
+            for at in range(straight + 1):
+                kmer = roll_forward(kmer, cells & 3, SEED)
+                cells >>= 8
+                if kmer == seed:
+                    self.near = moved(pointer, at) ^ 1
+                    self.near_distance = self.assembly.origin_place + steps + at
+                    self._try_anchor(self.at, self.near)
+                    self.near = 0
+                    return
+            pointer = self.assembly.following(moved(pointer, straight))
+            steps += straight + 1
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _slot(self, hashed: u64) -> p_u64:
-        return self.slots + (hashed >> (64 - self.sampling - self.slot_bits))
+    def _most_steps(self) -> i64:
+        """Return how far to seek a mate: to three times the mean distance, once that is known."""
+        if self.distance_count < 100:
+            return MOST_STEPS
+        return min(MOST_STEPS, 3 * self.total_distance // self.distance_count + SEED)
 
     @cython.cfunc
     @cython.nogil
@@ -374,8 +266,8 @@ class _Parser:
         """List the anchors of a stretch of the text, and prefetch their slots."""
         text: p_u8 = self.text
         codes: p_u8 = self.codes
-        k: cython.int = self.k
-        limit: u64 = cython.cast(u64, 1) << (64 - self.sampling)
+        k: cython.int = self.index.k
+        limit: u64 = cython.cast(u64, 1) << (64 - self.index.sampling)
         forward: u64 = 0
         reverse: u64 = 0
         first_whole: i64 = start + k - 1
@@ -395,7 +287,7 @@ class _Parser:
         self.anchor_count, self.next_anchor = count, 0
         self.has_other_letters = first_whole != start + k - 1
         for at in range(count):
-            prefetch(self._slot(self.anchor_hashes[at]))
+            prefetch(self.index.slot(self.anchor_hashes[at]))
 
     @cython.cfunc
     @cython.nogil
@@ -432,6 +324,11 @@ class _Parser:
         self.reach = self.edit_count = 0
         while True:
             while at != limit and pointer:
+                agreeing: i64 = self._agreeing(at, step, pointer, (limit - at) * step - 1)
+                if agreeing:
+                    gain += 2 * agreeing
+                    at, previous = at + agreeing * step, moved(pointer, agreeing - 1)
+                    pointer = moved(pointer, agreeing)
                 code: u32 = self.codes[self.text[at]]
                 if code ^ flip != self.assembly.base(pointer) and code != NOT_A_BASE:
                     break
@@ -454,6 +351,22 @@ class _Parser:
                     pointer = self.assembly.following(pointer)
                 else:
                     at += step
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _agreeing(self, at: i64, step: i64, pointer: u32, most: i64) -> i64:
+        """Count bases that surely agree with one segment, up to seven and `most`, in one go."""
+        first: i64 = at if step > 0 else at - 7
+        if first < 0 or first + 8 > self.text_size:
+            return 0
+        letters: u64 = load64(self.text + first) & ~(LOWER_CASE * EACH_BYTE)
+        cells: u64 = self.assembly.word(pointer)
+        if step < 0:
+            letters, cells = swap_bytes(letters), cells ^ 2 * EACH_BYTE
+        differences: u64 = letters ^ spelt(cells, ord("T")) | cython.cast(u64, 1) << 56
+        return min(trailing_zeros(differences) // 8, straight_steps(cells), most)
 
     @cython.cfunc
     @cython.nogil
@@ -492,9 +405,7 @@ class _Parser:
         Only the insertions and deletions are as planned, since votes change the assembly on the
         way.
         """
-        self.script.put(ACTIONS, JUMP)
-        self.script.put(POINTERS, cursor)
-        self.assembly.link_to(cursor)
+        self._jump(cursor)
         column: cython.int = FIRST_RUNS
         at: i64 = self.at
         edit: i64 = 0
@@ -503,6 +414,10 @@ class _Parser:
             planned: i64 = self.edits[edit] >> 1 if edit < self.edit_count else stop
             change: u32 = 0
             while at < planned and cursor:
+                agreeing: i64 = self._agreeing(at, 1, cursor, planned - at - 1)
+                if agreeing:
+                    self.assembly.last = moved(cursor, agreeing - 1)
+                    at, cursor = at + agreeing, self.assembly.confirm_straight(cursor, agreeing)
                 code: u32 = self.codes[self.text[at]]
                 change = code ^ self.assembly.base(cursor)
                 if change and code != NOT_A_BASE:
@@ -525,6 +440,43 @@ class _Parser:
                 self.literals[self.literal_count] = self.text[at]
                 self.literal_count, at = self.literal_count + 1, at + 1
             edit += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _jump(self, pointer: u32) -> cython.void:
+        """Add a jump to the script: by its distance from the first mate, if it is near that."""
+        distance: i64 = self._distance_from_read(pointer) if self.is_second_mate else -1
+        if distance >= 0:
+            self.script.put(ACTIONS, JUMP_NEAR_READ)
+            self.script.put(DISTANCES, distance)
+            self.total_distance += distance
+            self.distance_count += 1
+        else:
+            self.script.put(ACTIONS, JUMP)
+            self.script.put(POINTERS, pointer)
+        self.assembly.link_to(pointer)
+        if not self.is_second_mate:
+            self.assembly.origin, self.assembly.origin_place = pointer, self.at - self.row_start
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _distance_from_read(self, pointer: u32) -> i64:
+        """Return how far a pointer that faces the first mate is from that one's start, or -1."""
+        origin: u32 = self.assembly.origin
+        place: i64 = self.assembly.origin_place
+        if not origin:
+            return -1
+        if pointer == self.near:
+            return self.near_distance
+        steps: i64 = self.assembly.steps_to(origin, pointer ^ 1, self._most_steps())
+        if steps >= 0:
+            return place + steps
+        steps = self.assembly.steps_to(origin ^ 1, pointer, min(place, MOST_STEPS))
+        return place - steps if steps >= 0 else -1
 
     @cython.cfunc
     @cython.nogil
@@ -555,11 +507,14 @@ class _Parser:
         self.script.has_failed |= not first
         memcpy(self.literals + self.literal_count, self.text + self.at, size)
         self.literal_count += size
+        self.cell_count += size + 2 * LINK
+        if not self.is_second_mate and not self.assembly.origin:
+            self.assembly.origin, self.assembly.origin_place = first, self.at - self.row_start
         while self.next_anchor < self.anchor_count and self.anchor_places[self.next_anchor] < stop:
             hashed: u64 = self.anchor_hashes[self.next_anchor]
             place: i64 = self.anchor_places[self.next_anchor] - self.at
             if place >= 0 and first:
-                self._slot(hashed)[0] = hashed >> 8 << 32 | (first + 2 * place) | hashed & 1
+                self.index.slot(hashed)[0] = hashed >> 8 << 32 | (first + 2 * place) | hashed & 1
             self.next_anchor += 1
         self._advance(LITERAL, stop)
 

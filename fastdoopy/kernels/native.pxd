@@ -103,6 +103,7 @@ cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(void* soon_needed)
     int trailing_zeros "__builtin_ctzll"(u64 nonzero)
     int ones "__builtin_popcountll"(u64 value)
+    u64 swap_bytes "__builtin_bswap64"(u64 word)
     int leading_zeros "__builtin_clzll"(u64 nonzero)
 
     bint CPU_AVX2 "cpu_supports(avx2)"

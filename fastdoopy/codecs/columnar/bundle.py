@@ -30,6 +30,7 @@ class Method(IntEnum):
     HISTORY = 8
     CODED_FIELDS = 9
     EDITS = 10
+    PAIRED_MATCHES = 11
 
 
 class BundleWriter:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 
 from fastdoopy.codecs.columnar import strings
 from fastdoopy.codecs.columnar.strings import Coded, Shape
@@ -11,16 +12,24 @@ from fastdoopy.records.batch import Column
 SMALLEST_MODELLED = 2 << 10
 LONGEST_SHORT_READ = 1000
 MOST_ZONES = 16
+MOST_CELLS = 65536  # tuples in contexts, as the format limits them
+LETTERS_PER_TUPLE = 2048  # that a column needs for each tuple that could occur
 TUPLES_PER_SLOT = 16  # building the tables then takes a small part of the time
-REPEAT_SAMPLE = 32 << 10
+REPEAT_SAMPLE = 32 << 10  # bytes on which zstd is tried, in case the column repeats itself
 
 
 def has_short_reads(column: Column) -> bool:
+    """Say whether the reads are so short that a letter's position in its read predicts it."""
     return len(column.data) <= LONGEST_SHORT_READ * len(column)
 
 
+def mean_length(column: Column) -> int:
+    """Return the mean length of the rows, rounded up."""
+    return math.ceil(len(column.data) / len(column))
+
+
 def code_letters(column: Column) -> Coded:
-    """Qualities, or sequences that two bits a letter do not suit."""
+    """Code qualities, or sequences that two bits a letter do not suit, in the best general way."""
     data = column.data
     if len(data) < SMALLEST_MODELLED:
         return strings.smallest(strings.stored(data), strings.with_zstd(data))
@@ -32,18 +41,20 @@ def code_letters(column: Column) -> Coded:
 
 
 def _shape(column: Column) -> Shape:
+    """Choose the most detailed model whose tables a column is large enough to pay for."""
     letters = alphabet(column.data)
     radix, size = len(letters), len(column.data)
     # A wider tuple is faster, but its larger table needs more data to pay for it.
-    width = max(w for w in (1, 2, 4) if w == 1 or radix**w <= min(256, size // 2048))
+    most_tuples = min(256, size // LETTERS_PER_TUPLE)
+    width = next((wide for wide in (4, 2) if radix**wide <= most_tuples), 1)
     tuples = radix**width
-    bits = 10 if tuples <= 64 else 11 if tuples <= 128 else 12
-    contexts = min(size // min(width, 2) // (TUPLES_PER_SLOT << bits), 65536 // tuples)
+    bits = min(12, max(10, (16 * tuples - 1).bit_length()))  # about 16 slots for each tuple
+    contexts = min(size // min(width, 2) // (TUPLES_PER_SLOT << bits), MOST_CELLS // tuples)
 
     zones, grades = b"\0", 1
     if has_short_reads(column):
-        length, least_classes = -(-size // len(column)), radix * (2 if width == 4 else 1)
-        zones = zones_for(length, width, min(MOST_ZONES, contexts // least_classes))
+        least_classes = radix * (2 if width == 4 else 1)
+        zones = zones_for(mean_length(column), width, min(MOST_ZONES, contexts // least_classes))
     if width > 1:
         grades = max(1, min(4, contexts // (radix * (max(zones) + 1))))
     return Shape(letters, width, bits, _classes(radix, width, grades), zones)
@@ -51,7 +62,11 @@ def _shape(column: Column) -> Shape:
 
 @functools.lru_cache(256)
 def zones_for(length: int, width: int, count: int) -> bytes:
-    """Equal stretches of a read, after one for its first tuple, which follows another read."""
+    """Return the zone of each position in a read, for up to `count` zones.
+
+    The first tuple, which follows another read, has a zone of its own. The rest are equal
+    stretches.
+    """
     if count < 2 or length <= width:
         return b"\0"
     count = min(count - 1, length - width)
@@ -60,9 +75,14 @@ def zones_for(length: int, width: int, count: int) -> bytes:
 
 @functools.lru_cache(256)
 def _classes(radix: int, width: int, grades: int) -> bytes:
-    """A tuple's last letter, and a grade for how far the others fall short of the highest."""
+    """Return the class of each tuple.
+
+    It is made of the tuple's last letter, and a grade for how far the others fall short of the
+    highest.
+    """
     worst = max(1, (radix - 1) * (width - 1))
-    return bytes(
-        last * grades + -(-sum(radix - 1 - rank for rank in others) * (grades - 1) // worst)
-        for *others, last in itertools.product(range(radix), repeat=width)
-    )
+    classes = bytearray()
+    for *others, last in itertools.product(range(radix), repeat=width):
+        shortfall = sum(radix - 1 - rank for rank in others)
+        classes.append(last * grades + math.ceil(shortfall * (grades - 1) / worst))
+    return bytes(classes)

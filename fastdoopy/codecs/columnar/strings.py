@@ -9,11 +9,12 @@ from fastdoopy.kernels import ans
 from fastdoopy.storage import Bytes
 
 GENERAL_METHODS = (Method.STORED, Method.ZSTD, Method.MODEL)
-NO_READS = memoryview(array("q", [0]))
+NO_READS = memoryview(array("q", [0]))  # the offsets for a model that has no zones
+SHAPE_SIZE = 64  # bytes, roughly, once compressed
 
 
 class Shape(NamedTuple):
-    """The arguments of `ans.Model`."""
+    """The tuples and contexts of a context model. `ans.Model` explains the fields."""
 
     letters: bytes
     width: int
@@ -22,6 +23,7 @@ class Shape(NamedTuple):
     zones: bytes = b"\0"
 
     def model(self) -> ans.Model:
+        """Return the model, or raise ValueError if the shape is impossible."""
         return ans.Model(self.letters, self.width, self.bits, self.classes, self.zones)
 
 
@@ -31,45 +33,53 @@ class Coded(NamedTuple):
     method: Method
     data: Bytes
     shape: Shape | None = None
-    shares: memoryview | None = None
+    frequencies: memoryview | None = None
+    """The table of the context model, if there is a `shape`."""
 
     @property
     def size(self) -> int:
-        """About what it will take."""
-        if self.shares is None:
+        """An estimate of the bytes that it will take in a stream."""
+        if self.frequencies is None:
             return len(self.data)
-        return len(self.data) + min(len(self.shares) // 2, len(self.data) // 16) + 64
+        compressed_table = min(len(self.frequencies) // 2, len(self.data) // 16)
+        return len(self.data) + compressed_table + SHAPE_SIZE
 
     def write(self, bundle: BundleWriter) -> None:
+        """Add the method and its values to a stream."""
         bundle.number(self.method)
-        if self.shape and self.shares:
+        if self.shape and self.frequencies:
             bundle.number(self.shape.width, self.shape.bits)
             for table in (self.shape.letters, self.shape.classes, self.shape.zones):
                 bundle.section(table)
-            bundle.column(self.shares, may_differ=False)
+            bundle.column(self.frequencies, may_differ=False)
         bundle.attachment(self.data)
 
 
 def stored(data: memoryview) -> Coded:
+    """Keep a string as it is."""
     return Coded(Method.STORED, data)
 
 
 def with_zstd(data: memoryview, settings: zstd.Settings = zstd.USUAL) -> Coded:
+    """Compress a string with zstd."""
     return Coded(Method.ZSTD, zstd.compress(data, settings))
 
 
 def with_model(data: memoryview, shape: Shape, offsets: memoryview = NO_READS) -> Coded:
-    shares, code = shape.model().encode(data, offsets)
-    return Coded(Method.MODEL, code, shape, shares)
+    """Code a string with a context model. One with zones needs the `offsets` of the reads."""
+    frequencies, code = shape.model().encode(data, offsets)
+    return Coded(Method.MODEL, code, shape, frequencies)
 
 
 def smallest(*candidates: Coded) -> Coded:
+    """Return the candidate of the least estimated size, or the first of several."""
     return min(candidates, key=lambda candidate: candidate.size)
 
 
 def read(
     bundle: BundleReader, method: Method, size: int, offsets: memoryview = NO_READS
 ) -> memoryview:
+    """Read a string of `size` bytes from a stream whose `method` has just been read."""
     if method == Method.MODEL:
         width, bits = bundle.count(), bundle.count()
         letters, classes, zones = (bytes(bundle.section()) for _ in range(3))

@@ -8,7 +8,7 @@ import mapping
 import pytest
 from conftest import require, save
 from mapping import view
-from test_mate_names import NAMINGS
+from test_mate_rule import NAMINGS
 
 import fastdoopy
 from fastdoopy import FormatError, JobError, UsageError

@@ -1,22 +1,27 @@
 """Archives of every released format version keep opening, and docs/format.md is true.
 
-Never remake the files in data/version1: users hold archives like them.
+Never remake the files in data/version1 or data/version2: users hold archives like them.
 """
 
 import hashlib
+import json
+import os
 from pathlib import Path
 
+import archives
 import oracle
 import pytest
 import texts
 from conftest import DATA, require, rows, save
-from format_reader import read_archive
+from format_reader import read_archive, read_members
 
 import fastdoopy
+from fastdoopy.codecs.columnar.bundle import Method
 
 FIXTURES = DATA / "version1"
 ACTIONS = {f"action {number}" for number in range(8)}
 DIGESTS = dict(line.split()[::-1] for line in (FIXTURES / "SHA256SUMS").read_text().splitlines())
+VERSION_2 = sorted((DATA / "version2").glob("*.uc"))
 
 
 @pytest.mark.parametrize("name", DIGESTS)
@@ -36,6 +41,37 @@ def test_the_fixtures_follow_the_document_and_use_all_of_it():
         text = read_archive((FIXTURES / f"{name}.uc").read_bytes(), seen)
         assert hashlib.sha256(text).hexdigest() == digest
     assert seen == {*range(10), *ACTIONS, "width 1", "width 2", "width 4", "zones", "no zones"}
+
+
+def expected_members(archive):
+    members = json.loads(archive.with_suffix(".json").read_text())
+    return [(member["sha256"], tuple(member["provenance"])) for member in members]
+
+
+@pytest.mark.parametrize("path", VERSION_2, ids=lambda path: path.stem)
+def test_version_2_opens(path):
+    require("xz")
+    fastdoopy.verify(path)
+    found = []
+    with archives.opened(path) as archive:
+        for number, source in enumerate(archive.members):
+            text = b"".join(archive.member(number).text())
+            found.append((hashlib.sha256(text).hexdigest(), source))
+            columns = frozenset(["names", "bases", "qualities"])
+            batches = archive.member(number).map_records(lambda one: rows(one[0]), columns, 1)
+            bases = b"".join(row[1] for batch in batches for row in batch)
+            assert bases == b"".join(row[1] for row in oracle.parse(text))
+    assert found == expected_members(path)
+
+
+def test_the_fixtures_of_version_2_follow_the_document_and_use_all_that_is_new():
+    seen = set()
+    for path in VERSION_2:
+        assert [
+            (hashlib.sha256(text).hexdigest(), (name and os.fsdecode(name), *facts))
+            for text, (name, *facts) in read_members(path.read_bytes(), seen)
+        ] == expected_members(path)
+    assert seen >= {*range(10, max(Method) + 1), "edit 1", "edit 2", "edit 3", "edit 4"}
 
 
 @pytest.mark.parametrize("seed", range(30))

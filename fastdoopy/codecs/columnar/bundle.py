@@ -119,11 +119,11 @@ class BundleReader:
     def method(self, *allowed: Method) -> Method:
         """Read one of the `allowed` methods. Raises VersionError for one that is too new."""
         number = self.number()
+        if number in allowed:
+            return Method(number)
         if number > max(Method):
             raise VersionError(f"stream method {number} is from a later release of fastdoopy")
-        if number not in allowed:
-            raise ValueError(f"a stream cannot use method {number} here")
-        return Method(number)
+        raise ValueError(f"a stream cannot use method {number} here")
 
     def section(self) -> memoryview:
         """Read bytes from the zstd frame."""

@@ -149,11 +149,11 @@ def test_a_sample_is_not_one_text():
 def test_a_member_fetches_only_its_own_streams(monkeypatch):
     archives.write("s.uc", texts_by_block(archives.sample(3000), 1000))
     wanted = fastdoopy.info("s.uc").members[1].column_sizes
-    fetched, read = [], LocalFile.read_some
+    fetched, read = [], LocalFile.read_into
     with opened("s.uc") as archive:
         archive.index.page(0)
         monkeypatch.setattr(
-            LocalFile, "read_some", lambda *call: fetched.append(len(call[2])) or read(*call)
+            LocalFile, "read_into", lambda *call: fetched.append(len(call[2])) or read(*call)
         )
         list(archive.member(1).map_records(len, frozenset(["bases"]), 1))
     assert (len(fetched), sum(fetched)) == (3, wanted["lengths"] + wanted["bases"])

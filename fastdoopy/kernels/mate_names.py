@@ -20,12 +20,14 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_i64,
     p_u8,
     store16,
-    trailing_zeros,
     u8,
     u64,
 )
 
 from fastdoopy.kernels.memory import allocate
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import word_size
 
 END_OF_NAME = cython.declare(cython.const[u8], 0)
 SAME_WORD = cython.declare(cython.const[u8], 1)
@@ -36,7 +38,6 @@ EDIT_HEADER_SIZE = cython.declare(cython.const[cython.int], 7)  # the step, and 
 LARGEST_COUNT_IN_EDIT = cython.declare(cython.const[cython.int], 0xFFFF)
 MOST_DIGITS = cython.declare(cython.const[cython.int], 20)
 LAST_MATE = cython.declare(cython.const[cython.int], 4)  # a number up to this is seldom a length
-EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 
 Text: Any = cython.struct(start=p_u8, size=i64)
 
@@ -55,16 +56,7 @@ def _row(names: p_u8, offsets: p_i64, row: i64) -> Text:
 @cython.exceptval(check=False)
 def _take_word(name: cython.pointer[Text]) -> Text:
     """Remove the first word from what is left of a name, and return it. It may be empty."""
-    size: i64 = min(1, name.size)
-    while size + 8 <= name.size:
-        eight: u64 = load64(name.start + size)
-        blanks: u64 = (eight - EACH_BYTE * (ord(" ") + 1)) & ~eight & EACH_BYTE << 7
-        if blanks:
-            size += trailing_zeros(blanks) // 8
-            break
-        size += 8
-    while size < name.size and name.start[size] > ord(" "):
-        size += 1
+    size: i64 = 1 + word_size(name.start + 1, name.size - 1) if name.size else 0
     name.start += size
     name.size -= size
     return Text(name.start - size, size)

@@ -25,7 +25,9 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
-EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import word_size
+
 LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 READ = cython.declare(cython.const[u32], 0x64616572)  # "read", as `load32` gives it
 MATE = cython.declare(cython.const[u32], 0x6574616D)  # "mate"
@@ -165,26 +167,8 @@ def _id(row: p_i64, names: p_u8) -> Id:
         start += 1
     found = cython.declare(Id)
     found.letters = names + start
-    found.size = _word_size(names + start, row[1] - start)
+    found.size = word_size(names + start, row[1] - start)
     return found
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _word_size(text: p_u8, size: i64) -> i64:
-    at: i64 = 0
-    while at + 8 <= size:
-        eight: u64 = load64(text + at)
-        # The lowest bit that is set marks the first byte below "!".
-        blanks: u64 = (eight - ord("!") * EACH_BYTE) & ~eight & (0x80 * EACH_BYTE)
-        if blanks:
-            return at + (trailing_zeros(blanks) >> 3)
-        at += 8
-    while at < size and text[at] > ord(" "):
-        at += 1
-    return at
 
 
 @cython.cfunc

@@ -1,0 +1,25 @@
+"""The words of a read's name, which end at a blank or a control character."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import i64, load64, p_u8, trailing_zeros, u64
+
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def word_size(text: p_u8, size: i64) -> i64:
+    """Return how many of `size` bytes come before the first blank or control character."""
+    at: i64 = 0
+    while at + 8 <= size:
+        eight: u64 = load64(text + at)
+        # The lowest bit that is set marks the first byte below "!".
+        blanks: u64 = (eight - ord("!") * EACH_BYTE) & ~eight & (0x80 * EACH_BYTE)
+        if blanks:
+            return at + (trailing_zeros(blanks) >> 3)
+        at += 8
+    while at < size and text[at] > ord(" "):
+        at += 1
+    return at

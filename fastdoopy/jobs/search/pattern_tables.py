@@ -17,6 +17,7 @@ DOT_ADVICE = "a dot is no wildcard; write N for any base, or use --literal to se
 SAMPLE_ROWS = 200  # by which a table's columns are told apart
 HEADING_ROWS = 10  # in which a heading may be, below titles
 
+_QUOTE = ord('"')
 _EXPECTED = "expected a sequence, or a name and a sequence"
 _SEQUENCE_WORDS = {b"sequence", b"seq", b"pattern"}
 _HEADING_WORDS = _SEQUENCE_WORDS | set(
@@ -42,7 +43,7 @@ def shown(text: bytes) -> str:
 
 def is_in_triplets(text: bytes) -> bool:
     """Tell whether a text is one sequence in groups of three, as makers of primers print them."""
-    return re.fullmatch(rb"(?:[A-Za-z]{3} ){2,}[A-Za-z]{1,3}", text) is not None
+    return text[3:4] == b" " and bool(re.fullmatch(rb"(?:[A-Za-z]{3} ){2,}[A-Za-z]{1,3}", text))
 
 
 def read(text: bytes, path: str, literal: bool) -> tuple[list[bytes], list[bytes]]:
@@ -51,16 +52,16 @@ def read(text: bytes, path: str, literal: bool) -> tuple[list[bytes], list[bytes
     Raises FormatError, with the line, for a row that has no sequence where the others have theirs.
     """
     text = text.removeprefix(b"\xef\xbb\xbf")
-    if not text.translate(None, b"ACGTacgt\r\n"):
-        sequences = text.split()
+    if sequences := _plain_list(text):
         return sequences, sequences
     lines = text.splitlines()
     numbered = _rows(lines, path)
-    if not numbered:
+    sample = list(itertools.islice(numbered, SAMPLE_ROWS))
+    if not sample:
         return [], []
-    columns = _Columns([row for _, row in numbered[:SAMPLE_ROWS]], path)
+    columns = _Columns([row for _, row in sample], path)
     names, sequences = [], []
-    for number, row in numbered[columns.first_row :]:
+    for number, row in itertools.chain(sample[columns.first_row :], numbered):
         try:
             name, sequence = columns.pattern_in(row, literal)
         except ValueError as error:
@@ -70,26 +71,33 @@ def read(text: bytes, path: str, literal: bool) -> tuple[list[bytes], list[bytes
     return names, sequences
 
 
-def _rows(lines: Sequence[bytes], path: str) -> list[tuple[int, Row]]:
-    """Return the number and the cells of each line that is neither empty nor a comment."""
+def _plain_list(text: bytes) -> list[bytes]:
+    """Return the sequences of a list that holds nothing else, which is quick, or else none."""
+    if text.translate(None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZacgtun\r\n"):
+        return []
+    sequences = text.split()
+    has_heading = any(_has_word(first, _HEADING_WORDS) for first in sequences[:1])
+    return [] if has_heading or b"\nNA\n" in text.replace(b"\r", b"\n") else sequences
+
+
+def _rows(lines: Sequence[bytes], path: str) -> Iterator[tuple[int, Row]]:
+    """Yield the number and the cells of each line that is neither empty nor a comment."""
     sample = [line for line in lines[:SAMPLE_ROWS] if not line.lstrip().startswith((b"#", b";"))]
     shares = {each: sum(each in line for line in sample) for each in (b"\t", b";", b",")}
     delimiter = max(shares, key=shares.__getitem__)
     has_delimiter = 3 * shares[delimiter] >= sum(map(bool, sample))
     comments = (b"#",) if delimiter == b";" else (b"#", b";")
-    rows = []
     for number, line in enumerate(lines, 1):
         if line.lstrip().startswith(comments):
             continue
-        if b'"' in line:
-            cells = _quoted_cells(line, delimiter, path, number)
-        elif has_delimiter or delimiter in line or is_in_triplets(line.strip()):
-            cells = line.split(delimiter)
+        if _QUOTE in line:
+            row = _quoted_cells(line, delimiter, path, number)
+        elif has_delimiter or delimiter in line or line.isalpha():
+            row = line.split(delimiter)
         else:
-            cells = list(_words(line))
-        if any(row := [cell.strip() for cell in cells]):
-            rows.append((number, row))
-    return rows
+            row = list(_words(line))
+        if any(row := list(map(bytes.strip, row))):
+            yield number, row
 
 
 def _quoted_cells(line: bytes, delimiter: bytes, path: str, number: int) -> Row:
@@ -202,8 +210,8 @@ class _Columns:
             name = row[0]
         else:
             raise ValueError(_EXPECTED)
-        if len(cell) >= 4 and not cell.translate(None, b"ACGT"):  # the usual case, made quick
-            return name or cell, cell
+        if len(cell) >= 4 and not cell.strip(b"ACGTURYKMSWBDHVNacgt") and not cell.istitle():
+            return name or cell, cell  # the usual case, made quick
 
         sequence = _letters(cell)
         if not cell or (self._are_bases and cell in _MISSING):

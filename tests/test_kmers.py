@@ -1,7 +1,6 @@
 import os
 import random
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +8,9 @@ import oracle
 import pyarrow.parquet
 import pytest
 import texts
-from conftest import COMMAND, ROOT, require, save
+import zstandard
+from conftest import ROOT, require, save
+from memory import peak_memory
 
 import fastdoopy
 from fastdoopy.engines import shuffle
@@ -79,24 +80,8 @@ def test_repeats_do_not_saturate_or_overload():
 def test_memory_is_a_cap():
     bases = random.Random(1).randbytes(60_000_000).translate(b"ACGT" * 64)
     fastdoopy.compress(save("in", b">a\n%s\n" % bases))
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
-    )
-    arguments = [
-        "kmers",
-        "in.uc",
-        "--min-count=2",
-        "-o",
-        os.devnull,
-        "--histogram=h.tsv",
-        "-f",
-        "--memory=220M",
-    ]
-    peak = subprocess.run(
-        [sys.executable, "-c", measure, *COMMAND, *arguments], stdout=subprocess.PIPE, check=True
-    )
-    assert int(peak.stdout) <= 220  # where the keys alone are 286 MiB
+    arguments = "--min-count=2", "-o", os.devnull, "--histogram=h.tsv", "-f", "--memory=220M"
+    assert peak_memory("kmers", "in.uc", *arguments) <= 220 << 20  # the keys alone are 286 MiB
     spectrum = [line.split() for line in Path("h.tsv").read_text().splitlines()[1:]]
     assert sum(int(count) * int(kmers) for count, kmers in spectrum) == len(bases) - 24
 
@@ -123,6 +108,7 @@ def test_limits_and_the_histogram(cli):
         "--min-count=8",
         "--max-count=11",
         "--histogram=h.tsv",
+        "-o-",
     )
     assert (status, out) == (0, as_tsv({kmer: n for kmer, n in counts.items() if 8 <= n <= 11}))
     spectrum = sorted(Counter(counts.values()).items())
@@ -132,6 +118,31 @@ def test_limits_and_the_histogram(cli):
     for path in ("in", save("empty", b"")):
         assert cli("kmers", path, "-o", "k.parquet", "--histogram", "h.png", "-f").status == 0
         assert Path("h.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("h.tsv", b"count\tkmers\n1\t1\n3\t1\n"), ("h.csv", b"count,kmers"), ("h.pdf", b"%PDF")],
+)
+def test_the_histogram_alone(name, start, capfd):
+    summary = fastdoopy.kmers(save("in", ">r\nAAAAC\n"), k=2, histogram=name)
+    assert (summary.written, summary.distinct, capfd.readouterr().out) == (0, 2, "")
+    assert Path(name).read_bytes().startswith(start)
+    with pytest.raises(fastdoopy.UsageError, match="give it an output"):
+        fastdoopy.kmers("in", k=2, histogram="other.tsv", min_count=2)
+
+
+def test_a_read_that_does_not_fit_is_refused():
+    save("in", b"@r\n%s\n+\n%s\n" % (b"A" * 9_000_000, b"I" * 9_000_000))
+    with pytest.raises(fastdoopy.UsageError, match="a read has 9,000,000 bases"):
+        fastdoopy.kmers("in", "out", k=25, memory="200M")
+    assert counted("in", k=25, memory="400M") == as_tsv({b"A" * 25: 9_000_000 - 24})
+
+
+def test_memory_is_a_cap_on_a_file_that_expands():
+    save("in.zst", zstandard.compress(b">a\n" + b"A" * 150_000_000))
+    assert peak_memory("kmers", "in.zst", "-o", "out", "--memory=200M") <= 200 << 20
+    assert Path("out").read_bytes() == as_tsv({b"A" * 25: 150_000_000 - 24})
 
 
 def test_as_a_benchmark_of_a_job_file(cli):

@@ -4,6 +4,8 @@ Each has a method `mark`, which sets `bit` in `marks[place - start]` for places 
 `stop`. `marks` has 16 spare bytes, in which it may mark later places too.
 """
 
+from typing import Any
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
@@ -31,7 +33,9 @@ if not cython.compiled:
 PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 24)  # in probes
 LONGEST_WINDOW = cython.declare(cython.const[cython.int], 256)  # beyond it, DNA fills every class
 BXS_GRAM = cython.declare(cython.const[cython.int], 4)  # letters that are read before a first test
-MATCHES_WIDTH = cython.declare(cython.const[cython.int], 32)
+MATCHES_WIDTH = cython.declare(cython.const[cython.int], 32)  # the room for what one letter matches
+
+GramTable: Any = cython.struct(slots=p_u16, q=cython.int, shift=cython.int)
 
 
 @cython.final
@@ -44,10 +48,8 @@ class GramFilter:
     """
 
     table: memoryview
-    slots: p_u16
-    q: cython.int
+    grams: GramTable
     stride: cython.int
-    shift: cython.int
 
     def __init__(
         self, packed: memoryview, starts: memoryview, q: cython.int, stride: cython.int
@@ -60,19 +62,17 @@ class GramFilter:
         start_at: p_i64 = as_i64(starts)
         count: i64 = len(starts)
         bits: cython.int = max(14, bit_length(count * stride) + 2)
-        self.q = q
         self.stride = stride
-        self.shift = 64 - bits
         self.table = allocate_zeroed(cython.cast(i64, 2) << bits)
-        self.slots = as_u16(self.table)
+        self.grams = GramTable(as_u16(self.table), q, 64 - bits)
         string: i64
         offset: cython.int
         with cython.nogil:
             for string in range(count):
                 for offset in range(stride):
                     if string + 2 < count:
-                        prefetch(self._slot(source, start_at[string + 2] + offset))
-                    self._slot(source, start_at[string] + offset)[0] |= 1 << offset
+                        prefetch(_slot(self.grams, source, start_at[string + 2] + offset))
+                    _slot(self.grams, source, start_at[string] + offset)[0] |= 1 << offset
 
     def mark(
         self,
@@ -87,26 +87,33 @@ class GramFilter:
         source: p_u8 = as_u8(packed)
         out: p_u8 = as_u8(marks)
         stride: i64 = self.stride
-        last: i64 = min(len(bases) - self.q, stop + stride - 2)
+        last: i64 = min(len(bases) - self.grams.q, stop + stride - 2)
         is_large: cython.bint = len(self.table) > 1 << 18
         at: i64 = start + stride - 1
+        table: GramTable = self.grams  # a copy, which stores to the marks cannot change
         with cython.nogil:
+            while stride == 1 and not is_large and at <= last:  # too many marks for a branch
+                out[at - start] |= bit * _slot(table, source, at)[0]
+                at += 1
             while at <= last:
                 if is_large and at + PREFETCH_DISTANCE * stride <= last:
-                    prefetch(self._slot(source, at + PREFETCH_DISTANCE * stride))
-                offsets: u32 = self._slot(source, at)[0]
+                    prefetch(_slot(table, source, at + PREFETCH_DISTANCE * stride))
+                offsets: u32 = _slot(table, source, at)[0]
                 while offsets:
                     out[at - start - trailing_zeros(offsets)] |= bit
                     offsets &= offsets - 1
                 at += stride
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slot(self, packed: p_u8, at: i64) -> p_u16:
-        gram: u64 = load64(packed + (at >> 2)) >> 2 * (at & 3) << (64 - 2 * self.q)
-        return self.slots + ((gram ^ gram >> 29) * FINGERPRINT_MULTIPLIER >> self.shift)
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _slot(table: GramTable, packed: p_u8, at: i64) -> p_u16:
+    """Return the slot of the q-gram that starts at base `at`."""
+    gram: u64 = load64(packed + (at >> 2)) >> 2 * (at & 3) << (64 - 2 * table.q)
+    slot: p_u16 = table.slots + ((gram ^ gram >> 29) * FINGERPRINT_MULTIPLIER >> table.shift)
+    return slot
 
 
 @cython.final

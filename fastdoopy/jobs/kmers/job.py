@@ -14,7 +14,7 @@ from fastdoopy.config.values import check_choice, check_range
 from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
-from fastdoopy.kernels import kmers, tally
+from fastdoopy.kernels import kmers, lines, tally
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Bytes
 
@@ -22,7 +22,7 @@ LARGEST_K = 64
 LARGEST_COUNT = 2**64 - 1
 STRANDS = {"canonical": kmers.CANONICAL, "forward": kmers.FORWARD, "both": kmers.BOTH}
 PREFIX_BITS = 10  # a partition of some hundred megabases is then sorted within a core's cache
-DIVISION_BITS = 6
+DIVISION_BITS = 6  # by which a partition that does not fit in memory is divided
 
 
 class Counted(NamedTuple):
@@ -37,8 +37,8 @@ class Counted(NamedTuple):
         return len(self.keys) + len(self.counts)
 
 
-Keys = Bytes | Counted
-Run = tuple[memoryview, memoryview]
+Keys = Bytes | Counted  # the bytes are keys as `kmers.scatter` gives them
+Run = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit counts
 
 
 class KmerCounts(NamedTuple):
@@ -51,13 +51,15 @@ class KmerCounts(NamedTuple):
 
 
 class KmerJob(Job[Keys, KmerCounts]):
-    """Its results are `KmerCounts`, in order.
+    """Counts k-mers, and gives them as `KmerCounts` in order.
 
     With `tags`, a number for each input, a k-mer is followed by `tag_bits` that hold its input's.
     """
 
     memory = 64 << 20
-    """For sorting, on each thread or task."""
+    """The bytes that each thread or task may use for sorting."""
+    longest_read: int | None = None
+    """A FASTQ read of more bases than this is refused, as its keys would not fit in memory."""
 
     def __init__(
         self,
@@ -75,9 +77,12 @@ class KmerJob(Job[Keys, KmerCounts]):
         )
         if self._limits[0] > self._limits[1]:
             raise UsageError("the least count to keep is above the greatest")
-        self.k, self.overlap, self._strand = k, k - 1, STRANDS[strand]
+        self.k = k
+        self.overlap = k - 1
+        self._strand = STRANDS[strand]
         self._prefix_bits = max(0, min(PREFIX_BITS, 2 * k - 12))
-        self._tags, self.tag_bits = tags, max(tags, default=0).bit_length()
+        self._tags = tags
+        self.tag_bits = max(tags, default=0).bit_length()
         self.partitions = 1 << self._prefix_bits
         self._word_size = 8 if 2 * k + self.tag_bits <= 64 else 16
         self._bits = 2 * k + self.tag_bits - self._prefix_bits  # of a key
@@ -85,15 +90,27 @@ class KmerJob(Job[Keys, KmerCounts]):
 
     @property
     def _width(self) -> int:
+        """The bytes in which a key is stored."""
         return kmers.key_width(self._bits)
 
     @property
     def bytes_per_base(self) -> int:
-        """Of what `map` gives."""
+        """The size of the keys that `map` gives for each base."""
         return self._width * (2 if self._strand == kmers.BOTH else 1)
+
+    def keeps(self, count: int) -> bool:
+        """Tell whether k-mers that have this count are among the results."""
+        return self._limits[0] <= count <= self._limits[1]
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Keys]]:
         bases = batch.column("bases")
+        if self.longest_read and batch.format == "fastq":
+            longest = lines.longest_row(bases.offsets)
+            if longest > self.longest_read:
+                raise UsageError(
+                    f"a read has {longest:,} bases, and this memory allows {self.longest_read:,}; "
+                    "give more memory, or the reads as FASTA, which is counted in pieces"
+                )
         tag = self._tags[batch.source] if self._tags else 0
         keys = kmers.scatter(
             bases.data, bases.offsets, self.k, self._strand, self._prefix_bits, tag, self.tag_bits
@@ -118,7 +135,7 @@ class KmerJob(Job[Keys, KmerCounts]):
             yield KmerCounts(_trimmed(words), _trimmed(counts), spectrum)
 
     def _runs(self, values: Iterable[Keys]) -> Iterator[Run]:
-        """The values as one run or, if that would not fit in memory, as several."""
+        """Yield the values as one run or, if that would not fit in memory, as several."""
         # A run's entry is held while it is sorted, and again while it is merged.
         most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
         total: Run | None = None
@@ -131,7 +148,7 @@ class KmerJob(Job[Keys, KmerCounts]):
             yield total
 
     def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[Run]:
-        """Runs of up to `most` keys, so that a very frequent k-mer takes no more room than that."""
+        """Yield runs of up to `most` keys, so that even a very frequent k-mer takes little room."""
         parts: list[memoryview] = []
         room = most * self._width
         for value in values:
@@ -152,11 +169,13 @@ class KmerJob(Job[Keys, KmerCounts]):
             yield tally.count(self._words(parts), self._word_size, self._bits)
 
     def _words(self, parts: list[memoryview]) -> memoryview:
+        """Return stored keys as whole words."""
         if mask := (1 << self.tag_bits) - 1:  # the sort is stable, so it will find little to move
             parts = sorted(parts, key=lambda part: int.from_bytes(part[:2], "little") & mask)
         return tally.widen(parts, self._width, self._word_size, self._bits)
 
     def _stored(self, run: Run) -> Counted:
+        """Return a run in as few bytes as it needs."""
         words, counts = run
         count_width = kmers.key_width(tally.largest(counts).bit_length())
         keys = tally.narrow(words, self._word_size, self._width)
@@ -164,28 +183,33 @@ class KmerJob(Job[Keys, KmerCounts]):
         return Counted(bytes(keys), bytes(tally.narrow(counts, 8, count_width)), count_width)
 
     def _divide(self, runs: Iterator[Run], prefix: int) -> Iterator[KmerCounts]:
-        """Spill a partition that is too large by its next bases, and reduce each of those parts."""
+        """Spill a partition that is too large by its next bases, and reduce each of those."""
         finer, bits = copy.copy(self), self._bits - DIVISION_BITS
-        finer._bits, finer._prefix, finer.partitions = bits, prefix, 1 << DIVISION_BITS
+        finer._bits = bits
+        finer._prefix = prefix
+        finer.partitions = 1 << DIVISION_BITS
         with closing(Shuffle(finer, 0)) as shuffle:
             for run in runs:
-                shuffle.add((part, finer._stored(piece)) for part, piece in self._pieces(run, bits))
-            for part in range(finer.partitions):
-                yield from finer.reduce(part, shuffle.take(part))
+                divided = self._by_partition(run, bits)
+                shuffle.add((partition, finer._stored(each)) for partition, each in divided)
+            for partition in range(finer.partitions):
+                yield from finer.reduce(partition, shuffle.take(partition))
 
-    def _pieces(self, run: Run, bits: int) -> Iterator[tuple[int, Run]]:
+    def _by_partition(self, run: Run, bits: int) -> Iterator[tuple[int, Run]]:
+        """Cut a run where its words change above their lowest `bits`."""
         (words, counts), size = run, self._word_size
 
-        def part_at(place: int) -> int:
+        def partition_at(place: int) -> int:
             return int.from_bytes(words[size * place : size * (place + 1)], "little") >> bits
 
         places, start = range(len(counts) // 8), 0
         while start < len(places):
-            end = bisect.bisect_right(places, part_at(start), key=part_at)
-            yield part_at(start), (words[size * start : size * end], counts[8 * start : 8 * end])
+            partition = partition_at(start)
+            end = bisect.bisect_right(places, partition, key=partition_at)
+            yield partition, (words[size * start : size * end], counts[8 * start : 8 * end])
             start = end
 
 
 def _trimmed(view: memoryview) -> Bytes:
-    """A few rows must not keep alive the buffer in which all of a partition's keys were sorted."""
+    """Copy a few rows, lest they keep alive the buffer in which a whole partition was sorted."""
     return bytes(view) if 2 * len(view) < memoryview(view.obj).nbytes else view

@@ -7,16 +7,27 @@ from fastdoopy.jobs.kmers.job import KmerJob
 
 FIXED_MEMORY = 64 << 20  # the interpreter, and buffers that are kept for reuse
 BASES_PER_BATCH = 8 << 20
+READING_BYTES_PER_BASE = 4  # a FASTQ read's text, the window that grew to hold it, and its bases
 
 
 def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunOptions:
-    """The options with which the whole process stays within theirs. It sets the job's share."""
-    if not isinstance(engine := choose_engine(options), LocalEngine):
+    """Return the options with which the whole process stays within the `memory` of these.
+
+    It also sets the job's own limits. Raises UsageError if the memory is too small for one thread.
+    """
+    engine = choose_engine(options)
+    if not isinstance(engine, LocalEngine):
         return options
     # A thread holds a batch, its keys, and the keys of another that wait to be shuffled.
-    each, fixed = 2 * BASES_PER_BATCH * (1 + job.bytes_per_base), FIXED_MEMORY + output_memory
-    if (spare := engine.memory - fixed) < each:
-        raise UsageError(f"this count needs a memory of at least {format_size(fixed + each)}")
-    threads, job.memory = max(1, min(engine.threads, spare // (2 * each))), each // 4
-    shuffled = (spare - threads * each) * 7 // 8  # buffers are rounded up to huge pages
+    per_thread = 2 * BASES_PER_BATCH * (1 + job.bytes_per_base)
+    fixed = FIXED_MEMORY + output_memory
+    spare = engine.memory - fixed
+    if spare < per_thread:
+        raise UsageError(f"this count needs a memory of at least {format_size(fixed + per_thread)}")
+    threads = max(1, min(engine.threads, spare // (2 * per_thread)))
+    job.memory = per_thread // 4
+    # A FASTQ read never comes in pieces. With its keys, it may take a quarter of the memory.
+    longest = engine.memory // 4 // (READING_BYTES_PER_BASE + job.bytes_per_base)
+    job.longest_read = max(BASES_PER_BATCH, longest)
+    shuffled = (spare - threads * per_thread) * 7 // 8  # buffers are rounded up to huge pages
     return {**options, "engine": LocalEngine(threads, shuffled), "threads": threads}

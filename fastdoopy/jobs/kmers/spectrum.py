@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fastdoopy import storage
+from fastdoopy.codecs.extensions import PICTURE_FORMATS, TABLE_FORMATS, choose_format
 from fastdoopy.errors import needing
 from fastdoopy.storage import Path
 from fastdoopy.writing.tables import table_output
@@ -12,16 +13,15 @@ from fastdoopy.writing.tables import table_output
 
 @contextmanager
 def spectrum_output(
-    path: Path | None, k: int, *, force: bool, inputs: Sequence[str]
+    path: Path, k: int, force: bool, inputs: Sequence[str]
 ) -> Iterator[Callable[[Mapping[int, int]], object]]:
-    """A function that writes it as a table or a picture. An unusable output fails now."""
-    if path is None:
-        yield lambda spectrum: None
-    elif storage.as_text(path).lower().endswith(".png"):
-        with needing("a PNG", "plots"):
+    """Give a function that writes a spectrum as a table or a picture. A bad name fails now."""
+    format = choose_format(path, TABLE_FORMATS + PICTURE_FORMATS)
+    if format in PICTURE_FORMATS:
+        with needing("a picture", "plots"):
             import matplotlib  # noqa: F401
         with storage.create(path, force=force, inputs=inputs) as sink:
-            yield lambda spectrum: sink.write(_picture(spectrum, k))
+            yield lambda spectrum: sink.write(_picture(spectrum, k, format))
     else:
         with table_output(path, force=force, inputs=inputs) as writer:
             yield lambda spectrum: writer.write_table(
@@ -29,7 +29,7 @@ def spectrum_output(
             )
 
 
-def _picture(spectrum: Mapping[int, int], k: int) -> bytes:
+def _picture(spectrum: Mapping[int, int], k: int, format: str) -> bytes:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), dpi=150, layout="constrained")
@@ -40,5 +40,5 @@ def _picture(spectrum: Mapping[int, int], k: int) -> bytes:
     axes.set(title=f"{k}-mer spectrum", xlabel="times seen", ylabel=f"distinct {k}-mers")
     axes.grid(alpha=0.3)
     file = io.BytesIO()
-    figure.savefig(file, format="png")
+    figure.savefig(file, format=format)
     return file.getvalue()

@@ -1,17 +1,38 @@
-"""k-mer counts as text and as Arrow."""
+"""Turns k-mer counts into a table of text or of Arrow."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.kmers.job import KmerCounts
 from fastdoopy.kernels import lines, tally
+from fastdoopy.runtime.parallel import ordered_map, thread_count
+from fastdoopy.writing.tables import TableWriter
 
 if TYPE_CHECKING:
     import pyarrow
 
 
-def parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:
-    """Sorted numbers are small as differences, and nothing else would shrink them."""
+def write(
+    results: Iterable[KmerCounts], writer: TableWriter, k: int, strand: str, threads: int | None
+) -> None:
+    """Write a whole table, whose text is spelled and compressed on `threads` threads."""
+    if writer.is_parquet:
+        columns = schema(k, strand)
+        writer.start_parquet(columns, **_parquet_options(columns))
+        for found in results:
+            writer.write_batch(as_arrow(found, columns))
+        return
+    text = writer.start_text({"kmer": str, "count": int}, header=False)
+    separators = text.separators
+    for part in ordered_map(
+        lambda found: text.part(as_text(found, k, separators)), results, thread_count(threads)
+    ):
+        writer.write_part(part)
+
+
+def _parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:
+    """Store the k-mers as differences, which are small. Nothing else would shrink them."""
     *kmer, count = schema.names
     return {
         "use_dictionary": [count],
@@ -30,6 +51,7 @@ def as_text(found: KmerCounts, k: int, separators: list[bytes]) -> memoryview:
 
 
 def schema(k: int, strand: str) -> "pyarrow.Schema":
+    """Return the columns of the table, in which a k-mer is one number or two."""
     import pyarrow
 
     names = ["kmer", "count"] if k <= 32 else ["kmer_high", "kmer_low", "count"]
@@ -38,6 +60,7 @@ def schema(k: int, strand: str) -> "pyarrow.Schema":
 
 
 def as_arrow(found: KmerCounts, schema: "pyarrow.Schema") -> "pyarrow.RecordBatch":
+    """Return some rows of the table."""
     import pyarrow
 
     words, rows = memoryview(found.words), len(found.counts) // 8
@@ -50,7 +73,15 @@ def as_arrow(found: KmerCounts, schema: "pyarrow.Schema") -> "pyarrow.RecordBatc
 def spell_kmers(
     table: "pyarrow.Table | pyarrow.RecordBatch", k: int | None = None
 ) -> "pyarrow.Array":
-    """The packed k-mers of a table as strings. Give `k` if the table has lost its metadata."""
+    """Return the packed k-mers of a table as strings.
+
+    Args:
+        table: Rows from `kmer_batches`, or from a Parquet file of `kmers`.
+        k: The length of a k-mer, which is needed if the table has lost its metadata.
+
+    Raises:
+        UsageError: Neither the table nor `k` gives the length.
+    """
     import numpy as np
     import pyarrow
 

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from fastdoopy.errors import FormatError
@@ -87,11 +87,13 @@ def _rows(lines: Sequence[bytes], path: str) -> Iterator[tuple[int, Row]]:
     delimiter = max(shares, key=shares.__getitem__)
     has_delimiter = 3 * shares[delimiter] >= sum(map(bool, sample))
     comments = (b"#",) if delimiter == b";" else (b"#", b";")
-    for number, line in enumerate(lines, 1):
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
         if line.lstrip().startswith(comments):
             continue
         if _QUOTE in line:
-            row = _quoted_cells(line, delimiter, path, number)
+            rest = itertools.chain([line.rstrip()], (later for _, later in numbered))
+            row = _quoted_cells(rest, delimiter, path, number)
         elif has_delimiter or delimiter in line or line.isalpha():
             row = line.split(delimiter)
         else:
@@ -100,15 +102,16 @@ def _rows(lines: Sequence[bytes], path: str) -> Iterator[tuple[int, Row]]:
             yield number, row
 
 
-def _quoted_cells(line: bytes, delimiter: bytes, path: str, number: int) -> Row:
+def _quoted_cells(lines: Iterable[bytes], delimiter: bytes, path: str, number: int) -> Row:
+    """Return the cells of one row, taking only as many lines as its quotes span."""
     import csv
 
-    text = line.decode("latin-1")  # which gives back the same bytes
+    texts = (line.decode("latin-1") + "\n" for line in lines)  # which gives back the same bytes
+    reader = csv.reader(texts, delimiter=delimiter.decode(), skipinitialspace=True, strict=True)
     try:
-        (cells,) = csv.reader([text], delimiter=delimiter.decode(), skipinitialspace=True)
+        return [b" ".join(cell.encode("latin-1").split()) for cell in next(reader)]
     except csv.Error as error:
-        raise FormatError(path, number, str(error)) from None
-    return [cell.encode("latin-1").replace(b"\t", b" ") for cell in cells]
+        raise FormatError(path, number, f"the quotes do not match: {error}") from None
 
 
 def _words(line: bytes) -> Iterator[bytes]:
@@ -149,6 +152,11 @@ def _cell(row: Row, column: int | None) -> bytes:
 def _usual_look(rows: Sequence[Row], column: int) -> _Look:
     looks = sorted(_look(cell) for row in rows if (cell := _cell(row, column)))
     return looks[len(looks) // 2] if looks else _Look.OTHER
+
+
+def _has_letters(rows: Sequence[Row], column: int) -> bool:
+    """Tell whether a column has a letter below its first row, which may be a heading."""
+    return any(re.search(rb"[A-Za-z]", _cell(row, column)) for row in rows[1:] or rows)
 
 
 def _is_word(cell: bytes) -> bool:
@@ -193,7 +201,9 @@ class _Columns:
             if column != self._sequence and any(_cell(row, column) for row in full)
         ]
         named = [column for column in others if _has_word(_cell(heading, column), _NAME_WORDS)]
-        self._name = next(iter(named + others), None)
+        # After the sequence, a column of numbers is some measure of it.
+        likely = [at for at in others if at < self._sequence or _has_letters(full, at)]
+        self._name = next(iter(named + likely), None)
         for column in others:
             is_copy = all(_cell(row, column) == _cell(row, self._sequence) for row in full)
             if looks[column] == _Look.BASES and not is_copy and column not in named:

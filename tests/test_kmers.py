@@ -1,3 +1,4 @@
+import gzip
 import os
 import random
 import subprocess
@@ -8,7 +9,6 @@ import oracle
 import pyarrow.parquet
 import pytest
 import texts
-import zstandard
 from conftest import ROOT, require, save
 from memory import peak_memory
 
@@ -140,8 +140,8 @@ def test_a_read_that_does_not_fit_is_refused():
 
 
 def test_memory_is_a_cap_on_a_file_that_expands():
-    save("in.zst", zstandard.compress(b">a\n" + b"A" * 150_000_000))
-    assert peak_memory("kmers", "in.zst", "-o", "out", "--memory=200M") <= 200 << 20
+    save("in.gz", gzip.compress(b">a\n" + b"A" * 150_000_000, 1))
+    assert peak_memory("kmers", "in.gz", "-o", "out", "--memory=200M") <= 200 << 20
     assert Path("out").read_bytes() == as_tsv({b"A" * 25: 150_000_000 - 24})
 
 

@@ -16,7 +16,7 @@ from fastdoopy.containers import bgzf
 
 SAMPLES = DATA / "fastdoopc"
 FASTQ, FASTA = texts.fastq(2500), texts.genome([150_000, 30, 90_000])
-STREAMS = ["gzip", "bgzip", "bzip2", "xz", "zstd", "pzstd"]
+STREAMS = ["gzip", "bgzip", "bzip2", "xz", "zstd", "pzstd", "lz4"]
 
 
 def in_splits(path, size):
@@ -50,12 +50,6 @@ def test_a_damaged_stream_is_refused(program, damage):
     with pytest.raises(fastdoopy.FormatError, match=r"^bad, line \d+: "):
         fastdoopy.compress(save("bad", bad))
     assert not Path("bad.uc").exists()
-
-
-def test_bgzf_cut_between_members_is_refused():
-    data = through(["bgzip"], FASTQ)
-    with pytest.raises(fastdoopy.FormatError, match="end marker"):
-        fastdoopy.count(save("bad", data[:-28]))
 
 
 @pytest.mark.parametrize("text", [FASTQ, FASTA], ids=["fastq", "fasta"])

@@ -27,6 +27,11 @@ FASTA = [(b"a 1", b"ACGT", None), (b"b", b"GG", None)]
         (b"@a 1\r\r\nACGT\r\r\n+\r\r\n@+II\r\r\n@b\rGG\r+\r+I\r", FASTQ),
         (b"@a\n\n+\n\n@\n\n+\n", [(b"a", b"", b""), (b"", b"", b"")]),
         (b"From the lab\n>a 1\n;note\nA C\tG\n\n T\n#\n" + BOM + b">b \r\nGG", FASTA),
+        (b"Primers\n-------\nRun 3\nref.fa\n>a 1\nACGT\n>b\nGG\n", FASTA),
+        (
+            b">a\nA-\n--\n>b\nAC\nGT\n--\n>c",
+            [(b"a", b"A---", None), (b"b", b"ACGT--", None), (b"c", b"", None)],
+        ),
         (b">a\t>\xff\n>\n.-*uRY", [(b"a\t>\xff", b"", None), (b"", b".-*uRY", None)]),
     ],
 )
@@ -62,6 +67,16 @@ GOOD = b"@a\nACGT\n+\nIIII\n"
         (b">a\nACGT\n" + GOOD, 3, "as in FASTQ"),
         (b">a\r\nAC\r\nAC\xc2\xa0GT\r\n", 3, "character"),
         (b"ACGTACGTACGT\n>b\nACGT\n", 1, "does not start with a header"),
+        (b"ACGTRYACGT-ACGT\n>b\nACGT\n", 1, "does not start with a header"),
+        (b"acg\n>b\nACGT\n", 1, "does not start with a header"),
+        (b"sp|P1 kinase\nMKVLAAGIVGLLE*\n>b\nMKV\n", 1, "does not start with a header"),
+        (b"p\n  1 mkvlaagivg llqe\n>b\nMKV\n", 1, "does not start with a header"),
+        (b"ATG GCC aaa TGA\n>b\nACGT\n", 1, "does not start with a header"),
+        (b"# Notes\n\n> Note\nContact the core facility\n", 3, "prose"),
+        (GOOD + b"--\n" + GOOD, 5, "'--' line"),
+        (b">a\nACGT\r\n--\r\n>b\nACGT\n", 3, "'--' line"),
+        (b"r.fq".ljust(257, b"\0") + b"ustar  \0", 1, "tar archive"),
+        (b"CRAM\x03\0", 1, r"samtools fastq -T '\*'"),
         (b"+\n>III\n" + GOOD, 1, "does not start with a header"),
         (b"\nid,count\na,1\n", 2, "not FASTA or FASTQ"),
         (b"@HD\tVN:1.6\n", 1, "SAM"),
@@ -108,3 +123,34 @@ def test_a_record_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(cutting, "LONGEST_RECORD", 1 << 20)
     with pytest.raises(fastdoopy.FormatError, match="over 1 MiB"):
         fastdoopy.compress(save("in", b"@a\n" + b"A" * (3 << 20)), block_size="64K")
+
+
+@pytest.mark.parametrize("codec", ["columnar", "zstd"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b">a\nACGT\n>b\n        1 cagagcagac aactaagtgc\n//\n", "record 2 .*position numbers"),
+        (b">a\n" + b"ACGT" * 999 + b"\nsp|P9\n" + b"ACGT" * 99, "record 1 .*lost its '>'"),
+        (b">r1\n40 40 30 20\n", r"\.qual"),
+        (b"@s\nT0120.3\n+\n!IIIIII\n", "colour space"),
+    ],
+    ids=["genbank", "lost marker", "qual", "colour"],
+)
+def test_digits_are_stored_but_never_read_as_bases(text, cause, codec):
+    fastdoopy.compress(save("in", text), codec=codec)
+    fastdoopy.decompress("in.uc", "out")
+    assert Path("out").read_bytes() == text
+    for path in ("in", "in.uc"):
+        with pytest.raises(fastdoopy.FormatError, match=cause):
+            fastdoopy.count(path)
+
+
+def test_colour_space_without_a_quality_for_its_primer_is_named():
+    with pytest.raises(fastdoopy.FormatError, match="colour space"):
+        fastdoopy.count(save("in", b"@s\nT0120\n+\nIIII\n" * 2))
+
+
+@pytest.mark.parametrize("record", [GOOD, b">a\nACGT\n", b"@a\nAC"])
+def test_endless_blank_lines_are_refused(record):
+    with pytest.raises(fastdoopy.FormatError, match="8,000,000 lines"):
+        fastdoopy.compress(save("in", record + b"\n" * (20 << 20)), block_size="1M")

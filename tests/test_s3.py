@@ -13,6 +13,9 @@ import texts
 from conftest import COMMAND, rows, save
 
 import fastdoopy
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
+from fastdoopy.reading.inputs import find_inputs
 
 TEXT = texts.fastq(2000)
 
@@ -100,3 +103,27 @@ def test_a_benchmarks_folder(server, bucket):
         )
     found = objects(server, bucket)
     assert (len(found), found["out/_SUCCESS"], found["out/part-r-00000"]) == (6, b"", b"T\t2\n")
+
+
+def test_a_name_that_is_taken_meanwhile_is_not_overwritten(server, bucket):
+    uri = f"s3://{bucket}/out"
+    with pytest.raises(fastdoopy.StorageError, match="--force"), storage.create(uri, force=False):
+        server.put_object(Bucket=bucket, Key="out", Body=b"theirs")
+    assert objects(server, bucket) == {"out": b"theirs"}
+
+
+def test_an_object_that_is_replaced_while_it_is_read_is_noticed(server, bucket):
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT)
+    chunks = storage.open_file(f"s3://{bucket}/in").chunks(1000)
+    next(chunks)
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT.lower())
+    with pytest.raises(fastdoopy.StorageError, match="changed while it was read"):
+        list(chunks)
+
+
+def test_a_folder_is_sorted_like_a_local_one(server, bucket):
+    for key, body in {"F/_x.fq": TEXT, "F/_SUCCESS": b"", "F/Stats/a.json": b"{}"}.items():
+        server.put_object(Bucket=bucket, Key=key, Body=body)
+    fastdoopy.compress(f"s3://{bucket}/F/_x.fq")
+    for path in ("F", "F/*"):
+        assert find_inputs(f"s3://{bucket}/{path}", Codecs()) == [f"s3://{bucket}/F/_x.fq"]

@@ -73,7 +73,8 @@ def _recognise(
             on_failure.callback(source.close)
     if not head and isinstance(source, File) and source.name.lower().endswith(COMPRESSED_SUFFIXES):
         # Even no reads take some bytes when they are compressed.
-        raise DamageError(source.name, "the file", "it is empty, as after a failed copy")
+        part = "the index" if source.name.lower().endswith(".uc") else "the stream"
+        raise DamageError(source.name, part, "the file is empty, as after a failed copy")
     container = _splittable(source, head, codecs) if isinstance(source, File) else None
     return container or SequentialStream(source, chunks, stream_format(head))
 

@@ -2,9 +2,10 @@
 
 import functools
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
 
-from fastdoopy.codecs.streams import StreamFormat
+from fastdoopy.codecs.streams import StreamFormat, TrailingBytesError
 from fastdoopy.containers.base import Container
 from fastdoopy.errors import FormatError
 from fastdoopy.records.batch import Format
@@ -12,9 +13,11 @@ from fastdoopy.records.detection import detect_format
 from fastdoopy.records.window import ChunkStream, Window
 from fastdoopy.storage import Bytes, File, Pipe
 
+log = logging.getLogger(__name__)
+
 
 class SequentialStream(Container):
-    """Its text can be read once."""
+    """An input whose text can be read once. What finding its format took is kept for then."""
 
     def __init__(
         self, source: File | Pipe, chunks: Iterable[Bytes], compression: StreamFormat | None
@@ -44,9 +47,16 @@ class SequentialStream(Container):
 
 
 def decoded(name: str, chunks: Iterable[Bytes], compression: StreamFormat) -> Iterator[Bytes]:
+    """Yield the text of a compressed stream. Raises FormatError if it is damaged."""
     try:
-        yield from compression.decode(chunks)
+        yield from compression.decode(chunks, lambda: note_unmarked_end(name))
     except ValueError as error:
-        raise FormatError(
-            name, None, f"the {compression.name} stream is damaged: {error}"
-        ) from None
+        cause = f"the {compression.name} stream is damaged: {error}"
+        if isinstance(error, TrailingBytesError):
+            cause += "; decompress --salvage gives the text before it"
+        raise FormatError(name, None, cause) from None
+
+
+@functools.lru_cache(maxsize=4096)  # a file may be read several times, or by many splits
+def note_unmarked_end(name: str) -> None:
+    log.warning("%s: BGZF's end marker is missing, but it ends on a whole FASTQ record", name)

@@ -130,8 +130,35 @@ def _find_line(text: p_u8, at: i64, size: i64, marker: u8) -> i64:
 
 
 def find_line(text: memoryview, start: i64, marker: u8) -> int:
-    """The first offset from `start` where `marker` follows a line end, or else the text's size."""
+    """Return the first offset from `start` where `marker` starts a line, or the text's size."""
     return _find_line(as_u8(text), max(start, 0), len(text), marker)
+
+
+def find_digit(bases: memoryview) -> int:
+    """Return the offset of the first digit among some bases, or -1."""
+    text: p_u8 = as_u8(bases)
+    size: i64 = len(bases)
+    at: i64 = 0
+    with cython.nogil:
+        while at + 4 * VECTOR_SIZE <= size:
+            first: Vector = _digits(text + at) | _digits(text + at + VECTOR_SIZE)
+            rest: p_u8 = text + at + 2 * VECTOR_SIZE
+            if top_bits(first | _digits(rest) | _digits(rest + VECTOR_SIZE)):
+                break
+            at += 4 * VECTOR_SIZE
+        while at < size and not ord("0") <= text[at] <= ord("9"):
+            at += 1
+    return at if at < size else -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _digits(text: p_u8) -> Vector:
+    """Load a vector of text, and set the top bit of just those bytes that are digits."""
+    vector: Vector = load_vector(text)
+    return (vector + repeated(128 - ord("0"))) & (vector - repeated(ord("9") + 1))
 
 
 @cython.final
@@ -298,6 +325,8 @@ class Parser:
                 comment_is_safe = quality_lines == 1
             elif _is_comment(byte) and comment_is_safe:
                 self._literal_line()
+            elif self._is_grep_separator():
+                return self._fail_at_separator()
             elif not self._skip_bom() and not self._end_line():
                 return self._fail(
                     "expected a header that starts with '@', found {byte}; "
@@ -406,6 +435,7 @@ class Parser:
     @cython.exceptval(check=False)
     def _fasta(self, stop: i64, cut: i64, longest: i64) -> cython.bint:
         record: i64 = -longest - 1  # a record that was cut before is known to be long
+        header_line: i64 = -3  # none yet
         last_step: i64 = -1
         if self.resumed_size >= 0:
             self._mark_row()
@@ -416,7 +446,7 @@ class Parser:
                 if self.at >= stop:
                     break
                 self._take_rest(last_step)
-                record = self.at
+                record, header_line = self.at, self.lines
                 self._header()
             elif self._skip_bom():
                 pass
@@ -424,6 +454,8 @@ class Parser:
                 self._literal_line()
             elif _is_fastq_marker(byte):
                 return self._fail("a FASTA sequence line starts with {byte}, as in FASTQ", byte, 0)
+            elif byte == ord("-") and self.lines == header_line + 2 and self._separates_records():
+                return self._fail_at_separator()
             else:
                 while True:
                     count: i64 = self._letters(self.bases, self.base_count, ord(">"))
@@ -478,7 +510,47 @@ class Parser:
         self.at, self.is_cut = place, place < end
         return end - place
 
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _separates_records(self) -> cython.bint:
+        """Say whether this line is grep's, rather than the last two gaps of an aligned sequence."""
+        if not self._is_grep_separator():
+            return False
+        at: i64 = self.at + 2
+        while at < self.size and _is_line_end(self.text[at]):
+            at += 1
+        if at == self.size or self.text[at] != ord(">"):
+            return False
+        at = self.at - 1
+        while at > 0 and _is_line_end(self.text[at]):
+            at -= 1
+        while at > 0 and not _is_line_end(self.text[at]) and self.text[at] != ord("-"):
+            at -= 1
+        return self.text[at] != ord("-")  # the line before has no gap
+
     # What both formats are made of
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_grep_separator(self) -> cython.bint:
+        return (
+            self.at + 2 < self.size
+            and self.text[self.at] == ord("-")
+            and self.text[self.at + 1] == ord("-")
+            and _is_line_end(self.text[self.at + 2])
+        )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fail_at_separator(self) -> cython.bint:
+        return self._fail(
+            "a '--' line lies between records, as grep -A leaves it; use its --no-group-separator",
+            0,
+            0,
+        )
 
     @cython.cfunc
     @cython.inline

@@ -7,12 +7,14 @@ from fastdoopy.kernels.grammar import Parser, find_line
 from fastdoopy.records.batch import Column, Format
 from fastdoopy.records.block import LARGEST_TEXT, LONGEST_RECORD, MARKERS, Block, Extent, run_parser
 from fastdoopy.records.detection import detect_format
+from fastdoopy.records.residues import colour_space_hint, refuse_digits
 from fastdoopy.records.window import TextStream, Window
 
 LEAST_LOOKAHEAD = 16 << 10
 GUESS_EVIDENCE = 1 << 10  # the records in this much text must parse for a guess to be taken
 MOST_TRIALS = 2000  # one quality line in 50 starts with @ in a wrapped megabase read
 SKIP_SIZE = 1 << 20
+MOST_LINES = 8_000_000  # in a record and what follows it; each takes memory, even a blank one
 
 
 class Cutter:
@@ -73,6 +75,8 @@ class Cutter:
             is_last=is_all and parser.at == len(text),
         )
         block = Block.parsed(extent, text[: parser.at], parser, self._columns)
+        if block.layout is None:  # else the text is being stored, whatever it means
+            refuse_digits(self._stream.name, block.batch)
         self._window.advance(parser.at, parser.lines)
         self._next = _following(extent, parser)
         return block
@@ -96,6 +100,10 @@ class Cutter:
                 cut=cut,
                 longest=self._block_size,
             )
+            if parser.lines > self._block_size + MOST_LINES:
+                raise self._window.error(
+                    parser.lines, f"a record, or a gap between two, is over {MOST_LINES:,} lines"
+                )
             if not parser.starved:
                 break
             if self._lookahead >= most:
@@ -105,7 +113,7 @@ class Cutter:
             self._lookahead = min(most, 8 * self._lookahead)
             del text, parser  # before their larger successors are made
         if parser.fault:
-            raise self._window.error(parser.lines, parser.fault)
+            raise self._window.error(parser.lines, parser.fault + colour_space_hint(text))
         # The next block will probably need about as much, unless it is more of a chromosome.
         self._lookahead = max(LEAST_LOOKAHEAD, 0 if parser.is_cut else self._lookahead * 7 // 8)
         return text, is_all, parser

@@ -47,7 +47,10 @@ def detect_format(window: Window) -> Format:
         raise _refusal(name, head.count(b"\n", 0, head.index(0)) + 1, "it holds binary data")
     for size in (FIRST_LOOK, LONGEST_PREAMBLE):
         text, is_all = window.peek(size)
-        if found := _first_header(name, _lines(bytes(text)), is_all):
+        lines = _lines(bytes(text))
+        if not is_all and lines and 0 < len(lines[-1]) < 100 and lines[-1][:1] not in b">@":
+            lines.pop()  # the start of a line of words could pass for a sequence
+        if found := _first_header(name, lines, is_all):
             return found
     raise _refusal(name, 1, "no header is in its first mebibyte")
 
@@ -68,6 +71,15 @@ def starts_like_sequences(head: bytes) -> bool:
         return False
     is_unspaced = lines[0] == headers[0] and others[0].strip().translate(None, b"*.-").isalpha()
     return is_unspaced or _is_sequence(others[0])
+
+
+def ends_with_fastq_record(text: bytes) -> bool:
+    """Say whether the last four lines of a text are a whole FASTQ record, and are ended."""
+    match [line.rstrip(b"\r") for line in text.rsplit(b"\n", 5)[-5:]]:
+        case [header, bases, plus, qualities, b""]:
+            is_marked = header.startswith(b"@") and plus.startswith(b"+")
+            return is_marked and len(bases) == len(qualities)
+    return False
 
 
 def _first_header(name: str, lines: list[bytes], is_all: bool) -> Format | None:
@@ -118,8 +130,9 @@ def _is_sequence(line: bytes) -> bool:
     if groups:  # as GenBank and EMBL lay sequences out
         return all(len(group) == 10 for group in groups) and len(last) <= 10
     is_title = last.istitle() and len(last) < 20
+    is_word = last.islower() and len(last) < 10 and letters.translate(None, _NUCLEOTIDES)
     is_file_name = re.search(rb"\.[a-z]+$", last) and len(last) < 40
-    return not is_title and not is_file_name
+    return not (is_title or is_word or is_file_name)
 
 
 def _is_prose(line: bytes) -> bool:

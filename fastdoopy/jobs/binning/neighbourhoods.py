@@ -11,6 +11,7 @@ from fastdoopy.jobs.binning.parameters import Parameters
 
 BINS_SHOWN = 6
 READS_SHOWN = 60
+LAYOUT_STEPS = 50
 
 
 class Neighbourhood(NamedTuple):
@@ -53,14 +54,31 @@ def _layout(links: csr_array, chosen: Parameters) -> list[tuple[float, float]]:
     """Return the place of each node of a connected graph."""
     if links.shape[0] == 1:
         return [(0, 0)]
-    with needing("binning", "metagenomes"):
-        import networkx  # only here, since it takes a fifth of the time of a small binning
+    if chosen.layout == "fruchterman-reingold":
+        return [(x, y) for x, y in _fruchterman_reingold(links.toarray(), chosen.seed).tolist()]
+    with needing(f"the layout {chosen.layout}", "metagenomes"):
+        import networkx
 
     graph = networkx.from_scipy_sparse_array(links)
-    if chosen.layout == "fruchterman-reingold":
-        places = networkx.spring_layout(graph, weight=None, seed=chosen.seed)
-    elif chosen.layout == "kamada-kawai":
+    if chosen.layout == "kamada-kawai":
         places = networkx.kamada_kawai_layout(graph, weight=None)
     else:
         places = networkx.circular_layout(graph)
     return [(float(x), float(y)) for x, y in places.values()]
+
+
+def _fruchterman_reingold(is_linked: np.ndarray, seed: int) -> np.ndarray:
+    """Let all nodes repel and linked ones attract, in ever smaller steps.
+
+    networkx has this too, but importing it takes a fifth of the time of a small binning.
+    """
+    places = np.random.default_rng(seed).random((len(is_linked), 2))
+    spacing = len(places) ** -0.5
+    for step in np.linspace(0.1, 0, LAYOUT_STEPS, endpoint=False):
+        gaps = places[:, None] - places
+        distances = np.linalg.norm(gaps, axis=2).clip(0.01)
+        repulsions = (spacing / distances) ** 2 - is_linked * distances / spacing
+        forces = np.einsum("ijk,ij->ik", gaps, repulsions)
+        places += step * forces / np.linalg.norm(forces, axis=1, keepdims=True).clip(0.01)
+    places -= places.mean(axis=0)
+    return np.asarray(places / np.abs(places).max())

@@ -55,7 +55,7 @@ def align(*members, **options):
         for number, reads in enumerate(members, 1)
     ]
     usual = {"reference": "ref.fa", "mapper": "minimap2", "output": "out.bam", "force": True}
-    fastdoopy.align(*paths, threads=1, **usual | options)
+    fastdoopy.align(*paths, **usual | {"threads": 1} | options)
     return view("out.bam", "-F0x900")
 
 
@@ -199,6 +199,11 @@ def test_so_are_those_of_a_mapper_that_does_not_list_them(arguments, tmp_path):
     options = {"mapper": "bowtie2", "mappers": [unlisted]}
     with pytest.raises(UsageError, match="once for each chunk"):
         align(simulated(1), simulated(2), mapper_args=arguments.format(tmp_path), **options)
+
+
+def test_bowtie_loses_none_of_a_few_reads():
+    require("bowtie")
+    assert [len(align(simulated()[:2], mapper="bowtie", threads=2)) for _ in range(5)] == [2] * 5
 
 
 def test_an_option_may_drop_reads():

@@ -18,6 +18,7 @@ from fastdoopy.records.text import clean_text
 from fastdoopy.runtime import processes
 
 SEARCH_TIME = 60  # seconds, to find the record on which a mapper fails
+FEW_READS = 16  # get one thread, since bowtie --reorder on several often prints none of them
 
 
 class Reads(NamedTuple):
@@ -83,7 +84,8 @@ class Aligner:
             (folder / workbench.INDEX).symlink_to(self.index)
             stand_ins = StandIns(originals)
             files = self._write_reads(reads, first, stop, stand_ins, folder)
-            outputs = self._run_mapper(files, folder)
+            threads = self.threads if stop - first > FEW_READS else 1
+            outputs = self._run_mapper(files, threads, folder)
             if stand_ins:
                 outputs = [_restored(output, stand_ins) for output in outputs]
             converted = bam.convert(outputs, self.lengths, reads.read_group, target)
@@ -117,13 +119,13 @@ class Aligner:
                 first += members[0].rows
         return list(files)
 
-    def _run_mapper(self, files: list[str], folder: Path) -> list[Path]:
+    def _run_mapper(self, files: list[str], threads: int, folder: Path) -> list[Path]:
         """Run the mapper's commands, and return the SAM or BAM files that they made."""
         fasta_arguments = self.mapper.fasta_args if files[0].endswith(".fa") else ()
         values: workbench.Values = {
             "reads": files[0],
             "mates": files[-1],
-            "threads": str(self.threads),
+            "threads": str(threads),
             "args": fasta_arguments + self.arguments,
             "final-args": self.final_arguments,
         }

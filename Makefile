@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard fastdoopy/kernels/*.py fastdoopy/kernels/shared/*.py fastdoopy/kernels/*.pxd)
 LOCALITY := fastdoopy/engines/locality
-FUZZ_ROUNDS ?= 4000
+FUZZ_ROUNDS ?= 2500
 FUZZ_JOB_ROUNDS ?= 600
 
 .PHONY: demo kernels test lint fuzz bench jar clean

@@ -21,6 +21,7 @@ import fastdoopy
 from fastdoopy.kernels import pairwise, sketches, tally
 from fastdoopy.kernels.memory import allocate
 
+AMBIGUOUS = b"RYKMSWBDHVN"
 ALPHABETS = [b"ACGT", b"ACGT", b"AC", b"A", b"ACGTacgt", b"ACGU", b"ACGT" * 8 + b"NnR"]
 # Around the sizes of words and vectors, where loops change from one step to another.
 LENGTHS = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 257, 700]
@@ -40,7 +41,7 @@ def random_records(rng, genome):
     for number in range(rng.choice([1, 2, 5, 20])):
         bases = genome[rng.randrange(len(genome)) :][: rng.choice(LENGTHS)]
         if rng.random() < 0.3:
-            bases = oracle.other_strand(bases.upper())
+            bases = oracle.other_strand(bases.upper()) or bases
         records.append((b"r%d" % number, bases, None))
     return records
 
@@ -74,14 +75,17 @@ def as_number(kmer):
 
 
 def random_pattern(rng, genome):
+    """A stretch of a genome, in which some letters may be changed or made ambiguous."""
     pattern = bytearray(genome[rng.randrange(len(genome)) :][: rng.choice(LENGTHS[1:])])
-    if rng.random() < 0.3:
-        pattern[rng.randrange(len(pattern))] = rng.choice(b"ACGT")
+    others = rng.choice([b"ACGT", b"N", AMBIGUOUS])
+    for _ in range(rng.choice([0, 0, 1, 3, len(pattern)])):
+        pattern[rng.randrange(len(pattern))] = rng.choice(others)
     return bytes(pattern)
 
 
 def fuzz_search(rng, folder):
-    genome = texts.letters(rng, rng.choice(ALPHABETS[:5]), 300) * 3
+    alphabet = rng.choice([*ALPHABETS, b"ACGT" * 5 + AMBIGUOUS])
+    genome, literal = texts.letters(rng, alphabet, 300) * 3, rng.random() < 0.2
     records = random_records(rng, genome)
     count = rng.choice([1, 2, 9, 40])
     patterns = {b"p%d" % number: random_pattern(rng, genome) for number in range(count)}
@@ -91,11 +95,13 @@ def fuzz_search(rng, folder):
         output,
         sequences={name.decode(): pattern.decode() for name, pattern in patterns.items()},
         strand=strand,
+        literal=literal,
         algorithm=rng.choice(["auto", "bxs"]),
         force=True,
         threads=1,
     )
-    expected = [b"%s\t%s\t%s\t%d\t%d" % hit for hit in oracle.hits(records, patterns, strand)]
+    hits = oracle.hits(records, patterns, strand, literal)
+    expected = [b"%s\t%s\t%s\t%d\t%d" % hit for hit in hits]
     assert output.read_bytes().splitlines()[1:] == expected
     return len(expected)
 

@@ -30,8 +30,10 @@ def entries(words: memoryview, counts: memoryview, tag_bits: cython.int) -> memo
     word_at: p_u64 = as_u64(words)
     count_at: p_u64 = as_u64(counts)
     size: i64 = len(counts) // 8
-    stride: i64 = len(words) // len(counts)
     made = allocate(8 * size)
+    if size == 0:
+        return made
+    stride: i64 = len(words) // len(counts)
     out: p_u64 = as_u64(made)
     mask: u64 = (1 << tag_bits) - 1
     low: u64 = ~word_at[0]

@@ -9,6 +9,7 @@ import oracle
 import pyarrow.parquet
 import pytest
 import texts
+import zstandard
 from conftest import ROOT, require, save
 from memory import peak_memory
 
@@ -139,9 +140,10 @@ def test_a_read_that_does_not_fit_is_refused():
     assert counted("in", k=25, memory="400M") == as_tsv({b"A" * 25: 9_000_000 - 24})
 
 
-def test_memory_is_a_cap_on_a_file_that_expands():
-    save("in.gz", gzip.compress(b">a\n" + b"A" * 150_000_000, 1))
-    assert peak_memory("kmers", "in.gz", "-o", "out", "--memory=200M") <= 200 << 20
+@pytest.mark.parametrize("compress", [zstandard.compress, gzip.compress], ids=["zstd", "gzip"])
+def test_memory_is_a_cap_on_a_file_that_expands(compress):
+    save("in", compress(b">a\n" + b"A" * 150_000_000))
+    assert peak_memory("kmers", "in", "-o", "out", "--memory=200M") <= 200 << 20
     assert Path("out").read_bytes() == as_tsv({b"A" * 25: 150_000_000 - 24})
 
 

@@ -4,8 +4,8 @@ A name that promises a format gets that format or is refused. A name that promis
 `out` or `sample.v2`, gets the default of its kind of output.
 """
 
+import os
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from fastdoopy import storage
@@ -67,7 +67,7 @@ class Promise(NamedTuple):
 
 def promise_of(name: Path) -> Promise:
     """Read the last extensions of a name: `reads.FQ.bgz` promises "fastq" and "gz"."""
-    _, *spelled = PurePosixPath(storage.as_text(name)).name.lower().split(".")
+    _, *spelled = os.path.basename(storage.as_text(name)).lower().split(".")
     extensions = [_USUAL_SPELLING.get(each, each) for each in spelled]
     compression = extensions.pop() if extensions and extensions[-1] in COMPRESSIONS else None
     is_known = bool(extensions) and extensions[-1] in _KNOWN

@@ -43,9 +43,11 @@ class Combiner(Generic[Value]):
 
     @property
     def is_full(self) -> bool:
+        """Whether the values take more than the budget."""
         return self._size > self._budget
 
     def add(self, pairs: Iterable[tuple[int, Value]]) -> None:
+        """Take pairs of a partition and a value, and combine them all if that is due."""
         for partition, value in pairs:
             if not 0 <= partition < self._job.partitions:
                 raise UsageError(
@@ -56,8 +58,10 @@ class Combiner(Generic[Value]):
             self._size += size_of(value)
         # Large values can wait until memory runs short, but while they are combined, the old
         # values and the new are both held.
-        is_due = self._size < LARGE_VALUE * self._count or self._size > 0.25 * self._budget
-        if is_due and self._count >= self._combine_at and self._size < 0.4 * self._budget:
+        are_small = self._size < LARGE_VALUE * self._count
+        is_memory_short = self._size > 0.25 * self._budget
+        has_room = self._size < 0.4 * self._budget
+        if self._count >= self._combine_at and (are_small or is_memory_short) and has_room:
             if not self._would_shrink():
                 self._combine_at = 2 * self._count
                 return
@@ -66,7 +70,7 @@ class Combiner(Generic[Value]):
             self.add(combined)
 
     def _would_shrink(self) -> bool:
-        """Try it on a few partitions, if there are many."""
+        """Tell whether combining is worthwhile, by trying a few partitions if there are many."""
         before = after = 0
         for partition in range(TRIAL_STEP - 1, self._job.partitions, TRIAL_STEP):
             if values := self._values[partition]:
@@ -76,11 +80,12 @@ class Combiner(Generic[Value]):
         return after <= WORTHWHILE * before
 
     def take(self, partition: int) -> list[Value]:
+        """Remove and return a partition's values."""
         values, self._values[partition] = self._values[partition], []
         return values
 
     def drain(self) -> Iterator[tuple[int, Value]]:
-        """All of the values, combined."""
+        """Remove all of the values, and yield them combined."""
 
         def combine(partition: int) -> list[Value]:
             values = self.take(partition)
@@ -103,17 +108,19 @@ class Shuffle(Generic[Value]):
         self._lock = threading.Lock()
 
     def close(self) -> None:
+        """Give back the room that spilled values took."""
         if self._spill:
             self._spill.close()
 
     def add(self, pairs: Iterable[tuple[int, Value]]) -> None:
+        """Take pairs of a partition and a value, and spill all values if they pass the budget."""
         with self._lock:
             self._combiner.add(pairs)
             if self._combiner.is_full:
                 self._write_spill()
 
     def take(self, partition: int) -> Iterator[Value]:
-        """A partition's values, each forgotten once it is passed on."""
+        """Yield a partition's values, and forget each once it is passed on."""
         with self._lock:
             values = self._combiner.take(partition)[::-1]
         while values:

@@ -22,6 +22,12 @@ REAL = {
 CHOLERA = "V.Cholerae/O1_biovar"
 SCRATCH = FOLDER / "scratch"
 
+AUGUSTUS = "http://deb.debian.org/debian/pool/main/a/augustus/augustus_3.5.0+dfsg.orig.tar.xz"
+BACTOPIA = (
+    "https://raw.githubusercontent.com/bactopia/bactopia-tests/"
+    "05971746ac585daeec29830e29cb3f47aa4faa7e/species/streptococcus_pneumoniae"
+)
+
 
 def _made(name: str, command: str) -> Path:
     """The output of a shell command, kept under a name."""
@@ -86,3 +92,34 @@ def pairs(coverage: int) -> tuple[Path, Path]:
         _made(f"pairs{coverage}_{n}", f"{simulate}; cat mate{n}.fq; rm mate?.fq") for n in (1, 2)
     )
     return first, second
+
+
+def sample(name: str) -> tuple[Path, Path, Path]:
+    """Return the reads, the mates and the reference of "hx", "fly" or "pneumo".
+
+    hx is a simulated human at 4x of chrX. fly is real RNA-seq, and pneumo is real reads of a
+    bacterium whose reference is another strain.
+    """
+    if name == "hx":
+        return resequenced("hx", text("chrX"), pairs=1_000_000, seed=1)
+    if name == "fly":
+        unpack = f"curl -fsSL {AUGUSTUS} | tar xJO --wildcards '*/docs/tutorial2015/data/%s'"
+        reads = [unpack % f"rnaseq{n}.fq" for n in (1, 2)]
+        reference = unpack % "chr2L.sm.fa.gz" + " | gzip -d"
+    else:
+        fetch = f"curl -fsSL {BACTOPIA}/%s | gzip -d"
+        reads = [fetch % f"reads/ERR1438863/main/qc/ERR1438863_R{n}.fastq.gz" for n in (1, 2)]
+        reference = fetch % "assembly/GCF_001457635/main/assembler/GCF_001457635.fna.gz"
+    first, second = (_made(f"{name}_{n}.fq", reads[n - 1]) for n in (1, 2))
+    return first, second, _made(f"{name}_ref.fa", reference)
+
+
+def resequenced(name: str, genome: Path, pairs: int, seed: int) -> tuple[Path, Path, Path]:
+    """Return simulated NovaSeq reads of an individual, their mates, and the genome."""
+    script = shlex.quote(str(Path(__file__).with_name("resequence.py")))
+    simulate = f"{PYTHON} {script} {genome.name} {pairs} {seed} {name}.new"
+    mates = FOLDER / f"{name}_2.fq"
+    command = (
+        f"{simulate}; mv {name}.new_2.fq {mates.name}; cat {name}.new_1.fq; rm {name}.new_1.fq"
+    )
+    return _made(f"{name}_1.fq", command), mates, genome

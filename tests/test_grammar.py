@@ -125,7 +125,7 @@ def test_a_record_past_the_limit_is_refused(monkeypatch):
         fastdoopy.compress(save("in", b"@a\n" + b"A" * (3 << 20)), block_size="64K")
 
 
-@pytest.mark.parametrize("codec", ["columnar", "zstd"])
+@pytest.mark.parametrize("codec", ["columnar", "columnar-max", "zstd"])
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -6,12 +6,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import archives
 import pytest
 import texts
 from conftest import require
 
 import fastdoopy
 from fastdoopy.codecs import Codecs
+from fastdoopy.containers.uc import Provenance
 from fastdoopy.reading.inputs import find_inputs, list_inputs
 
 READS, OTHER_READS = texts.fastq(100), texts.fastq(100, seed=2)
@@ -180,3 +182,24 @@ def test_the_notice_is_short_for_many_files(caplog):
     found("F")
     assert "290 more" in caplog.text
     assert len(caplog.text) < 500
+
+
+def test_a_samples_archive_is_matched_to_its_files_by_their_recorded_names():
+    mates = {"F/R1.fq": READS, "F/R2.fq": texts.fastq(100, mate=2)}
+    make(mates)
+    sources = [Provenance(name[2:], "plain text", len(text)) for name, text in mates.items()]
+    archives.write("F/S.uc", [tuple(mates.values())], members=sources)
+    assert found("F") == ["F/R1.fq", "F/R2.fq"]
+    os.remove("F/R2.fq")
+    assert found("F") == ["F/S.uc"]
+    make({"F/R1.fq": READS + OTHER_READS})
+    with pytest.raises(fastdoopy.UsageError, match="texts differ"):
+        found("F")
+
+
+def test_a_qual_file_is_stored_and_restored_but_holds_no_reads():
+    make({"F/a.fa": FASTA, "F/a.qual": b">a\n40 40 30 20\n"})
+    assert listed("F", wanted="sources")[0] == ["a.fa", "a.qual"]
+    fastdoopy.compress("F/a.qual")
+    assert listed("F", wanted="archives")[0] == ["a.qual.uc"]
+    assert found("F") == found("F/a.fa", "F/a.qual") == ["F/a.fa"]

@@ -19,6 +19,8 @@ class EncodedBlock:
 
     def __init__(self, extents: Sequence[Extent], streams: Sequence[Streams]) -> None:
         self.extents, self._streams = extents, streams
+        self.has_digits = False
+        """Whether decoding has come upon a digit among the bases."""
 
     def prefetch(self, members: Iterable[int], names: Iterable[str]) -> None:
         """Announce the streams that will be needed, so that neighbours can share one read."""

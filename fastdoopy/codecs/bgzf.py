@@ -15,6 +15,7 @@ HEAD_SIZE = len(_HEAD) + _SIZE.size
 
 
 def is_member(head: Bytes) -> bool:
+    """Say whether `head` starts a member of BGZF, and not just one of gzip."""
     return head[:4] == MAGIC and head[10:16] == _HEAD[10:]
 
 
@@ -38,11 +39,12 @@ def compress(text: Bytes, level: int = 1) -> bytes:
 
 
 def member_size(head: Bytes) -> int:
+    """Return the stored size of the member that starts with `head`."""
     return int.from_bytes(head[len(_HEAD) : HEAD_SIZE], "little") + 1
 
 
 def decompress(member: memoryview) -> bytes:
-    """One member's text. Raises ValueError if it is damaged."""
+    """Return one member's text. Raises ValueError if it is damaged."""
     from isal import igzip_lib, isal_zlib
 
     if len(member) < HEAD_SIZE + _FOOT.size:

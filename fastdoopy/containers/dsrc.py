@@ -14,6 +14,8 @@ _PARAMETERS_SIZE = 13
 
 
 class DsrcFile(ListedFrames):
+    """A DSRC 2 file. Opening it checks its header and its footer."""
+
     kind = "DSRC"
 
     def __init__(self, file: File, codecs: Codecs) -> None:

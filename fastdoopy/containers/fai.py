@@ -16,6 +16,8 @@ LONGEST_HEADER = 64 << 10
 
 
 class _Row(NamedTuple):
+    """A line of the index, without the record's name."""
+
     length: int
     start: int
     line_bases: int
@@ -23,14 +25,16 @@ class _Row(NamedTuple):
 
 
 class FastaIndex:
+    """Finds the record, and the base in it, that lie at an offset of a FASTA file."""
+
     def __init__(self, file: File, shortest: int) -> None:
-        """Records of up to `shortest` bases are never entered."""
+        """Read the index beside `file`, if there is one, for the records over `shortest` bases."""
         self._file = file
         rows = (row for row in _read_rows(f"{file.name}.fai") if row.length > shortest)
         self._rows = sorted(rows, key=lambda row: row.start)
 
     def resumption(self, offset: int) -> Extent | None:
-        """Where the first base from `offset` is, if `offset` is inside a long record."""
+        """Return where the first base from `offset` is, if `offset` is inside a long record."""
         place = bisect.bisect_left(self._rows, offset, key=lambda row: row.start)
         if place and (found := self._enter(self._rows[place - 1], offset)):
             return found
@@ -46,13 +50,15 @@ class FastaIndex:
         if base >= row.length or start >= self._file.size:
             return None
         first = max(0, row.start - LONGEST_HEADER)
-        header = b"".join(bytes(self._file.read(first, row.start - first)).splitlines(True)[-1:])
+        lines_before = bytes(self._file.read(first, row.start - first)).splitlines(keepends=True)
+        header = lines_before[-1] if lines_before else b""
         if not header.startswith(b">") or offset <= row.start - len(header):
             return None
         return Extent("fasta", start, 0, 0, None, header[1:].rstrip(b" \t\r\n"), base)
 
 
 def _read_rows(path: str) -> list[_Row]:
+    """Return the usable rows of an index. One that is missing or malformed has none."""
     if storage.exists(path) and 0 < (storage.size(path) or 0) <= LARGEST_INDEX:
         with suppress(ValueError, TypeError, OSError):
             lines = bytes(storage.read_whole(path)).splitlines()

@@ -18,6 +18,8 @@ _LARGEST_BLOCK = 4 << 20
 
 
 class FourMcFile(ListedFrames):
+    """A 4mc or 4mz file. Opening it checks its header and its footer."""
+
     def __init__(self, file: File) -> None:
         with blaming(file.name, "the header"):
             header = file.read(0, _HEADER.size)
@@ -43,6 +45,7 @@ class FourMcFile(ListedFrames):
 
 
 def _block_sizes(file: File, magic: bytes) -> list[int]:
+    """Return the stored size of each block. Raises ValueError if the footer is damaged."""
     size, last_magic, expected = _FOOTER_END.unpack(
         file.read(file.size - _FOOTER_END.size, _FOOTER_END.size)
     )

@@ -14,13 +14,15 @@ from fastdoopy.storage import Bytes, File
 
 
 class Frame(NamedTuple):
+    """Where a frame lies in its file."""
+
     offset: int
     size: int
     number: int = 0
 
 
 class FramedContainer(Container):
-    """A split's text begins with the first frame that starts in it."""
+    """A file of frames. A split's text begins with the first frame that starts in it."""
 
     is_splittable = True
 
@@ -30,10 +32,11 @@ class FramedContainer(Container):
 
     @abstractmethod
     def frames(self, start: int, end: int) -> Iterator[Frame]:
-        """The frames from `start` to the end of the file, for a split that ends at `end`."""
+        """Yield the frames from `start` to the end of the file, for a split that ends at `end`."""
 
     @abstractmethod
-    def decode(self, frame: Frame) -> Iterable[Bytes]: ...
+    def decode(self, frame: Frame) -> Iterable[Bytes]:
+        """Return the text of a frame, in chunks."""
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         decoded = ordered_map(
@@ -53,7 +56,7 @@ class FramedContainer(Container):
 
 
 class ListedFrames(FramedContainer):
-    """Its footer says where its blocks are."""
+    """A file whose frames are blocks, which its footer lists."""
 
     def __init__(self, file: File, first_offset: int, sizes: Sequence[int]) -> None:
         super().__init__(file)
@@ -62,7 +65,7 @@ class ListedFrames(FramedContainer):
 
     @abstractmethod
     def decode_block(self, data: memoryview) -> Bytes:
-        """Raises ValueError if it is damaged."""
+        """Return the text of a block. Raises ValueError if it is damaged."""
 
     def frames(self, start: int, end: int) -> Iterator[Frame]:
         for number in range(bisect.bisect_left(self._offsets, start), self.block_count):

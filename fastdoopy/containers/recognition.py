@@ -12,14 +12,15 @@ from fastdoopy.containers.uc import frame
 from fastdoopy.errors import FastdoopyError
 from fastdoopy.records.detection import FIRST_LOOK, other_format, starts_like_sequences
 
-SIDE_FILE = "an index, checksums or qualities"
+SIDE_FILE = "an index or checksums"
+QUALITY_FILE = "qualities without bases"
 _NOT_SEQUENCES = "not FASTA or FASTQ"
 
 _SEQUENCE_SUFFIXES = (
     *(".fasta", ".fa", ".fna", ".faa", ".ffn", ".frn", ".fas", ".fsa", ".mfa", ".csfasta"),
     *(".fastq", ".fq", ".csfastq"),
 )
-_SIDE_SUFFIXES = (".fai", ".fqi", ".gzi", ".md5", ".md5sum", ".sha1", ".sha256", ".qual")
+_SIDE_SUFFIXES = (".fai", ".fqi", ".gzi", ".md5", ".md5sum", ".sha1", ".sha256")
 _DOCUMENT_SUFFIXES = (".md", ".rst", ".html")  # in which a line may well start with ">"
 
 
@@ -39,6 +40,8 @@ def recognise(path: str, codecs: Codecs, is_named: bool = False, may_open: bool 
     inner_name = without_compression(name)
     if inner_name.endswith(_SIDE_SUFFIXES) and not name.endswith(".uc"):
         return Content(other=SIDE_FILE)
+    if inner_name.endswith(".qual"):
+        return Content(name.endswith(".uc"), QUALITY_FILE)
     if is_named or inner_name.endswith(_SEQUENCE_SUFFIXES):
         return Content(is_archive=name.endswith(".uc"))
     if not may_open:

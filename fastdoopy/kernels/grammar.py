@@ -92,8 +92,8 @@ def _line_end(text: p_u8, at: i64, size: i64) -> i64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _copy_letters(source: p_u8, size: i64, target: p_u8, barrier: u8) -> i64:
-    """Count the leading bytes from `!` to `~` that are not `barrier`, and copy them.
+def _copy_letters(source: p_u8, size: i64, target: p_u8, lowest: u8, barrier: u8) -> i64:
+    """Count the leading bytes from `lowest` to `~` that are not `barrier`, and copy them.
 
     `target` is null, or has room for `size` bytes.
     """
@@ -102,12 +102,12 @@ def _copy_letters(source: p_u8, size: i64, target: p_u8, barrier: u8) -> i64:
         piece: Vector = load_vector(source + at)
         if target:
             store_vector(target + at, piece)
-        outside: Vector = (piece - repeated(ord("!"))) | (piece + repeated(1))
+        outside: Vector = (piece - repeated(lowest)) | (piece + repeated(1))
         stops: u32 = top_bits(outside | equal(piece, repeated(barrier)))
         if stops:
             return at + trailing_zeros(stops)
         at += VECTOR_SIZE
-    while at < size and ord("!") <= source[at] <= ord("~") and source[at] != barrier:
+    while at < size and lowest <= source[at] <= ord("~") and source[at] != barrier:
         if target:
             target[at] = source[at]
         at += 1
@@ -175,6 +175,7 @@ class Parser:
     lines = cython.declare(i64, visibility="readonly")
     rows = cython.declare(i64, visibility="readonly")
     is_cut = cython.declare(cython.bint, visibility="readonly")  # its last record goes on
+    has_symbols = cython.declare(cython.bint, visibility="readonly")  # a base is below "A"
 
     source: memoryview
     text: p_u8
@@ -247,6 +248,7 @@ class Parser:
 
     @property
     def fault(self) -> str | None:
+        """What is wrong with the text, if anything is."""
         if not self.complaint:
             return None
         complaint: bytes = self.complaint
@@ -254,7 +256,7 @@ class Parser:
         return complaint.decode().format(found=self.found, expected=self.expected, byte=byte)
 
     def result(self) -> dict[str, memoryview]:
-        """The filled part of each buffer, as bytes."""
+        """Return the filled part of each buffer, as bytes."""
         sizes = {
             "names": self.name_bytes,
             "bases": self.base_count,
@@ -341,7 +343,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _fastq_record(self) -> i64:
-        """Returns how many lines its quality takes."""
+        """Parse one record, and return how many lines its quality takes."""
         first_base: i64 = self.base_count
         name: i64 = self.at + 1
         name_size: i64 = self._header()
@@ -352,7 +354,7 @@ class Parser:
                 return self._fail("the file ends inside a record, before its '+' line", 0, 0)
             if self._next() == ord("@"):
                 return self._fail("a record has no '+' line before this header", 0, 0)
-            count: i64 = self._letters(self.bases, self.base_count, 0)
+            count: i64 = self._bases(0)
             self.base_count += count
             if count:
                 last_step = self._step(BASES, count)
@@ -377,6 +379,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _quality(self, first: i64, length: i64) -> i64:
+        """Parse the `length` values that go with the bases from `first`, and count their lines."""
         line_count: i64 = 0
         have: i64 = 0
         last_step: i64 = -1
@@ -390,7 +393,7 @@ class Parser:
                     have,
                     length,
                 )
-            count: i64 = self._letters(self.qualities, first + have, 0)
+            count: i64 = self._letters(self.qualities, first + have, ord("!"), 0)
             if have + count > length:
                 if byte == ord("@") and self.lines > last_line:  # the next record's header
                     self.lines, count = last_line, 0
@@ -423,6 +426,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _repeats(self, name: i64, name_size: i64) -> cython.bint:
+        """Say whether the text here repeats the name that is at offset `name`."""
         return (
             self.at + name_size <= self.size
             and memcmp(self.text + self.at, self.text + name, name_size) == 0
@@ -458,7 +462,7 @@ class Parser:
                 return self._fail_at_separator()
             else:
                 while True:
-                    count: i64 = self._letters(self.bases, self.base_count, ord(">"))
+                    count: i64 = self._bases(ord(">"))
                     if self.at > cut and count:
                         if self._is_long(record, longest):
                             count -= self._cut(max(cut, self.at - count))
@@ -490,6 +494,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_long(self, record: i64, longest: i64) -> cython.bint:
+        """Say whether the record that starts at `record` takes more than `longest` bytes."""
         reach: i64 = record + longest + 1
         if reach <= self.at:
             return True
@@ -599,9 +604,23 @@ class Parser:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _letters(self, column: p_u8, used: i64, barrier: u8) -> i64:
+    def _bases(self, barrier: u8) -> i64:
+        """Pass a run of bases, and return its length. Note whether it has more than letters."""
+        count: i64 = self._letters(self.bases, self.base_count, ord("A"), 0)
+        if self._next() > ord(" "):
+            self.has_symbols = True
+            count += self._letters(self.bases, self.base_count + count, ord("!"), barrier)
+        return count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _letters(self, column: p_u8, used: i64, lowest: u8, barrier: u8) -> i64:
+        """Pass a run of letters, copy it to a column if that is wanted, and return its length."""
         target: p_u8 = column + used if column else cython.NULL
-        count: i64 = _copy_letters(self.text + self.at, self.size - self.at, target, barrier)
+        rest: i64 = self.size - self.at
+        count: i64 = _copy_letters(self.text + self.at, rest, target, lowest, barrier)
         self.at += count
         return count
 
@@ -633,6 +652,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _literal(self, size: i64) -> cython.void:
+        """Pass `size` bytes that belong to no column, and keep them in the layout."""
         if self.literal_bytes + size <= self.literal_room and size:
             memcpy(self.literals + self.literal_bytes, self.text + self.at, size)
         self.literal_bytes += size
@@ -688,7 +708,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _pass_ending(self, ending: u32, size: i64) -> cython.bint:
-        """A line's ending is part of its last step. A blank line needs a step for the purpose."""
+        """Add a line's ending to its last step. A blank line gets a step for the purpose."""
         if self.at == 0 or _is_line_end(self.text[self.at - 1]):
             self._step(LITERAL, 0)
         if self.step_count <= self.step_room:
@@ -702,7 +722,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _skip_bom(self) -> cython.bint:
-        """Joined files carry byte order marks on any line."""
+        """Pass a byte order mark, if one is here. Joined files carry them on any line."""
         if self._next() != 0xEF or self.at + BOM_SIZE > self.size:
             return False
         if self.text[self.at + 1] != 0xBB or self.text[self.at + 2] != 0xBF:

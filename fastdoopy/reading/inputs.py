@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.containers.recognition import SIDE_FILE, Content, recognise
+from fastdoopy.containers.recognition import QUALITY_FILE, SIDE_FILE, Content, recognise
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage import Paths, Status
 
@@ -86,7 +86,7 @@ def list_inputs(paths: Paths, codecs: Codecs, wanted: Wanted = "reads") -> Listi
         UsageError: As for `find_inputs`.
     """
     arguments = [each for path in storage.as_texts(paths) for each in storage.choices(path)]
-    search = _Search(codecs)
+    search = _Search(codecs, wanted)
     if (folder := _expanded_folder(arguments)) is not None:
         search.add(f"{folder or os.curdir}/*", arguments, folder)
     else:
@@ -122,8 +122,8 @@ def log_passed_over(passed_over: Sequence[PassedOver]) -> None:
 class _Search:
     """Collects the sequence files of one argument after another."""
 
-    def __init__(self, codecs: Codecs) -> None:
-        self._codecs = codecs
+    def __init__(self, codecs: Codecs, wanted: Wanted) -> None:
+        self._codecs, self._wanted = codecs, wanted
         self.found: list[Found] = []
         self.passed_over: list[PassedOver] = []
         self._reached: dict[object, str] = {}  # how each file or folder was first come upon
@@ -134,9 +134,9 @@ class _Search:
         """Add a file that was named. Among others, a side file is taken for the shell's doing."""
         content = Content()
         if (status := storage.status(path)) and not storage.is_pipe(path):
-            content = recognise(path, self._codecs, is_named=True)
-            if content.other == SIDE_FILE and not is_alone:
-                self.passed_over.append(PassedOver(path, SIDE_FILE))
+            content = self._recognise(path, is_named=True)
+            if content.other in (SIDE_FILE, QUALITY_FILE) and not is_alone:
+                self.passed_over.append(PassedOver(path, content.other))
                 return
             identity = _identity(path, status)
             if identity not in self._named and self._is_repeat(path, status):
@@ -152,7 +152,7 @@ class _Search:
         # A file's own name is preferred to a link's.
         for path, status in sorted(files, key=lambda file: bool(file[1] and file[1].is_link)):
             is_readable = status is not None and status.kind == "file"
-            content = recognise(path, self._codecs, may_open=is_readable)
+            content = self._recognise(path, may_open=is_readable)
             if content.other:
                 self.passed_over.append(PassedOver(path, content.other))
             elif status is None or not self._is_repeat(path, status):
@@ -161,6 +161,12 @@ class _Search:
         self.found += [kept.pop(path) for path, _ in files if path in kept]
         if len(self.found) == found and self._repeats == repeats:
             raise _no_input(argument, self.passed_over[passed_over:])
+
+    def _recognise(self, path: str, is_named: bool = False, may_open: bool = True) -> Content:
+        content = recognise(path, self._codecs, is_named, may_open)
+        if content.other == QUALITY_FILE and self._wanted != "reads":
+            return content._replace(other=None)  # it is data, to be stored and restored
+        return content
 
     def _walk(
         self, path: str, status: Status | None, depth: int

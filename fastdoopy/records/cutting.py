@@ -52,12 +52,12 @@ class Cutter:
             )
 
     def following(self) -> Iterator[Block]:
-        """After the split's own blocks, the rest of a record that it handed over."""
+        """After the split's own blocks, yield the rest of a record that it handed over."""
         while self._next.resumes:
             yield self._next_block()
 
     def _to_boundary(self) -> int:
-        """How far into the window the next split's records may start."""
+        """Return how far into the window the next split's records may start."""
         boundary = self._stream.boundary
         return LARGEST_TEXT if boundary is None else boundary + 1 - self._window.start
 
@@ -75,13 +75,15 @@ class Cutter:
             is_last=is_all and parser.at == len(text),
         )
         block = Block.parsed(extent, text[: parser.at], parser, self._columns)
-        if block.layout is None:  # else the text is being stored, whatever it means
+        is_being_stored = block.layout is not None
+        if parser.has_symbols and not is_being_stored:
             refuse_digits(self._stream.name, block.batch)
         self._window.advance(parser.at, parser.lines)
         self._next = _following(extent, parser)
         return block
 
     def _parse(self, resumed_name: bytes | None) -> tuple[memoryview, bool, Parser]:
+        """Parse the next block, looking further ahead until its end is in view."""
         cut = self._block_size - self._window.start % self._block_size
         if (handover := self._stream.handover) and handover.start > self._window.start:
             cut = min(cut, handover.start - self._window.start)
@@ -136,7 +138,7 @@ class Cutter:
         self._window.advance(found)
 
     def _guess(self, start: int) -> int:
-        """The first place in the window from `start` at which FASTQ records seem to begin.
+        """Return the first place in the window from `start` where FASTQ records seem to begin.
 
         It depends on the text from `start - 1` alone, so the split before can repeat it.
         """
@@ -167,6 +169,7 @@ class Cutter:
 
 
 def _following(extent: Extent, parser: Parser) -> Extent:
+    """Return the extent, still empty, of the block after the one that `parser` has read."""
     number = extent.first_record
     if number is not None:
         number += extent.rows - extent.is_cut

@@ -30,6 +30,8 @@ class TextStream(ABC):
 
 
 class ChunkStream(TextStream):
+    """A text that comes as chunks of any size."""
+
     def __init__(self, name: str, chunks: Iterable[Bytes]) -> None:
         self.name, self._chunks = name, filter(None, chunks)
         self._rest = memoryview(b"")
@@ -51,18 +53,19 @@ class Window:
         self._line = 1
 
     def peek(self, size: int) -> tuple[memoryview, bool]:
-        """Up to `size` bytes, which stay valid, and whether the text ends with them."""
+        """Return up to `size` bytes, which stay valid, and whether the text ends with them."""
         if len(self._text) <= size and not self._has_all:
             self._fill(allocate(size + 1))
         return self._text[:size], len(self._text) <= size
 
     def advance(self, size: int, lines: int = 0) -> None:
+        """Move past `size` bytes, which hold `lines` lines."""
         self._text = self._text[size:]
         self.start += size
         self._line += lines
 
     def error(self, lines: int, cause: str) -> FormatError:
-        """An error that lies some lines into the window."""
+        """Return an error that lies some lines into the window."""
         if self.stream.is_first:
             return FormatError(self.stream.name, self._line + lines, cause)
         return FormatError(self.stream.name, None, cause)

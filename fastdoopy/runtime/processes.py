@@ -31,12 +31,16 @@ class ProgramFailedError(Exception):
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
+    """Make a folder in $TMPDIR that only this user can enter, and remove it at the end."""
     with tempfile.TemporaryDirectory(prefix="fastdoopy-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
 def resolve(command: Sequence[str]) -> list[str]:
-    """The command with its program, and any script or other file, named from the root."""
+    """Return the command with absolute paths for its program and for any file that it names.
+
+    Raises ProgramMissingError if the program is not found.
+    """
     program = shutil.which(os.path.expanduser(command[0]))
     if program is None:
         raise ProgramMissingError(f"the program {command[0]!r} was not found")
@@ -44,7 +48,7 @@ def resolve(command: Sequence[str]) -> list[str]:
 
 
 def rooted(arguments: Sequence[str]) -> tuple[str, ...]:
-    """Arguments that still name the same files when a program runs in another folder."""
+    """Return arguments that still name the same files when a program runs in another folder."""
     return tuple(
         os.path.abspath(word) if ("." in word or "/" in word) and os.path.isfile(word) else word
         for word in arguments
@@ -59,7 +63,11 @@ def run(
     stdin: Path | None = None,
     stdout: Path | None = None,
 ) -> None:
-    """Run a resolved command in `folder`. A failure quotes its exit status and standard error."""
+    """Run a resolved command in `folder`. It is stopped after `timeout` seconds.
+
+    Raises ProgramMissingError if it cannot start, and ProgramFailedError, which quotes its exit
+    status and standard error, if it does not succeed.
+    """
     name = os.path.basename(command[0])
     with ExitStack() as stack:
         # Files, unlike pipes, never fill up and stall the program.
@@ -93,7 +101,7 @@ def run(
 
 
 def _excerpt(messages: IO[bytes]) -> str:
-    """Their start and their end, on one line. Some programs follow the error with their usage."""
+    """Return the start and end of the messages on one line, since the error may be at either."""
     size = messages.seek(0, os.SEEK_END)
     messages.seek(0)
     text = messages.read(2 * QUOTED_BYTES)

@@ -148,11 +148,12 @@ def resolve(pattern: str) -> list[str]:
 
 
 def expand(paths: Paths) -> list[str]:
-    """The files that some paths, folders and globs name. Each must name at least one."""
+    """Return the files, of any kind, that some paths, folders and globs name."""
     return [file for pattern in as_texts(paths) for file in _files(pattern)]
 
 
 def expand_one(path: Paths) -> str:
+    """Return the one file that a path or a glob names. Raises UsageError if there are more."""
     files = expand(path)
     if len(files) > 1:
         raise UsageError(f"one input is needed, but there are {len(files)}: {files[0]}, {files[1]}")
@@ -160,7 +161,7 @@ def expand_one(path: Paths) -> str:
 
 
 def contents(folder: str) -> list[str]:
-    """What a folder holds, but for hidden files and side files."""
+    """Return what a folder holds, but for hidden files and side files."""
     return [
         os.path.join(folder, name)
         for name in sorted(file_system(folder).children(folder) or [])

@@ -37,9 +37,10 @@ class _Runs(NamedTuple):
     columns: Sequence[memoryview]
     """The gaps and lengths of lower case, and then the gaps, lengths and letters of the others."""
 
-    def apply_to(self, bases: memoryview) -> memoryview:
+    def apply_to(self, bases: memoryview, block: ColumnarBlock) -> memoryview:
         """Write the runs into upper-case bases, and return those."""
         lower_gaps, lower_lengths, gaps, lengths, letters = self.columns
+        block.note_letters(letters.cast("B"))  # each is a wider integer, padded with zeros
         packing.apply_runs(bases, lower_gaps, lower_lengths, None)
         packing.apply_runs(bases, gaps, lengths, letters)
         return bases
@@ -153,10 +154,12 @@ def _read_member(block: ColumnarBlock, member: int) -> dict[int, memoryview]:
     bundle, offsets = block.bundle(member, "bases"), block.offsets(member)
     method = bundle.method(Method.PACKED, Method.MATCHES, Method.PAIRED_MATCHES, *GENERAL_METHODS)
     if method in GENERAL_METHODS:
-        return {member: strings.read(bundle, method, offsets[-1], offsets)}
+        bases = strings.read(bundle, method, offsets[-1], offsets)
+        block.note_letters(bases)
+        return {member: bases}
     if method == Method.PACKED:
         runs = _Runs(_read_thymine(bundle), [bundle.column() for _ in range(5)])
-        return {member: runs.apply_to(_read_packed(bundle, offsets[-1], runs.thymine))}
+        return {member: runs.apply_to(_read_packed(bundle, offsets[-1], runs.thymine), block)}
     bundles = {member: bundle}
     if method == Method.PAIRED_MATCHES:
         mate = bundle.number()
@@ -185,7 +188,7 @@ def _read_matches(block: ColumnarBlock, bundles: dict[int, BundleReader]) -> dic
         scripts.append((columns, _read_packed(bundle, literal_count, runs[-1].thymine), cells))
     offsets = [block.offsets(member) for member in group]
     bases = replay(scripts, offsets, bytes(own.thymine for own in runs))
-    return {member: runs[place].apply_to(bases[place]) for place, member in enumerate(group)}
+    return {member: runs[place].apply_to(bases[place], block) for place, member in enumerate(group)}
 
 
 def _read_thymine(bundle: BundleReader) -> int:

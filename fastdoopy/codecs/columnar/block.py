@@ -2,6 +2,7 @@
 
 from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, Method
+from fastdoopy.kernels.grammar import find_digit
 
 
 class ColumnarBlock:
@@ -18,6 +19,10 @@ class ColumnarBlock:
         resumed_name = extent.resumed_name if name == "names" else None
         text_size = extent.size + len(resumed_name or b"")
         return BundleReader(self._encoded.stream(member, name), text_size)
+
+    def note_letters(self, letters: memoryview) -> None:
+        """Look for digits in the bases that were not packed, which spares a search of them all."""
+        self._encoded.has_digits |= find_digit(letters) >= 0
 
     def offsets(self, member: int) -> memoryview:
         """Return where each row starts in a member's bases, and in its qualities."""

@@ -13,7 +13,6 @@ from fastdoopy.containers.uc.index import Index
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.errors import UsageError, blaming
 from fastdoopy.records.batch import Batch, Format
-from fastdoopy.records.residues import refuse_digits
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
@@ -155,10 +154,7 @@ class Archive(Container):
 
     def block_batches(self, entry: BlockEntry, columns: frozenset[str]) -> tuple[Batch, ...]:
         """Return each member's batch for one block."""
-        batches = read_batches(self.file, entry, self.codec(entry), self._member_numbers, columns)
-        for batch in batches:
-            refuse_digits(self.name, batch)
-        return batches
+        return read_batches(self.file, entry, self.codec(entry), self._member_numbers, columns)
 
     def block_texts(self, entry: BlockEntry) -> tuple[memoryview, ...]:
         """Return each member's text for one block."""

@@ -10,6 +10,7 @@ from fastdoopy.containers.uc.entry import BlockEntry, checksum
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
+from fastdoopy.records.residues import refuse_digits
 from fastdoopy.storage import Bytes, File
 
 
@@ -39,15 +40,22 @@ def read_batches(
     columns: frozenset[str],
 ) -> tuple[Batch, ...]:
     """Return some columns of some members of a block, fetching no more than the codec needs."""
-    with blaming(file.name, f"block {entry.number}"):
-        if isinstance(codec, ColumnarCodec):
-            return tuple(codec.read(_BlockInFile(file, entry, codec), members, columns))
-    texts = read_texts(file, entry, codec, members)
-    with blaming(file.name, f"block {entry.number}"):
-        return tuple(
-            parse_block(text, entry.members[member].extent, columns).batch
-            for member, text in zip(members, texts, strict=True)
-        )
+    if isinstance(codec, ColumnarCodec):
+        with blaming(file.name, f"block {entry.number}"):
+            block = _BlockInFile(file, entry, codec)
+            batches = codec.read(block, members, columns)
+        if not block.has_digits:
+            return tuple(batches)
+    else:
+        texts = read_texts(file, entry, codec, members)
+        with blaming(file.name, f"block {entry.number}"):
+            batches = [
+                parse_block(text, entry.members[member].extent, columns).batch
+                for member, text in zip(members, texts, strict=True)
+            ]
+    for batch in batches:
+        refuse_digits(file.name, batch)
+    return tuple(batches)
 
 
 class _StreamPlace(NamedTuple):

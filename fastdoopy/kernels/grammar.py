@@ -103,7 +103,9 @@ def _copy_letters(source: p_u8, size: i64, target: p_u8, lowest: u8, barrier: u8
         if target:
             store_vector(target + at, piece)
         outside: Vector = (piece - repeated(lowest)) | (piece + repeated(1))
-        stops: u32 = top_bits(outside | equal(piece, repeated(barrier)))
+        if barrier:
+            outside |= equal(piece, repeated(barrier))
+        stops: u32 = top_bits(outside)
         if stops:
             return at + trailing_zeros(stops)
         at += VECTOR_SIZE
@@ -327,9 +329,9 @@ class Parser:
                 comment_is_safe = quality_lines == 1
             elif _is_comment(byte) and comment_is_safe:
                 self._literal_line()
-            elif self._is_grep_separator():
-                return self._fail_at_separator()
             elif not self._skip_bom() and not self._end_line():
+                if self._is_grep_separator():
+                    return self._fail_at_separator()
                 return self._fail(
                     "expected a header that starts with '@', found {byte}; "
                     "the quality before it may be longer than its sequence",
@@ -608,9 +610,16 @@ class Parser:
         """Pass a run of bases, and return its length. Note whether it has more than letters."""
         count: i64 = self._letters(self.bases, self.base_count, ord("A"), 0)
         if self._next() > ord(" "):
-            self.has_symbols = True
-            count += self._letters(self.bases, self.base_count + count, ord("!"), barrier)
+            count += self._bases_with_symbols(self.base_count + count, barrier)
         return count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _bases_with_symbols(self, used: i64, barrier: u8) -> i64:
+        """Pass the rest of such a run. Inlining this rare case would slow the usual one."""
+        self.has_symbols = True
+        return self._letters(self.bases, used, ord("!"), barrier)
 
     @cython.cfunc
     @cython.inline

@@ -103,9 +103,9 @@ def sample(name: str) -> tuple[Path, Path, Path]:
     if name == "hx":
         return resequenced("hx", text("chrX"), pairs=1_000_000, seed=1)
     if name == "fly":
-        unpack = f"curl -fsSL {AUGUSTUS} | tar xJO --wildcards '*/docs/tutorial2015/data/%s'"
-        reads = [unpack % f"rnaseq{n}.fq" for n in (1, 2)]
-        reference = unpack % "chr2L.sm.fa.gz" + " | gzip -d"
+        unpack = f"curl -fsSL {AUGUSTUS} | tar xJO --wildcards '*/%s'"
+        reads = [unpack % f"docs/tutorial2015/data/rnaseq{n}.fq" for n in (1, 2)]
+        reference = unpack % "examples/chr2L/chr2L.sm.fa.gz" + " | gzip -d"
     else:
         fetch = f"curl -fsSL {BACTOPIA}/%s | gzip -d"
         reads = [fetch % f"reads/ERR1438863/main/qc/ERR1438863_R{n}.fastq.gz" for n in (1, 2)]

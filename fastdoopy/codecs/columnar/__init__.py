@@ -36,7 +36,7 @@ class ColumnarCodec(BlockCodec):
             {
                 "names": names[member],
                 "lengths": _encode_lengths(block),
-                "bases": bases[member],
+                "bases": bases[member].stream,
                 "qualities": qualities[member],
                 "layout": _encode_layout(block),
             }

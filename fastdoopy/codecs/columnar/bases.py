@@ -1,15 +1,16 @@
-"""The bases' stream: packed at two bits each or, for `columnar-max`, as matches with earlier reads.
+"""The bases' stream: packed, placed on a genome or, for `columnar-max`, matched with earlier reads.
 
-Both leave out lower case and letters such as N, which are stored beside them as runs.
+All three leave out lower case and letters such as N, which are stored beside them as runs.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from fastdoopy.codecs import zstd
-from fastdoopy.codecs.columnar import models, strings
+from fastdoopy.codecs.columnar import models, placed, strings
 from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
+from fastdoopy.codecs.columnar.placed import Genome, GenomeSource, PlacedBases
 from fastdoopy.codecs.columnar.strings import GENERAL_METHODS, Coded, Shape
 from fastdoopy.kernels import matches, packing
 from fastdoopy.kernels.replay import replay
@@ -25,6 +26,8 @@ LEAST_MATE_FRACTION = 1 / 3  # of the longer mate's bases; a shorter read is an 
 _BASE_MODEL = Shape(bytes(range(256)), 1, 12, bytes(byte >> 4 for byte in range(256)))
 _DEEP_BASE_MODEL = _BASE_MODEL._replace(classes=bytes(range(256)))  # after the four before it
 
+_METHODS_WITHOUT_GENOME = (Method.PACKED, Method.MATCHES, Method.PAIRED_MATCHES, *GENERAL_METHODS)
+
 Script = tuple[list[memoryview], memoryview, int]
 """What `matches.parse` makes of one member: its columns, its literals and its number of cells."""
 
@@ -37,7 +40,7 @@ class _Runs(NamedTuple):
     columns: Sequence[memoryview]
     """The gaps and lengths of lower case, and then the gaps, lengths and letters of the others."""
 
-    def apply_to(self, bases: memoryview, block: ColumnarBlock) -> memoryview:
+    def apply_to(self, bases: memoryview, block: "_Block") -> memoryview:
         """Write the runs into upper-case bases, and return those."""
         lower_gaps, lower_lengths, gaps, lengths, letters = self.columns
         block.note_letters(letters.cast("B"))  # each is a wider integer, padded with zeros
@@ -46,28 +49,88 @@ class _Runs(NamedTuple):
         return bases
 
 
-def encode_bases(columns: Sequence[Column], is_fastq: bool, is_thorough: bool) -> list[bytes]:
-    """Return the stream of each member of a block, given the bases of each."""
-    runs = [_find_runs(column.data) for column in columns]
-    streams = [_quickly(column, own, is_fastq) for column, own in zip(columns, runs, strict=True)]
+_NO_RUNS = _Runs(ord("T"), [memoryview(b"").cast("I")] * 5)
+
+
+class _Member(NamedTuple):
+    """A member whose bases suit two bits each."""
+
+    number: int
+    column: Column
+    runs: _Runs
+
+
+class EncodedBases(NamedTuple):
+    """The bases of one member of a block."""
+
+    stream: bytes
+    placed_rows: int = 0
+    """How many rows lie, wholly or in part, on the genome. With none, reading needs no genome."""
+
+
+def encode_bases(
+    columns: Sequence[Column], is_fastq: bool, is_thorough: bool, genome: Genome | None = None
+) -> list[EncodedBases]:
+    """Encode each member of a block, given the bases of each.
+
+    With a `genome`, which must have its index, reads are placed on it if that makes them smaller.
+    """
+    encoded: dict[int, EncodedBases] = {}
+    packable: dict[int, _Member] = {}
+    for number, column in enumerate(columns):
+        if runs := _find_runs(column.data):
+            packable[number] = _Member(number, column, runs)
+        else:
+            encoded[number] = EncodedBases(_as_letters(column))
+    for numbers in _mate_groups({number: len(columns[number].data) for number in packable}):
+        group = [packable[number] for number in numbers]
+        best = list(map(EncodedBases, _without_genome(group, is_fastq, is_thorough)))
+        if genome and (on_genome := _on_genome(group, genome, is_thorough)):
+            best = min(best, on_genome, key=lambda each: sum(len(own.stream) for own in each))
+        encoded.update(zip(numbers, best, strict=True))
+    return [encoded[number] for number in range(len(columns))]
+
+
+def _without_genome(group: Sequence[_Member], is_fastq: bool, is_thorough: bool) -> list[bytes]:
+    """Return the streams of one member or two mates, packed or as matches."""
+    streams = [_as_packed(member, is_fastq) for member in group]
     if not is_thorough:
         return streams
-    packable = {member: own for member, own in enumerate(runs) if own}
-    for group in _assembly_groups({member: len(columns[member].data) for member in packable}):
-        scripts = matches.parse(
-            [columns[member].data for member in group],
-            [columns[member].offsets for member in group],
-        )
-        if scripts is None:
-            continue
-        matched = [
-            _with_matches(script, packable[member], member, group)
-            for member, script in zip(group, scripts, strict=True)
-        ]
-        if sum(map(len, matched)) < sum(len(streams[member]) for member in group):
-            for member, stream in zip(group, matched, strict=True):
-                streams[member] = stream
-    return streams
+    scripts = matches.parse(
+        [member.column.data for member in group], [member.column.offsets for member in group]
+    )
+    if scripts is None:
+        return streams
+    numbers = [member.number for member in group]
+    matched = [
+        _with_matches(script, member.runs, member.number, numbers)
+        for member, script in zip(group, scripts, strict=True)
+    ]
+    return min(streams, matched, key=lambda each: sum(map(len, each)))
+
+
+def _on_genome(
+    group: Sequence[_Member], genome: Genome, is_thorough: bool
+) -> list[EncodedBases] | None:
+    """Encode one member or two mates as placed bases, or return None if they do not fit."""
+    placements = placed.place(genome, [member.column for member in group])
+    if placements is None or not any(placement.placed_rows for placement in placements):
+        return None
+    literals = [
+        _Member(member.number, placement.literals, _NO_RUNS)
+        for member, placement in zip(group, placements, strict=True)
+    ]
+    literal_streams = _without_genome(literals, False, is_thorough)
+    encoded = []
+    for member, placement, rest in zip(group, placements, literal_streams, strict=True):
+        bundle = BundleWriter()
+        bundle.number(Method.PLACED, group[0].number, member.runs.thymine)
+        for values in member.runs.columns:
+            bundle.either_column(values, is_thorough, may_differ=False)
+        placement.write(bundle, is_thorough)
+        bundle.attachment(rest)
+        encoded.append(EncodedBases(bundle.finish(), placement.placed_rows))
+    return encoded
 
 
 def _find_runs(bases: memoryview) -> _Runs | None:
@@ -80,8 +143,8 @@ def _find_runs(bases: memoryview) -> _Runs | None:
     return None
 
 
-def _assembly_groups(sizes: dict[int, int]) -> list[list[int]]:
-    """Group the members, given the bases in each, that are to share an assembly.
+def _mate_groups(sizes: dict[int, int]) -> list[list[int]]:
+    """Group the members, given the bases in each, that are to be coded together.
 
     The two largest are taken to be mates, unless one is far smaller. Any other is alone.
     """
@@ -92,12 +155,16 @@ def _assembly_groups(sizes: dict[int, int]) -> list[list[int]]:
     return [[member] for member in largest_first]
 
 
-def _quickly(column: Column, runs: _Runs | None, is_fastq: bool) -> bytes:
-    """Return a stream of packed bases or, without runs, of letters."""
+def _as_letters(column: Column) -> bytes:
+    """Return a stream in a general method."""
     bundle = BundleWriter()
-    if runs is None:
-        models.code_letters(column).write(bundle)
-        return bundle.finish()
+    models.code_letters(column).write(bundle)
+    return bundle.finish()
+
+
+def _as_packed(member: _Member, is_fastq: bool) -> bytes:
+    """Return a stream of packed bases."""
+    column, runs, bundle = member.column, member.runs, BundleWriter()
     bundle.number(Method.PACKED, runs.thymine)
     for values in runs.columns:
         bundle.column(values, may_differ=False)
@@ -140,19 +207,89 @@ def _code_packed(packed: memoryview, any_saving_counts: bool) -> Coded:
     return strings.smallest(*candidates) if any_saving_counts else candidates[0]
 
 
-def read_bases(block: ColumnarBlock, members: Sequence[int]) -> list[memoryview]:
-    """Return the joined bases of some members of a block."""
+def read_bases(
+    block: ColumnarBlock, members: Sequence[int], genome: GenomeSource = placed.no_genome
+) -> list[memoryview]:
+    """Return the joined bases of some members of a block.
+
+    `genome` is called only for placed bases, and need not give an index. Raises
+    `placed.WrongGenomeError` if it is not the genome that they were placed on.
+    """
+    reader = _PlacedReader(block, genome)
     decoded: dict[int, memoryview] = {}
     for member in members:
         if member not in decoded:
-            decoded |= _read_member(block, member)
+            bundle = block.bundle(member, "bases")
+            method = bundle.method(Method.PLACED, *_METHODS_WITHOUT_GENOME)
+            if method == Method.PLACED:
+                decoded[member] = reader.read(member, bundle)
+            else:
+                decoded |= _read_member(block, member, bundle, method)
     return [decoded[member] for member in members]
 
 
-def _read_member(block: ColumnarBlock, member: int) -> dict[int, memoryview]:
-    """Decode a member's bases, and those of any mate that shares its assembly."""
-    bundle, offsets = block.bundle(member, "bases"), block.offsets(member)
-    method = bundle.method(Method.PACKED, Method.MATCHES, Method.PAIRED_MATCHES, *GENERAL_METHODS)
+class _Opened(NamedTuple):
+    """A stream of placed bases, read up to its literals."""
+
+    runs: _Runs
+    bases: PlacedBases
+    literals: memoryview
+    """A whole stream of their own."""
+
+
+class _PlacedReader:
+    """Reads placed bases. To the other methods, it is a block whose bases are their literals."""
+
+    def __init__(self, block: ColumnarBlock, genome: GenomeSource) -> None:
+        self._block, self._genome, self.extents = block, genome, block.extents
+        self._opened: dict[int, _Opened] = {}
+        self._literals: dict[int, memoryview] = {}
+
+    def read(self, member: int, bundle: BundleReader) -> memoryview:
+        """Return a member's bases, from a stream whose method has just been read."""
+        runs, bases, _ = self._open(member, bundle)
+        if member not in self._literals:
+            literals = self.bundle(member, "bases")
+            method = literals.method(*_METHODS_WITHOUT_GENOME)
+            self._literals |= _read_member(self, member, literals, method)
+        letters = bases.rebuild(self._genome(), self._literals[member], runs.thymine)
+        bases.check(runs.apply_to(letters, self._block))
+        return letters
+
+    def bundle(self, member: int, name: str) -> BundleReader:
+        """Open the stream of a member's literals."""
+        return BundleReader(self._open(member).literals, self.extents[member].size)
+
+    def offsets(self, member: int) -> memoryview:
+        """Return where each row starts in a member's literals."""
+        return self._open(member).bases.literal_offsets
+
+    def note_letters(self, letters: memoryview) -> None:
+        """Do nothing, since only the two bits of a literal's code reach the bases."""
+
+    def _open(self, member: int, bundle: BundleReader | None = None) -> _Opened:
+        if member not in self._opened:
+            if bundle is None:
+                bundle = self._block.bundle(member, "bases")
+                bundle.method(Method.PLACED)
+            mate, thymine = bundle.number(), _read_thymine(bundle)
+            if mate > member:
+                raise ValueError("a member's bases name a mate that is not theirs")
+            mates = self._open(mate).bases if mate < member else None
+            runs = _Runs(thymine, [bundle.either_column() for _ in range(5)])
+            bases = PlacedBases(bundle, self._block.offsets(member), mates)
+            self._opened[member] = _Opened(runs, bases, bundle.attachment())
+        return self._opened[member]
+
+
+_Block = ColumnarBlock | _PlacedReader
+
+
+def _read_member(
+    block: _Block, member: int, bundle: BundleReader, method: Method
+) -> dict[int, memoryview]:
+    """Decode a member's bases without a genome, and those of any mate that shares its assembly."""
+    offsets = block.offsets(member)
     if method in GENERAL_METHODS:
         bases = strings.read(bundle, method, offsets[-1], offsets)
         block.note_letters(bases)
@@ -167,7 +304,7 @@ def _read_member(block: ColumnarBlock, member: int) -> dict[int, memoryview]:
     return _read_matches(block, bundles)
 
 
-def _open_mate(block: ColumnarBlock, member: int, mate: int) -> BundleReader:
+def _open_mate(block: _Block, member: int, mate: int) -> BundleReader:
     """Open the stream of the mate that a member names, and check that it names the member."""
     if mate != member and mate < len(block.extents):
         bundle = block.bundle(mate, "bases")
@@ -177,7 +314,7 @@ def _open_mate(block: ColumnarBlock, member: int, mate: int) -> BundleReader:
     raise ValueError("a member's bases name a mate that is not theirs")
 
 
-def _read_matches(block: ColumnarBlock, bundles: dict[int, BundleReader]) -> dict[int, memoryview]:
+def _read_matches(block: _Block, bundles: dict[int, BundleReader]) -> dict[int, memoryview]:
     """Decode the members that share an assembly, from streams that are open at their thymine."""
     group, runs, scripts = sorted(bundles), [], []
     for member, column_count in zip(group, matches.COLUMN_COUNTS, strict=False):

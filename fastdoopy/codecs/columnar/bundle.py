@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from fastdoopy.codecs import zstd
 from fastdoopy.errors import VersionError
-from fastdoopy.kernels import adaptive, integers
+from fastdoopy.kernels import adaptive, integers, magnitudes
 from fastdoopy.storage import Bytes
 
 TRIAL_VALUES = 10_000
@@ -31,6 +31,7 @@ class Method(IntEnum):
     CODED_FIELDS = 9
     EDITS = 10
     PAIRED_MATCHES = 11
+    PLACED = 12
 
 
 class BundleWriter:
@@ -44,6 +45,10 @@ class BundleWriter:
     def number(self, *values: int) -> None:
         """Add unsigned 32-bit numbers."""
         self._numbers.extend(values)
+
+    def wide_number(self, value: int) -> None:
+        """Add an unsigned 64-bit number."""
+        self.number(value & 0xFFFFFFFF, value >> 32)
 
     def section(self, data: Bytes) -> None:
         """Add bytes that zstd is to compress."""
@@ -69,6 +74,29 @@ class BundleWriter:
         self.number(len(values), differs, longest)
         self.attachment(code)
 
+    def binned_column(self, values: memoryview, *, may_differ: bool = True) -> None:
+        """Add values as `column` does, but in a form that suits those of widely varying size."""
+        trial = values[:TRIAL_VALUES]
+        differs = may_differ and _raw_size(trial, True) < _raw_size(trial, False) * 7 // 8
+        self.number(differs)
+        bins, bits = magnitudes.split(values, differs)
+        self.section(bins)
+        self.attachment(bits)
+
+    def either_column(self, values: memoryview, is_thorough: bool, *, may_differ: bool) -> None:
+        """Add values as a binned column or, if `is_thorough` and that is smaller, a coded one."""
+        binned, coded = BundleWriter(), BundleWriter()
+        binned.number(False)
+        binned.binned_column(values, may_differ=may_differ)
+        best = binned
+        if is_thorough:
+            coded.number(True)
+            coded.coded_column(values, may_differ=may_differ)
+            best = min(binned, coded, key=lambda bundle: len(bundle.finish()))
+        self._numbers += best._numbers
+        self._sections += best._sections
+        self._attachments += best._attachments
+
     def offsets(self, offsets: memoryview) -> None:
         """Add the offsets of some rows, as a column of their lengths."""
         self.column(integers.lengths(offsets))
@@ -78,6 +106,11 @@ class BundleWriter:
         numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
         frame = zstd.compress_sections([numbers, *self._sections])
         return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
+
+
+def _raw_size(values: memoryview, differs: bool) -> int:
+    """Return how many bytes of a binned column would be stored as they are."""
+    return len(magnitudes.split(values, differs)[1])
 
 
 def _differences_are_smaller(values: memoryview) -> bool:
@@ -107,6 +140,11 @@ class BundleReader:
         if value is None:
             raise ValueError("a stream ends too soon")
         return value
+
+    def wide_number(self) -> int:
+        """Read a 64-bit number."""
+        low, high = self.number(), self.number()
+        return high << 32 | low
 
     def count(self) -> int:
         """Read a number that memory will be allocated for."""
@@ -142,6 +180,15 @@ class BundleReader:
         """Read a column that has an arithmetic code."""
         count, differs, longest = self.count(), self.number(), self.number()
         return adaptive.decode(self.attachment(), count, differs > 0, longest)
+
+    def binned_column(self) -> memoryview:
+        """Read a column of magnitudes and other bits."""
+        differs, bins = self.number(), self._take_section(self.count())
+        return magnitudes.join(bins, self.attachment(), differs > 0)
+
+    def either_column(self) -> memoryview:
+        """Read a column that says whether it is binned or coded."""
+        return self.coded_column() if self.number() else self.binned_column()
 
     def offsets(self) -> memoryview:
         """Read a column of lengths, and return the rows' 64-bit offsets."""

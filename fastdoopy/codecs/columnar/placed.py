@@ -1,0 +1,158 @@
+"""Bases as places in a reference genome, and the index that finds those places.
+
+A read is stretches of the genome, with substitutions, and literal bases between them. This module
+stores the stretches, and leaves the literals to the other methods of the bases' stream.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter
+from fastdoopy.kernels import packing, placed_reader, seed_index
+from fastdoopy.kernels.placed_writer import write_script
+from fastdoopy.kernels.placement import Placer
+from fastdoopy.records.batch import Column
+from fastdoopy.runtime.parallel import ordered_map
+
+INDEX_VERSION = 1
+"""Changes whenever an index that was built before would no longer find places."""
+
+SURVEYED_SEEDS = 512
+LEAST_SEEDS_FOUND = 0.01  # of those, or the genome is taken to be the wrong one
+BASES_PER_TASK = 256 << 20  # in building an index; an interrupt waits for one task
+SPARE = 8  # bytes that the kernels need after packed bases
+PLACES_COLUMN = 1  # the one whose differences are small if the reads are sorted
+
+
+class Genome(NamedTuple):
+    """A reference, with all of its contigs back to back."""
+
+    bases: memoryview
+    """Codes as `packing.pack` makes them, with 64 bytes before them and 64 after."""
+    size: int
+    """The number of bases."""
+    index: memoryview | None = None  # type: ignore[assignment]
+    """What `build_index` wrote. Only encoding needs it."""
+
+
+class WrongGenomeError(ValueError):
+    """Placed bases did not come out as they went in, so the genome is not the one they need."""
+
+
+def index_size(size: int) -> int:
+    """Return the size in bytes of the index of a genome of `size` bases."""
+    return seed_index.index_size(size)
+
+
+def build_index(genome: Genome, out: memoryview, threads: int) -> None:
+    """Write a genome's index into `index_size` zero bytes. It is the same on any `threads`."""
+    for start in range(0, genome.size, BASES_PER_TASK):
+        bases = range(start, start + BASES_PER_TASK)
+
+        def fill(share: int, bases: range = bases) -> None:
+            seed_index.fill(genome.bases, genome.size, out, bases, share, threads)
+
+        list(ordered_map(fill, range(threads), threads))
+
+
+class Placement(NamedTuple):
+    """One member's placed bases, ready to be written."""
+
+    genome_size: int
+    checksum: int
+    adapter: memoryview
+    """Its letters."""
+    script: list[memoryview]
+    literals: Column
+    """The bases of each row that are in no stretch, as A, C, G and T."""
+    placed_rows: int
+
+    def write(self, bundle: BundleWriter, is_thorough: bool) -> None:
+        """Add all but the literals to a stream."""
+        bundle.wide_number(self.genome_size)
+        bundle.wide_number(self.checksum)
+        bundle.section(self.adapter)
+        for place, values in enumerate(self.script):
+            bundle.either_column(values, is_thorough, may_differ=place == PLACES_COLUMN)
+
+
+def place(genome: Genome, columns: Sequence[Column]) -> list[Placement] | None:
+    """Place the reads of one member, or of two that are mates. Returns None if hardly any fit."""
+    assert genome.index is not None
+    packed = [packing.pack(column.data, SPARE) for column in columns]
+    placers = [
+        Placer(genome.bases, genome.size, genome.index, reads, column.offsets)
+        for reads, column in zip(packed, columns, strict=True)
+    ]
+    if all(placer.survey(SURVEYED_SEEDS) < LEAST_SEEDS_FOUND for placer in placers):
+        return None
+    placers[0].place(None)
+    if len(placers) == 2:
+        placers[1].place(placers[0])
+        placers[0].rescue(placers[1])
+
+    placements, origins = [], None
+    for column, reads, placer in zip(columns, packed, placers, strict=True):
+        stretches, placed_rows = placer.stretches()
+        adapter = memoryview(b"")
+        script, literals, offsets, origins = write_script(
+            genome.bases,
+            genome.size,
+            packing.pack(adapter, SPARE),
+            column.data,
+            reads,
+            column.offsets,
+            stretches,
+            origins,
+        )
+        rest = Column(offsets, packing.unpack(literals, offsets[-1], ord("T")))
+        checksum = xxh3_64_intdigest(column.data)
+        placements.append(Placement(genome.size, checksum, adapter, script, rest, placed_rows))
+    return placements
+
+
+class PlacedBases:
+    """Reads what `Placement.write` wrote, given the rows' offsets and any mates' placed bases."""
+
+    def __init__(
+        self, bundle: BundleReader, offsets: memoryview, mates: "PlacedBases | None"
+    ) -> None:
+        self._size = offsets[-1]
+        self._genome_size, self._checksum = bundle.wide_number(), bundle.wide_number()
+        self._adapter = bundle.section()
+        columns = [bundle.either_column() for _ in range(placed_reader.COLUMN_COUNT)]
+        self._script: placed_reader.Script = placed_reader.Script(
+            columns,
+            offsets,
+            self._genome_size,
+            len(self._adapter),
+            mates._script.origins if mates else None,
+        )
+        self.literal_offsets = self._script.literal_offsets
+
+    def rebuild(self, genome: Genome, literals: memoryview, thymine: int) -> memoryview:
+        """Return the bases in upper case, given the letters of the literals."""
+        if genome.size != self._genome_size:
+            raise WrongGenomeError(
+                f"the bases were placed on {self._genome_size:,} bases, not {genome.size:,}"
+            )
+        adapter, packed = packing.pack(self._adapter, SPARE), packing.pack(literals, SPARE)
+        return packing.unpack(
+            self._script.rebuild(genome.bases, adapter, packed), self._size, thymine
+        )
+
+    def check(self, bases: memoryview) -> None:
+        """Raise WrongGenomeError unless these are the bases that were placed."""
+        if xxh3_64_intdigest(bases) != self._checksum:
+            raise WrongGenomeError("the bases from the reference do not match their checksum")
+
+
+def no_genome() -> Genome:
+    """Stand in for the genome of an archive that has none."""
+    raise ValueError("a block's bases need a reference, but the archive has none")
+
+
+GenomeSource = Callable[[], Genome]
+"""Gives the genome when a block first needs it."""

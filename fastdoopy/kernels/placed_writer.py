@@ -1,0 +1,241 @@
+"""Turns the stretches of placed reads into a script, and gathers the bases that are in none."""
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    p_i64,
+    p_u8,
+    trailing_zeros,
+    u32,
+    u64,
+)
+
+from fastdoopy.kernels.memory import allocate
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.genome import (
+        NOWHERE,
+        WORD_BASES,
+        Genome,
+        Stretch,
+        as_stretches,
+        copy_bases,
+        differences,
+        genome_word,
+        open_genome,
+        opposite,
+        prefetch_position,
+        word_at,
+    )
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.steps import (
+        ADAPTER,
+        BEHIND_MATE,
+        DISTANCES,
+        FACE_MATE,
+        HAS_LENGTH,
+        HAS_LITERALS,
+        HIGH_PLACES,
+        JUMP,
+        LITERAL_LENGTHS,
+        LOW_PLACES,
+        SAME_DIAGONAL,
+        SCRIPT_COLUMNS,
+        SKIP_BACK,
+        SKIP_ON,
+        SKIPS,
+        STEPS,
+        STRETCH_LENGTHS,
+        SUBSTITUTION_GAPS,
+        SUBSTITUTIONS,
+        UNPLACED,
+    )
+
+AHEAD = cython.declare(cython.const[cython.int], 12)  # stretches, for prefetching
+FARTHEST = cython.declare(
+    cython.const[i64], 1 << 19
+)  # that a stretch is said to be from another, in any genome
+
+
+@cython.final
+@cython.cclass
+class _Writer:
+    """Appends to the columns of a script."""
+
+    genome: Genome
+    adapter: p_u8
+    letters: p_u8
+    reads: Genome  # so that literals are copied as a genome's bases are
+    ends = cython.declare(cython.p_uint[9])
+    literals: p_u8
+    literal_count: i64
+    substituted: i64  # the base after the latest substitution
+    farthest: i64
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put(self, column: cython.int, value: u32) -> cython.void:
+        """Append a value to a column."""
+        self.ends[column][0] = value
+        self.ends[column] += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_literals(self, start: i64, end: i64) -> cython.void:
+        """Append some bases of the reads to the literals."""
+        total: i64 = self.literal_count + end - start
+        copy_bases(self.literals, self.literal_count, total, self.reads, start)
+        self.literal_count = total
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_jump(self, position: i64) -> u32:
+        """Append a position, and return the action that takes it."""
+        forward: i64 = min(position, opposite(self.genome, position))
+        place: u64 = 2 * forward + (position >= self.genome.size)
+        self.put(LOW_PLACES, place)
+        self.put(HIGH_PLACES, place >> 32)
+        return JUMP
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_first(self, stretch: Stretch, row_start: i64, mate: i64) -> u32:
+        """Say where a row's first stretch is, given its mate's origin, and return the action."""
+        distance: i64 = opposite(self.genome, mate) - (row_start + stretch.diagonal)
+        if abs(distance) > self.farthest:
+            return self.put_jump(stretch.start + stretch.diagonal)
+        self.put(DISTANCES, abs(distance))
+        return FACE_MATE if distance >= 0 else BEHIND_MATE
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_later(self, stretch: Stretch, before: Stretch) -> u32:
+        """Say where a stretch is, given the one before it in its row, and return the action."""
+        if stretch.diagonal == before.diagonal:
+            return SAME_DIAGONAL
+        skip: i64 = stretch.start + stretch.diagonal - (before.end + before.diagonal)
+        if abs(skip) > self.farthest:
+            return self.put_jump(stretch.start + stretch.diagonal)
+        self.put(SKIPS, abs(skip))
+        return SKIP_ON if skip >= 0 else SKIP_BACK
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put_substitutions(self, stretch: Stretch, is_adapter: cython.bint) -> cython.void:
+        """Append the bases of a stretch that differ, but for those that runs will overwrite."""
+        left: i64 = stretch.mismatches
+        at: i64 = stretch.start
+        while left > 0 and at < stretch.end:
+            word: u64 = word_at(self.reads.bases, at)
+            if is_adapter:
+                word ^= word_at(self.adapter, at - stretch.start)
+            else:
+                word ^= genome_word(self.genome, at + stretch.diagonal)
+            found: u64 = differences(word, 0, stretch.end - at)
+            while found and left > 0:
+                base: i64 = at + trailing_zeros(found) // 2
+                if self.letters[base] & ~LOWER_CASE != ord("N"):
+                    self.put(SUBSTITUTION_GAPS, base - self.substituted)
+                    self.put(SUBSTITUTIONS, word >> trailing_zeros(found) & 3)
+                    self.substituted = base + 1
+                found &= found - 1
+                left -= 1
+            at += WORD_BASES
+
+
+def write_script(
+    padded: memoryview,
+    size: i64,
+    adapter: memoryview,
+    letters: memoryview,
+    reads: memoryview,
+    offsets: memoryview,
+    stretches: memoryview,
+    mate_origins: memoryview | None,
+) -> tuple[list[memoryview], memoryview, memoryview, memoryview]:
+    """Write the script of a column, given as `letters` and as packed `reads`.
+
+    `reads` and the packed `adapter` are followed by 8 spare bytes. Without `mate_origins`, a row's
+    mate is the row before it. Returns the script's u32 columns, the packed literals, the i64
+    offsets of each row's literals, and the i64 origin of each row.
+    """
+    offset_at: p_i64 = as_i64(offsets)
+    rows: i64 = len(offsets) - 1
+    stretch_at: cython.pointer[Stretch] = as_stretches(stretches)
+    count: i64 = len(stretches) // cython.sizeof(Stretch)
+    mismatches: i64 = 0
+    literal_count: i64 = offset_at[rows]
+    taken: i64
+    for taken in range(count):
+        mismatches += stretch_at[taken].mismatches
+        literal_count -= stretch_at[taken].end - stretch_at[taken].start
+    rooms = [count + rows] + [count] * (SUBSTITUTION_GAPS - 1) + [mismatches] * 2
+    columns = [allocate(4 * room).cast("I") for room in rooms]
+    literals = allocate(literal_count // 4 + 16)
+    literal_offsets, origins = allocate(8 * (rows + 1)).cast("q"), allocate(8 * rows).cast("q")
+    literal_offset_at: p_i64 = as_i64(literal_offsets)
+    origin_at: p_i64 = as_i64(origins)
+    mate_at: p_i64 = cython.NULL if mate_origins is None else as_i64(mate_origins)
+
+    writer: _Writer = _Writer()
+    writer.genome, writer.adapter = open_genome(padded, size), as_u8(adapter)
+    writer.letters, writer.reads = as_u8(letters), Genome(as_u8(reads), offset_at[rows])
+    writer.literals, writer.farthest = as_u8(literals), min(FARTHEST, size // 64 + 1024)
+    column: cython.int
+    for column in range(SCRIPT_COLUMNS):
+        writer.ends[column] = as_u32(columns[column])
+
+    row: i64
+    taken = 0
+    with cython.nogil:
+        for row in range(rows):
+            at: i64 = offset_at[row]
+            end: i64 = offset_at[row + 1]
+            mate: i64 = mate_at[row] if mate_at else origin_at[row - 1] if row else NOWHERE
+            literal_offset_at[row], origin_at[row] = writer.literal_count, NOWHERE
+            while taken < count and stretch_at[taken].start < end:
+                coming: Stretch = stretch_at[min(taken + AHEAD, count - 1)]
+                if coming.mismatches:
+                    prefetch_position(writer.genome, coming.start + coming.diagonal)
+                    prefetch_position(writer.genome, coming.end + coming.diagonal)
+                stretch: Stretch = stretch_at[taken]
+                is_adapter: cython.bint = stretch.start + stretch.diagonal == 2 * size
+                step: u32 = ADAPTER
+                if not is_adapter and origin_at[row] == NOWHERE:
+                    step = writer.put_first(stretch, offset_at[row], mate)
+                    origin_at[row] = offset_at[row] + stretch.diagonal
+                elif not is_adapter:
+                    step = writer.put_later(stretch, stretch_at[taken - 1])
+                if stretch.start > at:
+                    step |= HAS_LITERALS
+                    writer.put(LITERAL_LENGTHS, stretch.start - at)
+                    writer.put_literals(at, stretch.start)
+                if stretch.end < end:
+                    step |= HAS_LENGTH
+                    writer.put(STRETCH_LENGTHS, stretch.end - stretch.start)
+                writer.put(STEPS, step)
+                writer.put_substitutions(stretch, is_adapter)
+                at = stretch.end
+                taken += 1
+            if at < end:
+                writer.put(STEPS, UNPLACED)
+                writer.put_literals(at, end)
+        literal_offset_at[rows] = writer.literal_count
+    for column in range(SCRIPT_COLUMNS):
+        columns[column] = columns[column][: writer.ends[column] - as_u32(columns[column])]
+    return columns, literals[: (literal_count + 3) // 4], literal_offsets, origins

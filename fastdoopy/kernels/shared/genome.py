@@ -1,0 +1,143 @@
+"""A packed genome as one sequence of both strands, and the stretches of reads that lie on it.
+
+In a genome of `size` bases, a *position* below `size` is on the forward strand. Position
+2 * `size` - 1 - p is the complement of position p, so a read runs towards higher positions on
+either strand. Position 2 * `size` is the first base of the reads' adapter.
+
+Bases are packed as by `packing.pack`. A *word* has WORD_BASES of them in its low bits, the first
+lowest, and anything above those.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    address,
+    as_u8,
+    i64,
+    load64,
+    p_u8,
+    prefetch,
+    store64,
+    swap_bytes,
+    u64,
+)
+
+PADDING = cython.declare(
+    cython.const[cython.int], 64
+)  # bytes before a genome's bases, and after them
+WORD_BASES = cython.declare(
+    cython.const[cython.int], 28
+)  # what one load holds, wherever in a byte it starts
+EACH_BASE = cython.declare(cython.const[u64], 0x5555555555555555)
+NOWHERE = cython.declare(
+    cython.const[i64], -0x1000000000000000
+)  # the origin of a row that has no place
+
+Genome: Any = cython.struct(bases=p_u8, size=i64)
+# Bases `start` to `end` of a column, all in one row. Base i is at position i + `diagonal`.
+# `gain` is about how many bits that saves.
+Stretch: Any = cython.struct(start=i64, end=i64, diagonal=i64, mismatches=i64, gain=i64)
+
+
+@cython.cfunc
+@cython.inline
+def open_genome(padded: memoryview, size: i64) -> Genome:
+    """Return the genome of `size` bases in a buffer, or raise ValueError if it cannot hold them."""
+    if not 0 <= size <= 4 * (len(padded) - 2 * PADDING):
+        raise ValueError("a packed genome is shorter than its size")
+    return Genome(as_u8(padded) + PADDING, size)
+
+
+@cython.cfunc
+@cython.inline
+def as_stretches(raw: memoryview) -> cython.pointer[Stretch]:
+    """Return the start of a raw buffer of stretches."""
+    return cython.cast(cython.pointer[Stretch], address(raw))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def word_at(packed: p_u8, at: i64) -> u64:
+    """Return the word that starts at a base."""
+    return load64(packed + (at >> 2)) >> 2 * (at & 3)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def first_bases(word: u64, count: i64) -> u64:
+    """Return a word with zeros after its first `count` bases."""
+    return word & ((cython.cast(u64, 1) << 2 * count) - 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def reverse_complement(word: u64, count: i64) -> u64:
+    """Return the reverse complement of a word's first `count` bases, with zeros after it."""
+    nibbles: u64 = 0x0F0F0F0F0F0F0F0F
+    pairs: u64 = 0x3333333333333333
+    word = swap_bytes(word)
+    word = (word & nibbles) << 4 | (word >> 4 & nibbles)
+    word = (word & pairs) << 2 | (word >> 2 & pairs)
+    return (word ^ EACH_BASE << 1) >> (64 - 2 * count)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def opposite(genome: Genome, position: i64) -> i64:
+    """Return the position of the same base pair on the other strand."""
+    return 2 * genome.size - 1 - position
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def genome_word(genome: Genome, position: i64) -> u64:
+    """Return the word that starts at a position on either strand."""
+    if position < genome.size:
+        return word_at(genome.bases, position)
+    last: i64 = opposite(genome, position)
+    return reverse_complement(word_at(genome.bases, last - WORD_BASES + 1), WORD_BASES)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def prefetch_position(genome: Genome, position: i64) -> cython.void:
+    """Start to load the bases around a position, which may lie outside the genome."""
+    prefetch(genome.bases + (min(position, opposite(genome, position)) >> 2))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def differences(word: u64, other: u64, count: i64) -> u64:
+    """Return the lower bit of each base that differs, among the first `count` of two words."""
+    word ^= other
+    return first_bases((word | word >> 1) & EACH_BASE, min(count, WORD_BASES))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def copy_bases(out: p_u8, start: i64, end: i64, source: Genome, position: i64) -> cython.void:
+    """Write packed bases `start` to `end` of `out`, and spoil up to 8 bytes after them."""
+    kept: i64 = start & 3
+    word: u64 = genome_word(source, position) << 2 * kept
+    store64(out + (start >> 2), first_bases(out[start >> 2], kept) | word)
+    at: i64 = start - kept + WORD_BASES
+    while at < end:
+        store64(out + (at >> 2), genome_word(source, position + at - start))
+        at += WORD_BASES

@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from fastdoopy.errors import CodecError, FastdoopyError
 from fastdoopy.records.block import Block, Extent
 from fastdoopy.storage import Bytes
+
+if TYPE_CHECKING:
+    from fastdoopy.codecs.columnar.placed import GenomeSource
 
 Streams = Mapping[str, Bytes]
 """What a codec makes of one member of a block, by the names in its `stream_names`."""
@@ -17,8 +21,13 @@ class EncodedBlock:
     This class holds them in memory. An archive's subclass fetches each when it is asked for.
     """
 
-    def __init__(self, extents: Sequence[Extent], streams: Sequence[Streams]) -> None:
-        self.extents, self._streams = extents, streams
+    def __init__(
+        self,
+        extents: Sequence[Extent],
+        streams: Sequence[Streams],
+        genome: "GenomeSource | None" = None,
+    ) -> None:
+        self.extents, self._streams, self.genome = extents, streams, genome
         self.has_digits = False
         """Whether decoding has come upon a digit among the bases."""
 

@@ -1,16 +1,29 @@
 """The `columnar` codec: one stream for each column, so that a reader fetches only what it needs."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from fastdoopy.codecs.base import BlockCodec, EncodedBlock, Streams
 from fastdoopy.codecs.columnar.bases import encode_bases, read_bases
 from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleWriter, Method
 from fastdoopy.codecs.columnar.names import encode_names, read_names
+from fastdoopy.codecs.columnar.placed import Genome, no_genome
 from fastdoopy.codecs.columnar.qualities import encode_qualities, read_qualities
 from fastdoopy.kernels.layout import render
 from fastdoopy.records.batch import COLUMNS, Batch, Column
 from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block
+
+
+class Gain(NamedTuple):
+    """A gain is what a reference did for a block. With no reads placed, the block needs none."""
+
+    placed_reads: int
+    saving: int
+    """The block is this many bytes smaller."""
+
+
+NO_GAIN = Gain(0, 0)
 
 
 class ColumnarCodec(BlockCodec):
@@ -24,15 +37,21 @@ class ColumnarCodec(BlockCodec):
     """Whether it also tries the slow methods. Reading does not depend on this."""
 
     def encode(self, blocks: Sequence[Block]) -> list[Streams]:
+        return self.encode_on(blocks, None)[0]
+
+    def encode_on(
+        self, blocks: Sequence[Block], genome: Genome | None
+    ) -> tuple[list[Streams], Gain]:
+        """Do as `encode` does, and place the reads on a genome wherever that makes them smaller."""
         batches = [block.batch for block in blocks]
         is_fastq = batches[0].format == "fastq"
         names = encode_names(batches, self.is_thorough)
-        bases = encode_bases(_column_of_each(batches, "bases"), is_fastq, self.is_thorough)
+        bases = encode_bases(_column_of_each(batches, "bases"), is_fastq, self.is_thorough, genome)
         if is_fastq:
             qualities = encode_qualities(_column_of_each(batches, "qualities"), self.is_thorough)
         else:
             qualities = [b""] * len(blocks)
-        return [
+        streams: list[Streams] = [
             {
                 "names": names[member],
                 "lengths": _encode_lengths(block),
@@ -42,6 +61,9 @@ class ColumnarCodec(BlockCodec):
             }
             for member, block in enumerate(blocks)
         ]
+        return streams, Gain(
+            sum(own.placed_rows for own in bases), sum(own.saving for own in bases)
+        )
 
     def decode(self, block: EncodedBlock, members: Sequence[int]) -> list[memoryview]:
         batches = self.read(block, members, frozenset(COLUMNS))
@@ -65,7 +87,8 @@ class ColumnarCodec(BlockCodec):
 
         absent = [None] * len(members)
         names = read_names(block, members) if "names" in columns else absent
-        bases = with_offsets(read_bases(block, members)) if "bases" in columns else absent
+        genome = encoded.genome or no_genome
+        bases = with_offsets(read_bases(block, members, genome)) if "bases" in columns else absent
         qualities = (
             with_offsets(read_qualities(block, members)) if "qualities" in columns else absent
         )

@@ -66,6 +66,8 @@ class EncodedBases(NamedTuple):
     stream: bytes
     placed_rows: int = 0
     """How many rows lie, wholly or in part, on the genome. With none, reading needs no genome."""
+    saving: int = 0
+    """How many bytes the genome saves, which decides whether an archive is to carry it."""
 
 
 def encode_bases(
@@ -86,7 +88,11 @@ def encode_bases(
         group = [packable[number] for number in numbers]
         best = list(map(EncodedBases, _without_genome(group, is_fastq, is_thorough)))
         if genome and (on_genome := _on_genome(group, genome, is_thorough)):
-            best = min(best, on_genome, key=lambda each: sum(len(own.stream) for own in each))
+            on_genome = [
+                own._replace(saving=len(plain.stream) - len(own.stream))
+                for own, plain in zip(on_genome, best, strict=True)
+            ]
+            best = on_genome if sum(own.saving for own in on_genome) > 0 else best
         encoded.update(zip(numbers, best, strict=True))
     return [encoded[number] for number in range(len(columns))]
 

@@ -18,7 +18,10 @@ from fastdoopy import storage
 from fastdoopy.containers.uc import frame
 from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry, StreamEntry
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
-from fastdoopy.engines.tasks import manifest
+from fastdoopy.engines.plan import manifest
+from fastdoopy.engines.recovery import split_tasks
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.splits import usual_size
 from fastdoopy.records.block import Extent
 from fastdoopy.storage import hadoop_conf
 
@@ -137,7 +140,8 @@ def planning() -> None:
         file.write(frame.header("columnar"))
         file.seek(index.blocks * entry.stored_size, os.SEEK_CUR)
         file.write(index.finish("fastq", False, 1, {}))
-    took = seconds(lambda: manifest(fastdoopy.splits(SCRATCH)), rounds=1)
+    reads = ReadSet.of(SCRATCH)
+    took = seconds(lambda: manifest(split_tasks(reads, reads.splits(usual_size))), rounds=1)
     row(
         f"plan 10 TB, {index.blocks:,} blocks",
         f"{took:.2f} s",

@@ -1,12 +1,14 @@
-"""The failures that fastdoopy expects. Each message names the file and the cause."""
+"""Defines the failures that fastdoopy expects. Each message names the file and the cause."""
 
+import errno
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class FastdoopyError(Exception):
-    """The base of all of them."""
+    """Every failure that fastdoopy expects is one of these."""
 
 
 class UsageError(FastdoopyError, ValueError):
@@ -36,6 +38,16 @@ class DamageError(FastdoopyError):
         return f"{self.path}: {self.part} is damaged: {self.cause}"
 
 
+class MismatchError(FastdoopyError):
+    """A file does not match its checksum, or an archive its original."""
+
+
+class IncompleteError(FastdoopyError):
+    """Some of several files failed. The others are done, and `outcomes` says which are which."""
+
+    outcomes: Sequence[Any] = ()
+
+
 class VersionError(FastdoopyError):
     """An archive was written by a later release."""
 
@@ -50,6 +62,14 @@ class CodecMissingError(CodecError):
 
 class SplitError(FastdoopyError):
     """Two splits disagree about where a record starts; the file must be read as one split."""
+
+
+class GuessError(FastdoopyError):
+    """A split failed in a way that a wrong guess could explain. Jobs recover from this."""
+
+    def __init__(self, split: int, cause: str) -> None:
+        super().__init__(split, cause)
+        self.split, self.cause = split, cause
 
 
 class JobError(FastdoopyError):
@@ -75,9 +95,18 @@ def blaming(path: str, part: str) -> Iterator[None]:
 
 @contextmanager
 def needing(purpose: str, extra: str) -> Iterator[None]:
-    """Around the imports of optional libraries."""
+    """Turn the failed import of an optional library into advice on what to install."""
     try:
         yield
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         raise UsageError(f"{purpose} needs {library}: install fastdoopy[{extra}]") from None
+
+
+def describe(error: BaseException) -> str:
+    """Word a failure for the user, with the file that it concerns."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

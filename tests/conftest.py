@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pytest
 
 from fastdoopy.cli import execute
-from fastdoopy.containers import base
+from fastdoopy.codecs import Codecs
+from fastdoopy.containers import base, open_container
 from fastdoopy.records import pieces
 
 ROOT = Path(__file__).parents[1]
@@ -84,3 +85,9 @@ def rows(records):
         )
         for record in records
     ]
+
+
+def stored_blocks(path):
+    """What tells whether two archives have the same blocks, whatever files they came from."""
+    with open_container(str(path), Codecs()) as archive:
+        return archive.fingerprint, archive.text_sizes

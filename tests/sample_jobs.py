@@ -95,3 +95,25 @@ class Troubled(Fivemers):
 class Failing(Fivemers):
     def map(self, batch):
         raise ZeroDivisionError("my own mistake")
+
+
+class PairLengths(fastdoopy.MapJob):
+    takes_mates = True
+
+    def map(self, batches):
+        reads, mates = batches
+        numbers = range(reads.first_record, reads.first_record + len(reads))
+        return zip(numbers, map(len, reads.bases), map(len, mates.bases), strict=True)
+
+
+def trim_and_filter(*batches):
+    keep = np.asarray(batches[0].bases.data)[np.asarray(batches[0].bases.offsets)[:-1]] != ord("A")
+    return tuple(batch.filter(keep).trim(2, -3) for batch in batches)
+
+
+def expected_trimmed(members):
+    return [
+        [(name, bases[2:-3], qualities[2:-3]) for name, bases, qualities in reads]
+        for reads in zip(*members, strict=True)
+        if reads[0][1][:1] != b"A"
+    ]

@@ -16,7 +16,8 @@ from conftest import COMMAND, require, save
 
 import fastdoopy
 from fastdoopy.jobs.binning import clusters, composition, overlaps
-from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.jobs.binning.reads import NumberedReads
+from fastdoopy.reading.read_set import ReadSet
 
 TWO = communities.species(2)
 
@@ -41,8 +42,8 @@ def scores_by_hand(rows, truth):
 
 
 def staged(records):
-    path = str(save("in", oracle.clean_text(records)))
-    return Reads.stage([(path,)], False, os.getcwd(), fastdoopy.LocalEngine(), (), 1)
+    archive = fastdoopy.compress(save("in", oracle.clean_text(records)), force=True).output
+    return NumberedReads.of(ReadSet.of(archive))
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 9])
@@ -170,7 +171,7 @@ def test_links_are_those_of_a_direct_search(monkeypatch):
     )
     reads = staged(records)
     found = overlaps.Overlaps.gather(
-        fastdoopy.run(overlaps.OverlapJob(reads, 15), reads.paths), 200
+        fastdoopy.run(overlaps.OverlapJob(reads, 15), reads.read_set), 200
     )
     links = collections.Counter()
     for junior, senior, shared in zip(found.juniors, found.seniors, found.shared, strict=True):
@@ -188,7 +189,7 @@ def test_composition_is_that_of_a_direct_count(length):
     ]
     reads, groups = staged(records), np.arange(40, dtype=np.int32) % 4 - 1
     job = composition.CompositionJob(reads, groups, length)
-    for group, row in enumerate(job.gather(fastdoopy.run(job, reads.paths))):
+    for group, row in enumerate(job.gather(fastdoopy.run(job, reads.read_set))):
         counts = oracle.kmers(records[group + 1 :: 4], length, "canonical")
         assert row[row > 0].tolist() == [count for _, count in sorted(counts.items())]
 
@@ -244,9 +245,9 @@ def test_degenerate_reads_get_bins(sequences, wanted, expected, layout):
         ("", [], 1, "there are 0"),
         (">a\nNNNNNN\n", [], 1, "too few reads"),
         (">a\nACGTAA\n>b\nGGCTAA\n", ["--clusters", 3], 1, "too few reads"),
-        (">a\nACGT\n", ["--clusters", 0], 2, "clusters must be from 1 to 256"),
-        (">a\nACGT\n", ["--qmer", 33], 2, "qmer must be"),
-        (">a\nACGT\n", ["--layout", "x"], 2, "layout must be"),
+        (">a\nACGT\n", ["--clusters", 0], 2, "--clusters: it must be a whole number from 1 to 256"),
+        (">a\nACGT\n", ["--qmer", 33], 2, "--qmer: it must be"),
+        (">a\nACGT\n", ["--layout", "x"], 2, "--layout: it must be"),
         (">a\nACGT\n", ["--interleaved"], 1, "in: mates differ in number"),
         (">b\nACGT\n", ["mates"], 1, "in and mates: mates differ in name at pair 1"),
         (">a\nACGT\n>b\nACGT\n", ["mates"], 1, "in and mates: mates differ in number"),
@@ -260,7 +261,7 @@ def test_what_cannot_be_binned_gets_a_message(cli, text, arguments, status, mess
     files = {"in": text, "mates": ">a\nACGT\n", "swapped": "x\ta\n", "twice": "a\tx\na\ty\n"}
     for name, content in files.items():
         save(name, content)
-    outcome = cli("bin", "in", "-o", "out", *arguments)
+    outcome = cli("bin", "in", *([] if "-o" in arguments else ["-o", "out"]), *arguments)
     assert (outcome.status, outcome.out) == (status, b"")
     assert message in outcome.err
     assert sorted(os.listdir()) == sorted(files)

@@ -13,6 +13,7 @@ import texts
 from conftest import COMMAND, save
 
 import fastdoopy
+from fastdoopy.commands import command_names
 
 TEXT = texts.fastq(1000)
 COUNTS = oracle.count(oracle.parse(TEXT))
@@ -86,7 +87,6 @@ def test_tables_go_to_tsv_or_parquet(cli):
         (["decompress", "in"], 2, "name the output"),
         (["cat", "in", "--shard", "0/4"], 2, "counting from 1"),
         (["cat", "in", "--records", "7"], 2, "0:1000"),
-        (["cat", "in", "-o", "text.uc"], 2, "is for an archive"),
         (["cat", "in", "-o", "folder/"], 1, "folder/: "),
         (["cat", "in", "-o", ""], 2, "empty"),
         (["cuont", "in"], 2, "count"),
@@ -108,7 +108,7 @@ def test_names_cannot_write_to_the_terminal(cli):
 
 def test_a_terminal_gets_a_progress_bar():
     save("[red]in", TEXT)
-    program = "from fastdoopy import cli; cli.output.PATIENCE = 0; cli.main()"
+    program = "from fastdoopy import cli; cli.output.BAR_DELAY = 0; cli.main()"
     screen, terminal = pty.openpty()
     arguments = [sys.executable, "-c", program, "verify", "[red]in"]
     done = subprocess.run(
@@ -117,7 +117,7 @@ def test_a_terminal_gets_a_progress_bar():
     shown = os.read(screen, 1 << 16).decode()
     os.close(screen), os.close(terminal)
     assert done.stdout == b"[red]in: OK\n"
-    assert "[red]in" in shown
+    assert "verify" in shown
     assert "KiB" in shown
 
 
@@ -133,9 +133,7 @@ def test_start_up_imports_nothing_heavy(arguments):
 
 def test_every_export_exists():
     assert all(getattr(fastdoopy, name) for name in fastdoopy.__all__)
-    assert sorted(fastdoopy.__all__) == sorted(
-        n for names in fastdoopy._MODULES.values() for n in names
-    )
+    assert set(command_names()) - set(fastdoopy.__all__) == {"codecs"}  # which is list_codecs
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from fastdoopy.jobs.compare import heatmap, jobs
 from fastdoopy.jobs.compare.filters import Filters
 from fastdoopy.jobs.compare.measures import FILTERS, METRICS, WEIGHTINGS, Measure
 from fastdoopy.jobs.kmers.job import KmerJob
+from fastdoopy.reading.read_set import ReadSet
 
 
 def make_samples(count, seed=0):
@@ -76,7 +77,8 @@ def test_spilling_and_dividing_change_nothing(k, batch_size):
     samples, measure = make_samples(3), Measure("cosine", "log", ["not-unique"] * 3)
     counter = KmerJob(k, min_count=2, tags=range(3))
     counter.memory = 1
-    job = jobs.CountAndScore(counter, Filters("not-unique", list(samples), ()), measure)
+    filters = Filters("not-unique", ReadSet.of(list(samples)), [1, 1, 1])
+    job = jobs.CountAndScore(counter, filters, measure)
     found = measure.similarities(sum(fastdoopy.run(job, list(samples), memory=5000)))
     assert found == pytest.approx(directly(samples, k), abs=1e-9)
 
@@ -191,10 +193,10 @@ def test_the_heat_map_puts_like_samples_together():
     [
         (["s0"], "samples must be from 2 to 2,048"),
         (["s0"] * 2049, "not 2049"),
-        (["-", "-"], "only one of the samples"),
-        (["s0", "s1", "-k", 57], "k must be from 1 to 56"),
+        (["-", "-"], "read only once"),
+        (["s0", "s1", "-k", 57], "from 1 to 56"),
         (["s0", "s1", "--metric", "euclid"], "must be one of cosine"),
-        (["s0", "s1", "--plot", "a.txt"], "must end in .png"),
+        (["s0", "s1", "--plot", "a.txt"], "end its name in .png"),
         (["s0", "s1", "--plot", "a.png", "-o", "./a.png"], "same name"),
         (["s0", "s1", "-fo", "s1"], "would replace the input"),
     ],

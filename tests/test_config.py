@@ -7,8 +7,7 @@ import texts
 from conftest import ROOT, require, save
 
 import fastdoopy
-from fastdoopy.cli import settings as config
-from fastdoopy.cli import tasks
+from fastdoopy.commands import command_names, load_command
 
 PROPERTIES = """\
 task=compression
@@ -35,34 +34,31 @@ uncompressed_buffer_size: 2000000
 
 
 def load(name, text):
+    """What a job file comes to: the command's arguments, its codecs and its keys for a cluster."""
     settings = fastdoopy.load_settings(save(name, text))
-    return replace(settings, codecs=tuple(replace(codec, origin="") for codec in settings.codecs))
+    arguments = settings.arguments_for(load_command(settings.task), {})
+    cluster = {key: value for key, value in settings.cluster.items() if key != "spark.q"}
+    return arguments, [replace(codec, origin="") for codec in settings.codecs], cluster
 
 
 def test_the_two_syntaxes_say_the_same():
-    expected = fastdoopy.Settings(
-        task="compress",
-        input=("reads 1.fq",),
-        output="out/reads.uc",
-        codec="mine",
-        block_size=16 << 20,
-        codecs=(fastdoopy.CommandCodec("mine", ("pack", "-9"), io_reverse=True),),
-        cluster={"mapreduce.job.queuename": "research", "uncompressed_buffer_size": "2000000"},
+    expected = (
+        {"output": "out/reads.uc", "codec": "mine", "block_size": 16 << 20},
+        [fastdoopy.CommandCodec("mine", ("pack", "-9"), io_reverse=True)],
+        {"mapreduce.job.queuename": "research", "uncompressed_buffer_size": "2000000"},
     )
-    assert load("uc.conf", PROPERTIES) == load("job.yml", YAML) == expected
+    for name, text in (("uc.conf", PROPERTIES), ("job.yml", YAML)):
+        arguments, *definitions = load(name, text)
+        assert arguments.pop("inputs") in ("reads 1.fq", ["reads 1.fq"])
+        assert (arguments, *definitions) == expected
 
 
-def test_options_lead_to_the_same_settings(cli, monkeypatch):
-    seen = []
-    save("a", "")
-    monkeypatch.setattr(
-        fastdoopy, "compress", lambda *paths, **options: seen.append((paths, options)) or 1 / 0
-    )
+def test_options_and_keys_lead_to_the_same_archive(cli):
+    save("a", texts.fastq(100))
     save("job.conf", "input=a\noutput=b\nuc.codec=zstd\nblock_size=1K\nverify=false\nthreads=3")
-    for arguments in ("job.conf", "compress a -o b --codec zstd --block-size 1K --no-verify -t 3"):
-        with pytest.raises(ZeroDivisionError):
-            cli(*arguments.split())
-    assert seen[0] == seen[1]
+    assert cli("job.conf").status == 0
+    assert cli(*["compress", "a", "-o", "c", "--codec", "zstd", "--block-size", "1K"]).status == 0
+    assert Path("b").read_bytes() == Path("c").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -77,9 +73,7 @@ def test_options_lead_to_the_same_settings(cli, monkeypatch):
     ],
 )
 def test_properties_as_people_type_them(text):
-    settings = load("uc.conf", text)
-    cluster = {key: value for key, value in settings.cluster.items() if key != "spark.q"}
-    assert replace(settings, cluster=cluster) == load("uc.conf", PROPERTIES)
+    assert load("uc.conf", text) == load("uc.conf", PROPERTIES)
 
 
 @pytest.mark.parametrize(
@@ -137,13 +131,14 @@ def test_a_command_does_not_take_a_job_files_output_or_force(cli):
 
 
 def test_there_is_a_working_sample_for_each_task(cli):
-    assert set(config.TASKS) == {*tasks.TASKS, "benchmark"}
     require("minimap2")
     shutil.copytree(ROOT / "examples", "examples")
     samples = sorted(
         (ROOT / "conf").iterdir(), key=lambda path: not path.name.startswith("compress")
     )
-    assert {fastdoopy.load_settings(path).task for path in samples} == set(config.TASKS)
+    assert {fastdoopy.load_settings(path).task or "compress" for path in samples} == set(
+        command_names()
+    )
     for path in samples:
         assert cli(path).status == 0, path
 

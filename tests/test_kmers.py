@@ -17,7 +17,7 @@ import fastdoopy
 from fastdoopy.engines import shuffle
 from fastdoopy.jobs.kmers import job, table
 from fastdoopy.jobs.kmers.job import KmerJob
-from fastdoopy.reading import mapping
+from fastdoopy.reading import samples
 
 SAMPLE = ROOT / "examples/sample.fastq.gz"
 
@@ -185,7 +185,7 @@ def test_results_do_not_hold_the_buffers_that_they_were_sorted_in():
     ids=["fasta", "fastq"],
 )
 def test_large_blocks_reach_a_job_in_parts(text, monkeypatch):
-    monkeypatch.setattr(mapping, "MOST_BASES", 700)
+    monkeypatch.setattr(samples, "MOST_BASES", 700)
     fastdoopy.compress(save("in", text), block_size=5000)
     records = oracle.parse(text)
     assert counted("in.uc", k=21) == as_tsv(oracle.kmers(records, 21, "canonical"))

@@ -49,7 +49,8 @@ def start():
 
 def bases_in(container):
     with container:
-        return sum(len(batch.bases.data) for batch in container.batches(frozenset(["bases"])))
+        batches = container.map_records(lambda members: members[0], frozenset(["bases"]), 1)
+        return sum(len(batch.bases.data) for batch in batches)
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import oracle
@@ -22,7 +21,7 @@ def block_size_for(rng, text):
 def arbitrary_splits(rng, path):
     (whole,) = fastdoopy.splits(path, size="1G")
     cuts = sorted(rng.sample(range(1, whole.end), min(whole.end - 1, rng.choice([1, 5, 40]))))
-    return [replace(whole, start=a, end=b) for a, b in itertools.pairwise([0, *cuts, whole.end])]
+    return [fastdoopy.split_at(path, *span) for span in itertools.pairwise([0, *cuts, whole.end])]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -81,9 +80,9 @@ def test_splits_of_plain_text_are_right_or_say_so(seed, batch_size):
 )
 def test_every_offset_is_a_legal_split_point(text, batch_size):
     batch_size(8)
-    (whole,) = fastdoopy.splits(save("in", text))
+    save("in", text)
     for cut in range(1, len(text)):
-        halves = replace(whole, end=cut), replace(whole, start=cut)
+        halves = fastdoopy.split_at("in", 0, cut), fastdoopy.split_at("in", cut, len(text))
         assert rows(itertools.chain(*halves)) == oracle.parse(text)
     assert rows(itertools.chain(*fastdoopy.splits("in", size=1))) == oracle.parse(text)
 

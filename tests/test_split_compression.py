@@ -18,13 +18,9 @@ class InSplits(fastdoopy.Engine):
     def size_of_splits(self, path):
         return self.size
 
-    def run_splits(self, job, splits, progress):
-        """As a cluster's engine does, this reads a file as one split if a guess goes wrong."""
+    def run_tasks(self, work, tasks, progress=None):
         self.runs += 1
-        try:
-            return iter([result for split in splits for result in job.map(split)])
-        except (fastdoopy.FormatError, fastdoopy.SplitError):
-            return job.map(fastdoopy.split_at(splits[0].path, 0, splits[-1].end))
+        return iter([result for task in tasks for result in work.function(task.argument)])
 
 
 def assert_same(path, engine, **options):
@@ -72,4 +68,5 @@ def test_several_inputs_make_an_archive_each(cli):
     assert cli("cat", "out/b.fq.uc").out == Path("b.fq").read_bytes()
     save("b.fq.uc", "old")
     assert cli("compress", "*.fq").status == 1
-    assert not Path("a.fq.uc").exists()
+    assert Path("b.fq.uc").read_text() == "old"
+    assert cli("cat", "a.fq.uc").out == Path("a.fq").read_bytes()

@@ -5,7 +5,7 @@ import os
 import struct
 import threading
 import zlib
-from contextlib import closing
+from pathlib import Path
 
 import oracle
 import pytest
@@ -13,10 +13,8 @@ import texts
 from conftest import DATA, rows, save, through
 
 import fastdoopy
-from fastdoopy import storage
 from fastdoopy.codecs import Codecs, streams
 from fastdoopy.containers import open_container
-from fastdoopy.containers.salvage import salvage_stream
 from fastdoopy.kernels.memory import allocate
 
 FASTQ, FASTA = texts.fastq(6000), texts.genome([150_000, 30])
@@ -76,11 +74,9 @@ def test_trailing_bytes_are_named_and_the_text_can_be_salvaged():
     save("bad", gzip.compress(FASTQ) + b"<html>")
     with pytest.raises(fastdoopy.FormatError, match=r"<html>.*--salvage"):
         fastdoopy.count("bad")
-    parts = []
-    with closing(storage.open_file("bad")) as file:
-        (problem,) = salvage_stream(file, parts.append)
-    assert b"".join(parts) == FASTQ
+    (problem,) = fastdoopy.decompress("bad", "saved.fq", salvage=True)
     assert "intact" in problem
+    assert Path("saved.fq").read_bytes() == FASTQ
 
 
 @pytest.mark.parametrize("name", ["x.fq.gz", "x.uc", "x.fa.zst", "x.FQ.BZ2"])
@@ -107,7 +103,7 @@ def test_an_observer_sees_every_stored_byte_once(program, store, threads):
     seen = bytearray()
     with open_container(str(store("in", data)), Codecs(), seen.extend) as container:
         assert container.format == "fastq"
-        assert any(list(container.batches(frozenset(), threads)))
+        assert any(list(container.map_records(any, frozenset(), threads)))
     assert seen == data
 
 

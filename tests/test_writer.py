@@ -7,7 +7,7 @@ from pathlib import Path
 import oracle
 import pytest
 import texts
-from conftest import rows, save
+from conftest import rows, save, stored_blocks
 
 import fastdoopy
 from fastdoopy import Record, Writer
@@ -22,7 +22,7 @@ def test_an_archive_is_the_same_as_from_compress(threads):
         writer.write_all(fastdoopy.open("in")[:7000])
         for batch in fastdoopy.open("in.uc")[7000:].batches():
             writer.write_batch(batch)
-    assert Path("out.uc").read_bytes() == Path("in.uc").read_bytes()
+    assert stored_blocks("out.uc") == stored_blocks("in.uc")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -60,7 +60,7 @@ def test_a_record_that_would_not_read_back_is_refused(record):
 
 
 def test_formats_cannot_be_mixed():
-    with pytest.raises(fastdoopy.UsageError, match="mixed"), Writer("out") as writer:
+    with pytest.raises(fastdoopy.FormatError, match="cannot be mixed"), Writer("out") as writer:
         writer.write_all([Record("a", "A"), Record("b", "A", "I")])
 
 

@@ -1,4 +1,4 @@
-"""Record readers for pydoop jobs. Submit with `--do-not-use-java-record-reader`."""
+"""Provides record readers for pydoop jobs. Submit with `--do-not-use-java-record-reader`."""
 
 import os
 import sys
@@ -8,12 +8,13 @@ from typing import Any
 from pydoop.mapreduce import api
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.containers import Archive, Container, open_container
+from fastdoopy.codecs import BlockCodec
 from fastdoopy.errors import FastdoopyError
 from fastdoopy.kernels.records import Record
+from fastdoopy.reading.samples import Request
+from fastdoopy.reading.splits import split_at
 from fastdoopy.records.batch import COLUMNS, Batch, column_set
-from fastdoopy.records.pieces import arranged
+from fastdoopy.runtime.progress import Gauge
 
 
 class _SplitReader(api.RecordReader):  # type: ignore[misc]
@@ -47,24 +48,17 @@ class _SplitReader(api.RecordReader):  # type: ignore[misc]
         raise NotImplementedError
 
     def _batches(self, columns: Iterable[str], overlap: int | None) -> Iterator[Batch]:
-        """As `Split.batches`, which hides the container that knows the progress."""
-        with open_container(self._path, Codecs(self.codecs)) as container:
-            own, following = container.split(
-                self._start, self._end, column_set(columns), container.format
-            )
-            for batch in arranged(own, overlap, following):
-                self._progress = max(self._progress, self._share_read(container, batch))
-                yield batch
-        self._progress = 1.0
+        reads = split_at(
+            self._path, self._start, self._end, codecs=self.codecs
+        ).read_set.by_member()
 
-    def _share_read(self, container: Container, batch: Batch) -> float:
-        start, end, reached = self._start, self._end, container.position
-        if isinstance(container, Archive):
-            start, end = container.first_record_from(start), container.first_record_from(end)
-            reached = (batch.first_record or 0) + batch.rows - batch.is_cut
-        elif not container.is_splittable:  # the first split reads it all
-            end = container.size or end
-        return min(1.0, (reached - start) / max(1, end - start))
+        def note(position: int, _: int | None) -> None:
+            share = (position - self._start) / max(1, self._end - self._start)
+            self._progress = min(1.0, max(self._progress, share))
+
+        for (batch,) in reads.map(None, Request(column_set(columns), overlap), Gauge(note)):
+            yield batch
+        self._progress = 1.0
 
 
 class RecordReader(_SplitReader):

@@ -1,17 +1,17 @@
-"""The data source behind `spark.read.format("fastdoopy")`."""
+"""Provides the data source behind `spark.read.format("fastdoopy")`."""
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.types import StringType, StructField, StructType
 
-from fastdoopy import storage
 from fastdoopy.config.values import as_truth, suggestion
 from fastdoopy.errors import UsageError
 from fastdoopy.reading import reader
-from fastdoopy.reading.splits import PairedSplit, Split, paired_splits, splits
+from fastdoopy.reading.samples import Request
+from fastdoopy.reading.splits import Split, paired_splits, splits
 from fastdoopy.records import arrow
 from fastdoopy.storage import hadoop_conf
 
@@ -22,7 +22,7 @@ _OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize")
 
 
 class FastdoopySource(DataSource):
-    """Reads any container. Spark prunes no columns for a Python source, so name those needed."""
+    """It reads any container. Spark prunes no columns for a Python source, so name those needed."""
 
     @classmethod
     def name(cls) -> str:
@@ -62,11 +62,11 @@ class FastdoopySource(DataSource):
 def _resolved(paths: list[str]) -> list[str]:
     """As for Spark's own sources, a bare path is on Hadoop's default file system."""
     conf = hadoop_conf.load({})
-    return storage.expand([hadoop_conf.on_default(path, conf) for path in paths])
+    return [hadoop_conf.on_default(path, conf) for path in paths]
 
 
 class _Reader(DataSourceReader):
-    def __init__(self, splits: Sequence[Split | PairedSplit], fields: list[str]) -> None:
+    def __init__(self, splits: Sequence[Split[Any, Any]], fields: list[str]) -> None:
         self._splits, self._fields = splits, fields
 
     def partitions(self) -> list[InputPartition]:
@@ -77,9 +77,8 @@ class _Reader(DataSourceReader):
     def read(self, partition: InputPartition) -> Iterator["pyarrow.RecordBatch"]:
         import pyarrow
 
-        split: Split | PairedSplit = partition.value
-        columns = {field.removeprefix(arrow.MATE) for field in self._fields}
-        groups = zip(split.batches(columns)) if isinstance(split, Split) else split.batches(columns)
+        split: Split[Any, Any] = partition.value
+        columns = {arrow.column_name(field) for field in self._fields}
         schema = pyarrow.schema([(field, pyarrow.string()) for field in self._fields])
-        for group in groups:
+        for group in split.read_set.map(None, Request(frozenset(columns))):
             yield arrow.of_batches(group, self._fields).cast(schema)

@@ -1,6 +1,7 @@
-"""The command line. Expected failures become one message and an exit status here."""
+"""Runs the command line. Expected failures become one message and an exit status here."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -10,46 +11,36 @@ from typing import Any, NoReturn
 import click
 
 import fastdoopy
-from fastdoopy.cli import (
-    align,
-    bin,
-    cat,
-    codecs,
-    compare,
-    compress,
-    count,
-    decompress,
-    info,
-    job_file,
-    kmers,
-    search,
-    verify,
-)
-from fastdoopy.cli.output import complain
-from fastdoopy.errors import FastdoopyError, UsageError
+from fastdoopy.cli.output import showing_log
+from fastdoopy.cli.parsing import click_command
+from fastdoopy.commands import command_names, load_command, summary
+from fastdoopy.config.values import suggestion
+from fastdoopy.errors import FastdoopyError, UsageError, describe
 
 FAILED, MISUSED, KILLED_BY = 1, 2, 128
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
+log = logging.getLogger(__name__)
 
-@click.group(
-    commands=[
-        compress.compress,
-        decompress.decompress,
-        cat.cat,
-        verify.verify,
-        info.info,
-        codecs.codecs,
-        count.count,
-        kmers.kmers,
-        search.search,
-        compare.compare,
-        align.align,
-        bin.bin,
-    ],
-    subcommand_metavar="[CONF | COMMAND [ARGS]...]",
-)
+
+class _Commands(click.Group):
+    """It imports only the command that is run."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return command_names()
+
+    def get_command(self, context: click.Context, name: str) -> click.Command:
+        if name not in command_names():
+            context.fail(f"no command is called {name}{suggestion(name, command_names())}")
+        return click_command(load_command(name))
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary(name)) for name in command_names()])
+
+
+@click.group(cls=_Commands, subcommand_metavar="[CONF | COMMAND [ARGS]...]")
 @click.version_option(fastdoopy.__version__, prog_name="fastdoopy", message="%(prog)s %(version)s")
 def group() -> None:
     """Store FASTA and FASTQ in splittable compressed blocks, and run jobs on them.
@@ -60,35 +51,38 @@ def group() -> None:
 
 
 def _choose(arguments: Sequence[str]) -> click.Command:
-    """The commands, unless the arguments are for a job file."""
-    if arguments and arguments[0] in (*group.commands, *_CONTEXT["help_option_names"], "--version"):
+    """Return the group of commands, unless the arguments are for a job file."""
+    first = arguments[0] if arguments else "-"
+    if first in (*command_names(), *_CONTEXT["help_option_names"], "--version"):
         return group
-    is_named = bool(arguments) and not arguments[0].startswith("-")
-    conf = arguments[0] if is_named else job_file.DEFAULT
-    is_path = any("." in word or "/" in word for word in (arguments[:1] if is_named else arguments))
-    return job_file.job_file if is_path or os.path.isfile(conf) else group
+    from fastdoopy.cli.job_file import DEFAULT, job_file
+
+    is_named = not first.startswith("-")
+    has_path = any("." in word or "/" in word for word in ([first] if is_named else arguments))
+    return job_file if has_path or os.path.isfile(first if is_named else DEFAULT) else group
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
-    try:
-        # Not `command.main`, which has its own ideas about Ctrl-C and closed pipes.
-        command = _choose(arguments)
-        with command.make_context("fastdoopy", list(arguments), **_CONTEXT) as context:
-            command.invoke(context)
-        sys.stdout.flush()
-    except click.exceptions.Exit as finished:
-        return finished.exit_code
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except KeyboardInterrupt:
-        return KILLED_BY + signal.SIGINT
-    except BrokenPipeError:
-        return KILLED_BY + signal.SIGPIPE
-    except (FastdoopyError, OSError, MemoryError) as error:
-        complain(error)
-        return MISUSED if isinstance(error, UsageError) else FAILED
+    with showing_log():
+        try:
+            # Not `command.main`, which has its own ideas about Ctrl-C and closed pipes.
+            command = _choose(arguments)
+            with command.make_context("fastdoopy", list(arguments), **_CONTEXT) as context:
+                command.invoke(context)
+            sys.stdout.flush()
+        except click.exceptions.Exit as finished:
+            return finished.exit_code
+        except click.ClickException as error:
+            error.show()
+            return error.exit_code
+        except KeyboardInterrupt:
+            return KILLED_BY + signal.SIGINT
+        except BrokenPipeError:
+            return KILLED_BY + signal.SIGPIPE
+        except (FastdoopyError, OSError, MemoryError) as error:
+            log.error("%s", describe(error), exc_info=log.isEnabledFor(logging.DEBUG))
+            return MISUSED if isinstance(error, UsageError) else FAILED
     return 0
 
 
@@ -100,6 +94,7 @@ def _unwind(number: int, _: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    """Run the process's command line, and exit."""
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _unwind)

@@ -1,41 +1,54 @@
-"""Messages and progress bars, which go to standard error."""
+"""Shows log messages and progress bars, on standard error."""
 
+import logging
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import click
-
+from fastdoopy.commands._display import printable
 from fastdoopy.runtime.progress import Progress
 
-PATIENCE = 0.5  # seconds; a quicker command shows no bar, and does not pay to import one
+BAR_DELAY = 0.5  # seconds; a quicker command shows no bar, and does not pay to import one
 
 
-def printable(text: str) -> str:
-    """Names from files and users, made harmless for a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "fastdoopy: " if record.levelno >= logging.ERROR else ""
+        lines = [prefix + record.getMessage()]
+        if record.exc_info:
+            lines += logging.Formatter().formatException(record.exc_info).splitlines()
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
 
 
-def tell(message: str) -> None:
-    click.echo(printable(message), err=True)
+@contextmanager
+def showing_log() -> Iterator[None]:
+    """Show the package's messages from the level INFO, until `set_verbosity` changes that."""
+    log, handler = logging.getLogger("fastdoopy"), _Terminal()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
-def complain(problem: BaseException | str) -> None:
-    if isinstance(problem, OSError) and problem.strerror:
-        problem = f"{problem.filename or 'standard output'}: {problem.strerror}"
-    elif isinstance(problem, MemoryError):
-        problem = "out of memory"
-    tell(f"fastdoopy: {problem}")
+def set_verbosity(quiet: bool, verbose: bool) -> None:
+    """Show only warnings and errors, or else also what is going on."""
+    if quiet or verbose:
+        logging.getLogger("fastdoopy").setLevel(logging.DEBUG if verbose else logging.WARNING)
 
 
 @contextmanager
 def progress_bar(description: str, quiet: bool) -> Iterator[Progress | None]:
+    """Give a callback that draws a bar, if there is a terminal to draw it on."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
-    due, lock = time.monotonic() + PATIENCE, threading.Lock()
+    due, lock = time.monotonic() + BAR_DELAY, threading.Lock()
     show: Progress | None = None
 
     def update(done: int, total: int | None) -> None:
@@ -62,7 +75,7 @@ def _rich_bar(description: str) -> Iterator[Progress]:
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True),
         transient=True,
-        redirect_stdout=False,
+        redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task(printable(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,201 +1,172 @@
-"""The settings of one run, whether they come from a job file or from options."""
+"""Reads a job file, and turns its keys into a command's arguments."""
 
+import logging
 import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fastdoopy.commands import Command, command_names, load_command
 from fastdoopy.config import keyfiles
+from fastdoopy.config.declarations import read_value
 from fastdoopy.config.definitions import files_in, users_folder
-from fastdoopy.config.units import parse_size
-from fastdoopy.config.values import (
-    Value,
-    as_choice,
-    as_count,
-    as_text,
-    as_truth,
-    canonical,
-    suggestion,
-)
+from fastdoopy.config.options import Choice, Input, Option, PathOption
+from fastdoopy.config.values import Value, as_text, canonical, suggestion
 from fastdoopy.errors import UsageError
 
 if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
     from fastdoopy.jobs.align.mappers import Mapper
 
-TASKS = (
-    "compress",
-    "decompress",
-    "cat",
-    "info",
-    "verify",
-    "codecs",
-    "count",
-    "kmers",
-    "search",
-    "compare",
-    "align",
-    "bin",
-    "benchmark",
+log = logging.getLogger(__name__)
+
+_ALIASES = {"uc-codec": "codec", "inputs": "input"}
+_OF_EVERY_TASK = ("task", "quiet", "verbose")
+_OF_FASTDOOPC = ("codec", "bench", "sequence-type")  # which it passes over where they mean nothing
+_OF_HADOOP = re.compile(
+    r"(mapred|mapreduce|yarn|dfs|fs|io|ipc|hadoop|spark|stream|net|ha|rpc|ssl|security|file|ftp|s3)\."
+    r"|(hive|tez|hbase|zookeeper|parquet|avro|java|map|reduce|tfile|seq|compression)\."
+    r"|(compressed|uncompressed|look_ahead)_buffer_size$"
 )
-ENGINES = ("local", "spark", "hadoop")
-_ALIASES = {
-    "uc.codec": "codec",
-    "inputs": "input",
-    "dfs.replication": "replication",
-    "dfs.blocksize": "hdfs.block.size",
-}
-_CLUSTER_KEY = re.compile(r"(mapred|mapreduce|yarn|dfs|fs|io|ipc|hadoop|spark|stream|net|ha)\.")
 
 
-def _key(read: Callable[[Value], object], default: Any = None) -> Any:
-    return field(default=default, metadata={"read": read})
+class Settings(NamedTuple):
+    """Settings are what a job file says."""
 
+    path: str
+    task: str | None
+    options: Mapping[str, Value]
+    """These are the keys of our commands, spelt as options are, and their values as typed."""
+    codecs: tuple["BlockCodec", ...]
+    """The job file defines these, or a codecs folder beside it does."""
+    mappers: tuple["Mapper", ...]
+    """The job file defines these."""
+    cluster: Mapping[str, str]
+    """These keys are not ours, and are for Hadoop and Spark."""
 
-def _as_task(value: Value) -> str:
-    task = as_choice(value, (*TASKS, "compression"))
-    return "compress" if task == "compression" else task
+    def arguments_for(self, command: Command, typed: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments for running the file, and refuse any key that would be ignored."""
+        for key in self.options:
+            if key not in (*command.options, *_OF_EVERY_TASK, *_OF_FASTDOOPC, "force"):
+                raise UsageError(f"{self.path}: the task {command.name} has no use for {key}")
+        return self._read(command, typed, may_drop_cluster="engine" in typed)
 
+    def shared_with(self, command: Command, typed: Mapping[str, Any]) -> dict[str, Any]:
+        """Return what `--conf` gives a command: no paths, no `force`, and none of another task."""
+        is_for_another = self.task not in (None, command.name)
+        own = {}
+        for key, value in self.options.items():
+            option = command.options[key][1] if key in command.options else _find_option(key)
+            if option is None or option.traits.get("is_tuning"):
+                own[key] = value
+            elif isinstance(option, PathOption) or key == "force" or is_for_another:
+                log.debug("%s: the key %s is not for --conf", self.path, key)
+            elif key in command.options:
+                own[key] = value
+            elif self.task or key not in load_command("compress").options:
+                raise UsageError(f"{self.path}: {command.name} has no use for {key}")
+        if command.name != "compress":  # FASTdoopC's files all name a codec, also for reading
+            own = {key: value for key, value in own.items() if key not in ("codec", "block-size")}
+        return self._replace(options=own)._read(command, typed, may_drop_cluster=True)
 
-def _as_path(value: Value) -> str:
-    if unknown := re.search(r"\$\{.*?\}", as_text(value)):
-        raise ValueError(f"{unknown[0]} stands for no key of this file")
-    expanded = os.path.expanduser(as_text(value))
-    return expanded if expanded == value else f"file://{expanded}"  # the home on this machine
-
-
-def _as_texts(value: Value) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value)
-
-
-def _as_paths(value: Value) -> tuple[str, ...]:
-    return tuple(map(_as_path, _as_texts(value)))
-
-
-def _as_name(value: Value) -> str:
-    return as_text(value).lower()
-
-
-def _as_size(value: Value) -> int:
-    return parse_size(as_text(value))
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A field's name is its key in a job file and, where there is one, its option."""
-
-    task: str = _key(_as_task, "compress")
-    input: tuple[str, ...] = _key(_as_paths, ())
-    mates: tuple[str, ...] = _key(_as_paths, ())
-    output: str | None = _key(_as_path)
-    force: bool = _key(as_truth, False)
-    quiet: bool = _key(as_truth, False)
-    threads: int | None = _key(as_count)
-
-    engine: str | None = _key(lambda value: as_choice(value, ENGINES))
-    memory: int | None = _key(_as_size)
-    queue: str | None = _key(as_text)
-    priority: str | None = _key(as_text)
-    job_name: str | None = _key(as_text)
-    environment: str | None = _key(_as_path)
-    split_size: int | None = _key(_as_size)
-
-    codec: str = _key(as_text, "columnar")
-    replication: int | None = _key(as_count)
-    hdfs_block_size: int | None = _key(_as_size)
-    block_size: int | None = _key(_as_size)
-    verify: bool = _key(as_truth, True)
-    allow_lossy: bool = _key(as_truth, False)
-    salvage: bool = _key(as_truth, False)
-    interleaved: bool = _key(as_truth, False)
-    records: str | None = _key(as_text)
-    shard: str | None = _key(as_text)
-    json: bool = _key(as_truth, False)
-    sample_size: int = _key(_as_size, 8 << 20)
-    k: int | None = _key(as_count)
-    strand: str | None = _key(_as_name)
-    min_count: int = _key(as_count, 1)
-    max_count: int | None = _key(as_count)
-    histogram: str | None = _key(_as_path)
-    patterns: str | None = _key(_as_path)
-    pattern: tuple[str, ...] = _key(_as_texts, ())
-    counts: bool = _key(as_truth, False)
-    algorithm: str = _key(_as_name, "auto")
-    metric: str | None = _key(_as_name)
-    weighting: str | None = _key(_as_name)
-    filter: str | None = _key(_as_name)
-    plot: str | None = _key(_as_path)
-    clusters: int | None = _key(as_count)
-    truth: str | None = _key(_as_path)
-    write_reads: bool = _key(as_truth, False)
-    layout: str | None = _key(_as_name)
-    qmer: int | None = _key(as_count)
-    lmer: int | None = _key(as_count)
-    seed: int | None = _key(lambda value: int(as_text(value)))
-    reference: str | None = _key(_as_path)
-    mapper: str | None = _key(as_text)
-    mapper_path: str | None = _key(_as_path)
-    mapper_args: str = _key(as_text, "")
-    final_args: str = _key(as_text, "")
-    index_args: str = _key(as_text, "")
-    read_group: tuple[str, ...] = _key(_as_texts, ())
-    sort: bool = _key(as_truth, False)
-    chunk_size: int | None = _key(as_count)
-    step: tuple[str, ...] = _key(_as_texts, ())
-    index_dir: str | None = _key(_as_path)
-    work_dir: str | None = _key(_as_path)
-    bench: str | None = _key(as_text)
-    sequence_type: str | None = _key(lambda value: as_choice(value, ("fasta", "fastq")))
-
-    codecs: tuple["BlockCodec", ...] = ()
-    """Those that the job file defines, or that a codecs folder beside it does."""
-    mappers: tuple["Mapper", ...] = ()
-    """Those that the job file defines."""
-    cluster: Mapping[str, str] = field(default_factory=dict)
-    """The keys that are not ours, for Hadoop and Spark."""
-
-
-_READERS = {
-    canonical(each.name): each.metadata["read"] for each in fields(Settings) if each.metadata
-}
+    def _read(
+        self, command: Command, typed: Mapping[str, Any], may_drop_cluster: bool
+    ) -> dict[str, Any]:
+        engine = typed.get("engine") or str(self.options.get("engine", "local")).lower()
+        strangers = [key for key in self.cluster if not _OF_HADOOP.match(key)]
+        if strangers and engine == "local" and "engine" not in self.options:
+            raise UsageError(f"{self.path}: unknown key {strangers[0]}: it is not ours or Hadoop's")
+        arguments = {}
+        for key, (parameter, option) in command.options.items():
+            is_idle = may_drop_cluster and engine == "local" and option.traits.get("needs_cluster")
+            if key in self.options and not is_idle:
+                label = f"{self.path}: {key}"
+                arguments[parameter.name] = _read_value(option, self.options[key], label)
+        return arguments
 
 
 def load_settings(path: str | os.PathLike[str]) -> Settings:
-    """Read a job file: Java properties, as FASTdoopC's, or YAML if it ends in .yaml or .yml."""
+    """Read a job file: Java properties, as FASTdoopC's, or YAML if it ends in .yaml or .yml.
+
+    >>> fastdoopy.count("old.uc", codecs=fastdoopy.load_settings("uc.conf").codecs)
+
+    Raises:
+        UsageError: A key is misspelt, or is set twice, or a definition is wrong.
+    """
     path = os.fspath(path)
-    ours: dict[str, Any] = {}
+    options: dict[str, Value] = {}
     defined: dict[str, dict[str, dict[str, Value]]] = {"uc": {}, "mappers": {}}
     cluster = {}
-    for typed, value in keyfiles.read_keys(path).items():
-        key = _ALIASES.get(canonical(typed), canonical(typed))
-        if key in _READERS:
-            try:
-                setting = _READERS[key](value)
-                if ours.setdefault(key.replace(".", "_"), setting) != setting:
-                    raise ValueError("it is set twice, under two spellings")
-            except ValueError as error:
-                raise UsageError(f"{path}: {typed}: {error}") from None
-        elif typed.count(".") > 1 and typed.lower().startswith(("uc.", "mappers.")):
+    keys = keyfiles.read_keys(path)
+    task = _task(path, keys)
+    for typed, value in keys.items():
+        key = canonical(typed).replace(".", "-")
+        key = _ALIASES.get(key, key)
+        if typed.count(".") > 1 and typed.lower().startswith(("uc.", "mappers.")):
             kind, name, rest = typed.split(".", 2)
             defined[kind.lower()].setdefault(name.lower(), {})[rest] = value
-        else:
+        elif not _OF_HADOOP.match(typed) and (key in _OF_EVERY_TASK or _find_option(key, task)):
+            if options.setdefault(key, value) != value:
+                raise UsageError(f"{path}: {typed}: it is set twice, under two spellings")
+        elif typed not in keys.variables:
             _refuse_misspelt(path, typed)
             cluster[typed] = value if isinstance(value, str) else ",".join(value)
     codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mappers"])
-    return Settings(**ours, codecs=codecs, mappers=mappers, cluster=cluster)
+    return Settings(path, task, options, codecs, mappers, cluster)
+
+
+def _task(path: str, keys: Mapping[str, Value]) -> str | None:
+    for key, value in keys.items():
+        if key.lower() == "task":
+            task = _read_value(
+                Choice("", [*command_names(), "compression"]), value, f"{path}: task"
+            )
+            return "compress" if task == "compression" else str(task)
+    return None
+
+
+def _find_option(key: str, likeliest: str | None = None) -> Option | None:
+    """Find an option in any command, importing as few as can be."""
+    for name in dict.fromkeys([likeliest or "compress", "benchmark", *command_names()]):
+        if key in (options := load_command(name).options):
+            return options[key][1]
+    return None
+
+
+def _read_value(option: Option, value: Value, label: str) -> Any:
+    """Check a value of a job file, where any may be a list and a path may start with ~."""
+    try:
+        texts = value if option.traits.get("many") or isinstance(option, Input) else as_text(value)
+    except ValueError as error:
+        raise UsageError(f"{label}: {error}") from None
+    if isinstance(option, PathOption):
+        texts = (
+            _path(texts, label)
+            if isinstance(texts, str)
+            else [_path(each, label) for each in texts]
+        )
+    return read_value(option, texts, label)
+
+
+def _path(text: str, label: str) -> str:
+    if unknown := re.search(r"\$\{.*?\}", text):
+        raise UsageError(f"{label}: {unknown[0]} stands for no key of this file")
+    expanded = os.path.expanduser(text)
+    return expanded if expanded == text else f"file://{expanded}"  # the home on this machine
 
 
 def _refuse_misspelt(path: str, typed: str) -> None:
-    if _CLUSTER_KEY.match(typed):
+    """Refuse what cannot be meant for a cluster: a key that is nearly ours, or that has no dot."""
+    if _OF_HADOOP.match(typed):
         return
     key = canonical(typed)
-    hint = suggestion(key, [*_READERS, "uc.codec"], cutoff=0.75)
+    ours = {canonical(each) for name in command_names() for each in load_command(name).options}
+    hint = suggestion(key, [*sorted(ours), *_OF_EVERY_TASK, "uc.codec"], cutoff=0.75)
     if command := re.search(r"([^.]+)\.((?:de)?compress\.cmd)$", typed):
         hint = f"; did you mean uc.{command[1].upper()}.{command[2]}?"
     if key in ("compress.cmd", "decompress.cmd"):
         hint = f"; if this file defines a codec, put it in {users_folder('codecs')}"
-    if hint or key.startswith("uc."):
+    if hint or key.startswith("uc.") or "." not in typed:
         raise UsageError(f"{path}: unknown key {typed}{hint}")
 
 
@@ -205,15 +176,11 @@ def _define_codecs(
     from fastdoopy.codecs import Codecs
     from fastdoopy.codecs.definitions import define, read_definition
 
-    known = Codecs()
-    folder = os.path.join(os.path.dirname(path), "codecs")
-    codecs = {
-        name: read_definition(file, known.get(name)) for name, file in files_in(folder).items()
-    }
+    known, files = Codecs(), files_in(os.path.join(os.path.dirname(path), "codecs"))
+    codecs = {name: read_definition(file, known.get(name)) for name, file in files.items()}
     for name, keys in definitions.items():
-        codecs[name] = define(
-            name, keys, path, codecs.get(name) or known.get(name), f"uc.{name.upper()}."
-        )
+        overridden = codecs.get(name) or known.get(name)
+        codecs[name] = define(name, keys, path, overridden, f"uc.{name.upper()}.")
     return tuple(codecs.values())
 
 

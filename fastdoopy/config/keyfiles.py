@@ -13,13 +13,21 @@ DEEPEST = 16
 _REFERENCE = re.compile(r"\$\{([^${}]+)\}")
 
 
-def read_keys(path: str) -> dict[str, Value]:
-    """Nested YAML keys are joined with dots. A key without a value is left out."""
+class Keys(dict[str, Value]):
+    """These are the keys of a file, as they were typed, and their values."""
+
+    variables: frozenset[str] = frozenset()
+    """Other values refer to these keys, as ${key}."""
+
+
+def read_keys(path: str) -> Keys:
+    """Read a file. Nested YAML keys are joined with dots, and one without a value is left out."""
     with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
         text = file.read(LARGEST_FILE + 1)
     if len(text) > LARGEST_FILE or "\0" in text:
         raise UsageError(f"{path}: not a job file: it must be UTF-8 text of at most 1 MiB")
-    keys: dict[str, Value] = {}
+    keys = Keys()
+    keys.variables = frozenset(_REFERENCE.findall(text))
     try:
         pairs = _yaml(text) if path.lower().endswith((".yaml", ".yml")) else _properties(text)
         for count, (key, value) in enumerate(pairs):

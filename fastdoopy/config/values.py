@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from fastdoopy.errors import UsageError
 
@@ -55,12 +55,6 @@ def as_choice(value: Value, choices: Iterable[str]) -> str:
         hint = suggestion(choice, choices)
         raise ValueError(f"it must be one of {', '.join(choices)}, not {value!r}{hint}")
     return choice
-
-
-def check_choice(what: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        hint = suggestion(str(value), choices)
-        raise UsageError(f"{what} must be one of {', '.join(choices)}, not {value!r}{hint}")
 
 
 def check_range(what: str, value: int, least: int, most: int) -> None:

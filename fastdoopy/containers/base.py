@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple, Protocol, Self, TypeVar
 
-from fastdoopy.records.batch import Batch, Format
+from fastdoopy.records.batch import Batch, Batches, Format
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.detection import detect_format
 from fastdoopy.records.window import ChunkStream, TextStream, Window
@@ -37,13 +37,26 @@ class Container(ABC):
 
     kind: str
     is_splittable = False
+    is_indexed = False
+    """It can be entered at a record's number, and it knows how many records it has."""
+    is_quick = False
+    """Parsing a batch of it takes less time than fetching one from another core's cache."""
+    block_size = 0
+    """Its batches have this much text each, if it has blocks that end between records."""
 
     def __init__(self, source: File | Pipe) -> None:
         self._source = source
         self.name = source.name
         self.size = source.size if isinstance(source, File) else None
         self.position = 0
-        """How far into the stored bytes reading has got."""
+        """Reading has got this far into the stored bytes."""
+        self.records_passed = 0
+        """Reading has got past this many records."""
+
+    @property
+    def member_count(self) -> int:
+        """It holds this many files, whose records are in step."""
+        return 1
 
     def __enter__(self) -> Self:
         return self
@@ -62,9 +75,11 @@ class Container(ABC):
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         """All the text, in chunks that may end anywhere."""
 
-    def map_text(self, function: Callable[[Bytes], Result], threads: int) -> Iterator[Result]:
-        """`function` of every chunk of text, in order."""
-        return ordered_map(function, self.text(threads), threads)
+    def map_texts(
+        self, function: Callable[[tuple[Bytes, ...]], Result], threads: int
+    ) -> Iterator[Result]:
+        """Apply a function to the next chunk of each member's text, again and again, in order."""
+        return ordered_map(function, zip(self.text(threads)), threads)
 
     def stream(self, threads: int = 1) -> TextStream:
         return ChunkStream(self.name, self.text(threads))
@@ -81,18 +96,38 @@ class Container(ABC):
             *(map(attrgetter("batch"), part) for part in (cutter, cutter.following()))
         )
 
-    def map(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
+    def map_records(
+        self,
+        function: Callable[[Batches], Result],
+        columns: frozenset[str],
+        threads: int,
+        first: int = 0,
+        stop: int | None = None,
     ) -> Iterator[Result]:
-        """`function` of every batch, in order. The batches need not know their record numbers."""
-        return ordered_map(function, self.batches(columns, threads), threads)
+        """Apply a function to each batch of the records from `first` up to `stop`, in order.
 
-    def batches(self, columns: frozenset[str], threads: int = 1) -> Iterator[Batch]:
-        """Every batch, with its record number."""
-        return map(attrgetter("batch"), Cutter(self.stream(threads), columns, BATCH_SIZE))
+        It gets a batch for each member, and the batches know their numbers.
+        """
+        return ordered_map(function, self._selected(columns, threads, first, stop), threads)
+
+    def _selected(
+        self, columns: frozenset[str], threads: int, first: int, stop: int | None
+    ) -> Iterator[Batches]:
+        for block in Cutter(self.stream(threads), columns, BATCH_SIZE):
+            self.records_passed = (block.extent.first_record or 0) + block.extent.rows
+            self.records_passed -= block.extent.is_cut
+            if selected := block.batch.select(first, stop):
+                yield (selected,)
+            if stop is not None and self.records_passed >= stop:
+                return
 
     def count_records(self, threads: int) -> int:
-        return sum(self.map(attrgetter("records"), frozenset(), threads))
+        """Count the records of a member. Without an index, that reads the whole file."""
+        return sum(self.map_records(lambda batches: batches[0].records, frozenset(), threads))
+
+    def member(self, number: int) -> "Container":
+        """Return a view of one of the files that this one holds."""
+        return self
 
 
 def stream_of_frames(

@@ -49,7 +49,7 @@ class BgzfFile(FramedContainer):
             reach = min(FRAME_SIZE, end - offset) if offset < end else 1
             size = sum(map(len, _members(self.file.read(offset, reach + LARGEST_MEMBER), reach)))
             if size == 0:
-                if start or end < self.file.size:
+                if end < self.file.size:
                     raise self._unsplittable()
                 yield Frame(offset, self.file.size - offset, _FOREIGN)
                 return

@@ -1,27 +1,33 @@
-"""Uncompressed files."""
+"""Reads uncompressed files."""
 
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from queue import SimpleQueue
 
 from fastdoopy.containers import base
 from fastdoopy.containers.base import Container, Result
 from fastdoopy.containers.fai import FastaIndex
 from fastdoopy.errors import FormatError, SplitError
-from fastdoopy.records.batch import Batch
+from fastdoopy.records.batch import Batches
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
 
+_Count = SimpleQueue[int | None]
+
 
 class PlainFile(Container):
+    """A split owns the records that start in it."""
+
     kind = "plain text"
     is_splittable = True
 
     def __init__(self, file: File) -> None:
         super().__init__(file)
-        self.file = file
+        self.file, self.is_quick = file, not file.is_remote
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         self.position = 0
@@ -41,42 +47,65 @@ class PlainFile(Container):
                 stream.origin = stream.offset = stream.resumption.start
         return stream
 
-    def map(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
+    def map_records(
+        self,
+        function: Callable[[Batches], Result],
+        columns: frozenset[str],
+        threads: int,
+        first: int = 0,
+        stop: int | None = None,
     ) -> Iterator[Result]:
+        self.records_passed = 0
         # A split of FASTA may own a whole chromosome, which threads could not share.
-        if threads == 1 or self.file.size <= base.BATCH_SIZE or self.format == "fasta":
-            return super().map(function, columns, threads)
-        return self._map_splits(function, columns, threads)
+        if threads > 1 and self.file.size > base.BATCH_SIZE and self.format == "fastq":
+            with closing(self._map_splits(function, columns, threads, first, stop)) as outcomes:
+                for passed, results in outcomes:
+                    if passed is None:
+                        break
+                    self.records_passed = passed
+                    yield from results
+                    if stop is not None and passed >= stop:
+                        return
+                else:
+                    return
+        # As one split there is no guess, and a real fault is found with its line.
+        first = max(first, self.records_passed)
+        yield from super().map_records(function, columns, threads, first, stop)
 
     def _map_splits(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
-    ) -> Iterator[Result]:
-        def run(start: int) -> tuple[int, list[Result]] | None:
-            try:
-                batches = list(self.split(start, start + base.BATCH_SIZE, columns, self.format).own)
-            except (SplitError, FormatError):
-                return None
-            numberless = (replace(batch, first_record=None) for batch in batches)
-            return sum(batch.records for batch in batches), [
-                function(batch) for batch in numberless
-            ]
+        self,
+        function: Callable[[Batches], Result],
+        columns: frozenset[str],
+        threads: int,
+        first: int,
+        stop: int | None,
+    ) -> Generator[tuple[int | None, list[Result]], None, None]:
+        """Give the records up to the end of each split, or None after a failure, and its results.
 
-        # Each split has checked the next one's guess by the time that its results are passed on.
-        done = 0
-        with closing(
-            ordered_map(run, range(0, self.file.size, base.BATCH_SIZE), threads)
-        ) as splits:
-            for outcome in splits:
-                if outcome is None:
-                    break
-                done += outcome[0]
-                yield from outcome[1]
-            else:
-                return
-        # As one split there is no guess, and a real fault is found with its line.
-        rest = (batch.select(done, None) for batch in self.batches(columns))
-        yield from ordered_map(function, filter(None, rest), threads)
+        A thread parses its split, and then waits for the thread before it to say how many records
+        came earlier. That thread has by then also checked this split's guess.
+        """
+
+        def run(task: tuple[int, tuple[_Count, _Count]]) -> tuple[int | None, list[Result]]:
+            start, (before, after) = task
+            passed, batches = None, []
+            try:
+                own = list(self.split(start, start + base.BATCH_SIZE, columns, "fastq").own)
+                if (passed := before.get()) is not None:
+                    for batch in own:
+                        batches.append(replace(batch, first_record=passed).select(first, stop))
+                        passed += batch.rows
+            except (SplitError, FormatError):
+                pass
+            finally:
+                after.put(passed)
+            return passed, [function((batch,)) for batch in batches if batch]
+
+        none_before = _Count()
+        none_before.put(0)
+        counts = itertools.chain([none_before], iter(_Count, None))
+        starts = range(0, self.file.size, base.BATCH_SIZE)
+        return ordered_map(run, zip(starts, itertools.pairwise(counts), strict=False), threads)
 
     @functools.cached_property
     def _fasta_index(self) -> FastaIndex:

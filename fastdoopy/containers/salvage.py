@@ -1,35 +1,48 @@
-"""Recovers the text of a compressed stream, up to where it is damaged."""
+"""Recovers what is intact of a damaged archive or compressed stream."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
+from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.streams import (
     CHUNK_SIZE,
     HEAD_SIZE,
+    StreamFormat,
     TrailingBytesError,
     stream_format,
 )
+from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.containers.uc.salvage import Salvage
 from fastdoopy.storage import Bytes, File
 
 
-def salvage_stream(file: File, write: Callable[[Bytes], object]) -> list[str] | None:
-    """Pass the text of a gzip, bzip2, xz, zstd or lz4 file to `write`, as far as it decodes.
+def open_salvage(file: File, codecs: Codecs, threads: int) -> "Salvage | StreamSalvage":
+    """Return an iterable over the members' texts, which also has `members` and `problems`."""
+    if compression := stream_format(bytes(file.read(0, HEAD_SIZE))):
+        return StreamSalvage(file, compression)
+    return Salvage(file, codecs, threads)
 
-    Returns what is wrong with the file, or None, with nothing written, if it is no such stream.
-    """
-    if not (compression := stream_format(bytes(file.read(0, HEAD_SIZE)))):
-        return None
-    size, texts = 0, compression.decode(file.chunks(CHUNK_SIZE))
-    while True:
+
+class StreamSalvage:
+    """It gives the text of a gzip, bzip2, xz, zstd or lz4 file, as far as that decodes."""
+
+    members = (Provenance(),)
+
+    def __init__(self, file: File, compression: StreamFormat) -> None:
+        self._file, self._compression = file, compression
+        self.problems: list[str] = []
+
+    def __iter__(self) -> Iterator[tuple[Bytes, ...]]:
+        name, size = self._file.name, 0
         try:
-            text = next(texts, None)
+            for text in self._compression.decode(self._file.chunks(CHUNK_SIZE)):
+                size += len(text)
+                yield (text,)
         except TrailingBytesError as error:
-            return [f"{file.name}: {error}; the {size:,} bytes of text before it are intact"]
+            self.problems.append(
+                f"{name}: {error}; the {size:,} bytes of text before it are intact"
+            )
         except ValueError as error:
-            return [
-                f"{file.name}: the {compression.name} stream is damaged: {error}; {size:,} bytes "
+            self.problems.append(
+                f"{name}: the {self._compression.name} stream is damaged: {error}; {size:,} bytes "
                 "of text were decoded, but those of the damaged member are unchecked"
-            ]
-        if text is None:
-            return []
-        write(text)
-        size += len(text)
+            )

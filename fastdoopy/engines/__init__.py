@@ -1,64 +1,102 @@
-"""Runs jobs."""
+"""Runs jobs, on local threads or on a cluster."""
 
-from collections.abc import Iterable, Iterator
-from typing import TypedDict, Unpack
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, TypedDict, Unpack
 
-from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs import BlockCodec
+from fastdoopy.config.declarations import checked
+from fastdoopy.config.options import Choice, LocalPath, Option, Size, Traits
 from fastdoopy.engines.base import Engine
-from fastdoopy.engines.job import Job, MapJob, Result, SplitJob, Stage
+from fastdoopy.engines.job import BaseJob, Job, MapJob, Result, SplitJob
 from fastdoopy.engines.local import LocalEngine
+from fastdoopy.engines.work import Task, Work
 from fastdoopy.errors import UsageError
+from fastdoopy.reading.read_set import Reads, ReadSet
+from fastdoopy.runtime.parallel import Threads
 from fastdoopy.runtime.progress import Progress
-from fastdoopy.storage import Paths
 
 __all__ = [
+    "BaseJob",
     "Engine",
     "Job",
     "LocalEngine",
     "MapJob",
     "RunOptions",
     "SplitJob",
+    "Task",
+    "Work",
     "choose_engine",
     "run",
+    "run_job",
 ]
+
+_CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True}
+_CLUSTER_KEYS = ("queue", "priority", "job_name", "environment", "split_size")
 
 
 class RunOptions(TypedDict, total=False):
-    """How any job is run. `threads` and `memory` are for the local engine."""
+    """Every function that runs a job takes these keywords."""
 
-    engine: str | Engine
-    threads: int | None
-    memory: int | str | None
+    threads: Threads
+    memory: Annotated[int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True)]
+    engine: Annotated[
+        str | Engine,
+        Choice("Where to run.", ("local", "spark", "hadoop"), default="local", is_tuning=True),
+    ]
+    queue: Annotated[str | None, Option("The queue.", **_CLUSTER)]
+    priority: Annotated[str | None, Option("The priority.", metavar="LEVEL", **_CLUSTER)]
+    job_name: Annotated[str | None, Option("The job's name.", **_CLUSTER)]
+    environment: Annotated[str | None, LocalPath("A packed Python for the nodes.", **_CLUSTER)]
+    split_size: Annotated[
+        int | str | None, Size("Stored bytes per task.  [default: an HDFS block]", **_CLUSTER)
+    ]
+    conf: Mapping[str, str]
+    """These are keys for Hadoop and Spark."""
     codecs: Iterable[BlockCodec]
+    """These are looked at first when an archive names its codec."""
     progress: Progress | None
 
 
-def run(job: Stage[Result], inputs: Paths, **options: Unpack[RunOptions]) -> Iterator[Result]:
-    """The results of a job, in the order of its partitions or else of its input.
+@checked
+def run(job: BaseJob[Result], inputs: Reads, **options: Unpack[RunOptions]) -> Iterator[Result]:
+    """Run a job, and yield its results in the order of its partitions or else of its input.
 
-    `engine` is "local" (the default), "spark", "hadoop" or an engine with its own settings.
+    >>> results = list(fastdoopy.run(job, fastdoopy.open("R1.fq.gz", "R2.fq.gz"), threads=8))
+
+    Args:
+        job: This is a Job, a MapJob, a SplitJob or a RecordJob.
+        inputs: These are paths, folders and globs, or a reader from `open`, or a slice of one.
+        options: `engine` is "local", "spark", "hadoop", or an engine with its own settings.
+
+    Raises:
+        JobError: The job's own code failed in another process.
     """
-    codecs = Codecs(options.get("codecs", ()))
-    return choose_engine(options).run_files(
-        job, storage.expand(inputs), codecs, options.get("progress")
-    )
+    return run_job(job, ReadSet.of(inputs, codecs=options.get("codecs", ())), options)
+
+
+def run_job(job: BaseJob[Result], reads: ReadSet, options: RunOptions) -> Iterator[Result]:
+    """Run a job with options that have been checked."""
+    return choose_engine(options).run(job, reads, options.get("progress"))
 
 
 def choose_engine(options: RunOptions) -> Engine:
-    if unknown := options.keys() - RunOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    engine = options.get("engine", "local")
+    """Make the engine that some options ask for, and refuse any that it would not heed."""
+    engine, everything = options.get("engine", "local"), dict[str, Any](options)
+    given = {key: everything[key] for key in _CLUSTER_KEYS if everything.get(key) is not None}
+    if given and engine not in ("hadoop", "spark"):
+        name = next(iter(given)).replace("_", "-")
+        raise UsageError(f"{name} is for a cluster; it needs the engine hadoop or spark")
+    if isinstance(engine, Engine):
+        return engine
     if engine == "local":
         return LocalEngine(options.get("threads"), options.get("memory"))
+    given |= {key: everything[key] for key in ("threads", "memory", "conf") if key in everything}
     if engine == "hadoop":
         from fastdoopy.engines.hadoop import HadoopEngine
 
-        return HadoopEngine()
+        return HadoopEngine(**given)
     if engine == "spark":
         from fastdoopy.engines.spark import SparkEngine
 
-        return SparkEngine()
-    if not isinstance(engine, Engine):
-        raise UsageError(f"the engine must be local, spark or hadoop, not {engine!r}")
-    return engine
+        return SparkEngine(**given)
+    raise UsageError(f"the engine must be local, spark or hadoop, not {engine!r}")

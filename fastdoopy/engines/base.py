@@ -1,54 +1,90 @@
-"""What every engine offers."""
+"""Defines what every engine offers."""
 
+import itertools
+import logging
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import Any
 
 from fastdoopy import storage
-from fastdoopy.codecs import Codecs
-from fastdoopy.engines.job import Result, Stage
-from fastdoopy.runtime.progress import Progress
+from fastdoopy.engines.job import BaseJob, Job, Result, SplitJob
+from fastdoopy.engines.recovery import guessing, split_tasks, with_recovery
+from fastdoopy.engines.work import Task, Work
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Sample
+from fastdoopy.reading.splits import Split, usual_size
+from fastdoopy.runtime.progress import NO_GAUGE, Progress
 
-if TYPE_CHECKING:
-    from fastdoopy.reading.splits import Split
+log = logging.getLogger(__name__)
 
 
 class Engine(ABC):
-    def run_files(
-        self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
-    ) -> Iterator[Result]:
-        return self.run_splits(job, self.plan(paths, codecs), progress)
+    """An engine maps a function over tasks. All the rest is built on that."""
+
+    threads: int | None = None
+    """This process may use this many threads for its own share of the work."""
 
     @abstractmethod
-    def run_splits(
-        self, job: Stage[Result], splits: Sequence["Split"], progress: Progress | None
-    ) -> Iterator[Result]: ...
+    def run_tasks(
+        self, work: Work, tasks: Sequence[Task], progress: Progress | None = None
+    ) -> Iterator[Any]:
+        """Yield the results, in the order of the tasks or, after a shuffle, of the partitions."""
 
-    def plan(self, paths: Sequence[str], codecs: Codecs) -> list["Split"]:
-        """The splits that this engine would make."""
-        from dataclasses import replace
+    def run(
+        self, job: BaseJob[Result], reads: ReadSet, progress: Progress | None = None
+    ) -> Iterator[Result]:
+        """Run a job with a task for each split, after staging what the tasks could not see."""
+        from fastdoopy.engines.staging import staged
 
-        from fastdoopy.reading.splits import splits
+        with self.running(), staged(reads.by_member(not job.takes_mates), self) as reads:
+            work = _work_on_splits(job, reads.only())
 
-        portable = codecs.portable()
-        return [
-            replace(split, source=source)
-            for source, path in enumerate(paths)
-            for split in splits(path, size=self.size_of_splits(path), codecs=portable)
-        ]
+            def run_splits(splits: list[Sample]) -> Iterator[tuple[int, Result]]:
+                log.debug("%s: running %d tasks", work.name, len(splits))
+                results = self.run_tasks(work, split_tasks(reads, splits), progress)
+                return zip(itertools.repeat(0), results) if work.shuffle else results
+
+            yield from with_recovery(run_splits, reads, reads.splits(self.size_of_splits))
 
     def running(self) -> AbstractContextManager[object]:
-        """Around several runs, so that they share whatever the engine has to start."""
+        """Enclose several runs, so that they share whatever the engine has to start."""
         return nullcontext()
 
-    def size_of_splits(self, path: str) -> int | None:
-        return None
+    def size_of_splits(self, path: str) -> int:
+        """Return how many stored bytes of a file one task is to read."""
+        return usual_size(path)
 
     def home(self) -> str | None:
-        """The user's folder on the cluster's file system, unless the tasks see the local one."""
+        """Return the user's folder on the cluster's file system, unless tasks see the local one."""
         return None
 
-    def shared_folder(self, near: str) -> AbstractContextManager[str]:
-        """A temporary folder that every task can write to; in the folder `near`, if they see it."""
-        return storage.scratch_folder(near if storage.root(near) else self.home() or near)
+    def shared_folder(self, near: str | None = None) -> AbstractContextManager[str]:
+        """Make a temporary folder that every task can write to: in `near`, if they can see that."""
+        if near is not None and storage.root(near):
+            return storage.scratch_folder(near)
+        return storage.scratch_folder(
+            self.home() or (self.local_scratch() if near is None else near)
+        )
+
+    def local_scratch(self) -> str:
+        """Return where temporary files go when the tasks see the local file system."""
+        return tempfile.gettempdir()
+
+
+def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
+    shuffle = job if isinstance(job, Job) else None
+
+    def map_split(argument: tuple[int, Sample]) -> Iterator[Any]:
+        number, split = argument
+        with guessing(number, split):
+            if isinstance(job, SplitJob):
+                outputs = job.map(Split(reads, split))
+            else:
+                outputs = itertools.chain.from_iterable(
+                    job.map_reads(reads.only(split), 1, NO_GAUGE)
+                )
+            yield from outputs if shuffle else ((number + 1, output) for output in outputs)
+
+    return Work(type(job).__name__.strip("_"), map_split, shuffle, job.side_folders)

@@ -1,4 +1,4 @@
-"""The contract between jobs and engines.
+"""Defines the contract between jobs and engines.
 
 The engine owns scheduling, shuffle, retry and spill. A job never knows its container, codec or
 engine. Its methods run on several threads or machines at once, and may be run again after a
@@ -6,11 +6,17 @@ failure, so they must leave the job as it is. What they yield can be anything th
 counts for one attempt only.
 """
 
+import itertools
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from fastdoopy.records.batch import Batch
+from fastdoopy.engines.sizes import size_of
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Request
+from fastdoopy.records.batch import Batches, column_set
+from fastdoopy.runtime.progress import Gauge
 
 if TYPE_CHECKING:
     from fastdoopy.engines.side_folders import SideFolder
@@ -19,55 +25,85 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
+RESULTS_AHEAD = 16 << 20  # bytes, for each batch or partition
 
-class Stage(Generic[Result]):
-    """What an engine can run: a Job, a MapJob or a SplitJob."""
+
+class BaseJob(ABC, Generic[Result]):
+    """An engine can run any of the subclasses: a Job, a MapJob or a SplitJob."""
 
     columns: Sequence[str] = ("bases",)
-    """What `map` needs, of "names", "bases" and "qualities". Nothing else is fetched or decoded."""
+    """Only these of "names", "bases" and "qualities" are fetched and decoded."""
     overlap: int | None = 0
-    """How many following bases each piece of a long FASTA record is given; None for no pieces."""
+    """Each piece of a long FASTA record gets this many following bases. None asks for no pieces."""
+    takes_mates = False
+    """`map` gets a tuple of batches in step, one for each member of a sample, and not one batch."""
+    holds_gil = False
+    """It is mostly Python code, which the local engine should run in processes."""
     side_folders: Sequence["SideFolder"] = ()
-    """What a cluster's nodes need besides the input."""
+    """A cluster's nodes need these besides the input."""
+
+    @abstractmethod
+    def map(self, batch: Any, /) -> Iterable[Any]: ...
+
+    def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:
+        """Give what `map` yields for each batch of a whole input, or of one split."""
+
+        def apply(batches: Batches) -> Iterable[Any]:
+            outputs = self.map(batches if self.takes_mates else batches[0])
+            return list(outputs) if isinstance(self, Job) else started(outputs)
+
+        return reads.map(apply, Request(column_set(self.columns), self.overlap, threads), gauge)
 
 
-class Job(Stage[Result], ABC, Generic[Value, Result]):
-    """Maps batches to values in numbered partitions, and reduces each partition to results.
+class Job(BaseJob[Result], Generic[Value, Result]):
+    """A job maps batches to values in numbered partitions, and reduces each partition to results.
 
     For speed, make the values whole NumPy columns. Results must not depend on where batches end
     or on the order of the values.
     """
 
     partitions = 1
-    holds_gil = False
-    """Whether it is mostly Python code, which the local engine should run in processes."""
 
     @abstractmethod
-    def map(self, batch: Batch) -> Iterable[tuple[int, Value]]:
-        """Pairs of a partition's number and a value for it."""
+    def map(self, batch: Any, /) -> Iterable[tuple[int, Value]]:
+        """Yield pairs of a partition's number and a value for it."""
 
     def combine(self, partition: int, values: list[Value]) -> list[Value]:
-        """Fewer or smaller values that mean the same. It may be called many times, or never."""
+        """Return fewer or smaller values that mean the same. It may be called often, or never."""
         return values
 
     @abstractmethod
     def reduce(self, partition: int, values: Iterator[Value]) -> Iterable[Result]:
-        """The results of one partition. It is called once for each, even if it has no values."""
+        """Yield the results of a partition. It is called once for each, even with no values."""
 
 
-class MapJob(Stage[Result], ABC):
-    """A job without a shuffle, whose results keep the order of the input."""
+class MapJob(BaseJob[Result]):
+    """A map job has no shuffle, and its results keep the order of the input."""
 
     @abstractmethod
-    def map(self, batch: Batch) -> Iterable[Result]: ...
+    def map(self, batch: Any, /) -> Iterable[Result]:
+        """Yield the results of a batch."""
 
 
-class SplitJob(Stage[Result], ABC):
-    """Like a MapJob, but it reads each split itself.
+class SplitJob(BaseJob[Result]):
+    """A split job is like a map job, but it reads each split itself.
 
     To make a file, give it a random name in the engine's `shared_folder` and yield that name. The
     files of failed and speculative attempts are then never heard of.
     """
 
     @abstractmethod
-    def map(self, split: "Split") -> Iterable[Result]: ...
+    def map(self, split: "Split[Any, Any]", /) -> Iterable[Result]:
+        """Yield the results of a split."""
+
+
+def started(results: Iterable[Result]) -> Iterator[Result]:
+    """Work out the first few results on this thread, and leave any more to their consumer."""
+    head: deque[Result] = deque()
+    rest, size = iter(results), 0
+    for result in rest:
+        head.append(result)
+        size += size_of(result)
+        if size > RESULTS_AHEAD:
+            break
+    return itertools.chain((head.popleft() for _ in range(len(head))), rest)

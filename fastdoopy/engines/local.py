@@ -1,152 +1,109 @@
-"""Runs a job on this machine's threads."""
+"""Runs jobs on this machine's threads."""
 
 import itertools
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastdoopy import storage
-from fastdoopy.codecs import Codecs
 from fastdoopy.config.units import parse_size
-from fastdoopy.containers import open_container
 from fastdoopy.engines.base import Engine
-from fastdoopy.engines.job import Job, MapJob, Result, SplitJob, Stage
-from fastdoopy.engines.shuffle import Shuffle, size_of
-from fastdoopy.reading.mapping import map_batches
-from fastdoopy.records.batch import column_set
+from fastdoopy.engines.job import BaseJob, Job, Result, SplitJob, started
+from fastdoopy.engines.shuffle import Shuffle
+from fastdoopy.engines.work import Task, Work
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.runtime.limits import usable_memory
 from fastdoopy.runtime.parallel import abandonment, ordered_map, thread_count
-from fastdoopy.runtime.progress import Progress
+from fastdoopy.runtime.progress import Gauge, Progress
 
-if TYPE_CHECKING:
-    from fastdoopy.reading.splits import Split
-
-RESULTS_AHEAD = 16 << 20  # bytes, for each batch or partition
-
-
-def memory_budget(memory: int | str | None) -> int:
-    """`memory`, or by default a quarter of the machine's, up to 4 GiB."""
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min(installed // 4, 4 << 30) if memory is None else parse_size(memory)
+LARGEST_USUAL_MEMORY = 4 << 30
+SMALLEST_SPLIT = 256 << 10
+SPLITS_PER_THREAD = 4
 
 
 class LocalEngine(Engine):
-    """`memory` is what a job's mapped values may take before they spill to $TMPDIR."""
+    """The local engine runs a job in this process.
+
+    Args:
+        threads: By default, there is one for each core that the process may use.
+        memory: A job's mapped values spill to $TMPDIR beyond this. By default it is a quarter of
+            what the process may use, up to 4 GiB.
+    """
 
     def __init__(self, threads: int | None = None, memory: int | str | None = None) -> None:
-        self.threads = thread_count(threads)
-        self.memory = memory_budget(memory)
+        self.threads: int = thread_count(threads)
+        usual = min(usable_memory() // 4, LARGEST_USUAL_MEMORY)
+        self.memory = usual if memory is None else parse_size(memory)
 
-    def run_files(
-        self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
+    def run(
+        self, job: BaseJob[Result], reads: ReadSet, progress: Progress | None = None
     ) -> Iterator[Result]:
-        if isinstance(job, SplitJob):
-            return super().run_files(job, paths, codecs, progress)
-        inputs = _Inputs(paths, codecs, progress)
-        if isinstance(job, MapJob):
-            sources = range(len(paths))
-            return (
-                r for source in sources for rs in inputs.map(job, source, self.threads) for r in rs
-            )
-        # One gzip stream cannot keep the threads busy, but several can.
-        at_once = 1 if inputs.total is None else min(self.threads, len(paths))
-        each = min(self.threads, max(2, self.threads // at_once))
+        """Run a job on whole files, whose batches the threads share."""
+        reads = reads.by_member(not job.takes_mates)
+        with ExitStack() as stack:
+            if job.holds_gil and self.threads > 1:
+                from fastdoopy.engines.workers import in_processes
+
+                job = stack.enter_context(in_processes(job, self.threads))
+            if isinstance(job, SplitJob):
+                yield from super().run(job, reads, progress)
+            elif isinstance(job, Job):
+                yield from self._shuffle_files(job, reads, reads.gauge(progress))
+            else:
+                outputs = job.map_reads(reads, self.threads, reads.gauge(progress))
+                yield from itertools.chain.from_iterable(outputs)
+
+    def run_tasks(
+        self, work: Work, tasks: Sequence[Task], progress: Progress | None = None
+    ) -> Iterator[Any]:
+        gauge = Gauge(progress, (task.end - task.start for task in tasks))
+
+        def run_task(task: Task) -> list[Any]:
+            outputs = list(work.function(task.argument))
+            gauge.advance(task.end - task.start)
+            return outputs
+
+        if work.shuffle:
+            return self._shuffle(work.shuffle, lambda task: [run_task(task)], tasks, self.threads)
+        return itertools.chain.from_iterable(ordered_map(run_task, tasks, self.threads))
+
+    def size_of_splits(self, path: str) -> int:
+        share = (storage.size(path) or 0) // (SPLITS_PER_THREAD * self.threads) + 1
+        return min(super().size_of_splits(path), max(SMALLEST_SPLIT, share))
+
+    def _shuffle_files(
+        self, job: Job[Any, Result], reads: ReadSet, gauge: Gauge
+    ) -> Iterator[Result]:
+        # One gzip stream cannot keep the threads busy, but several can. Pipes must all be read
+        # at once, since they may have one writer.
+        parts = list(reads.parts())
+        pipes = sum(storage.is_pipe(reads.files.absolute(each.needed_paths[0])) for each in parts)
+        at_once = max(1, pipes, min(self.threads, len(parts)))
+        threads = min(self.threads, max(2, self.threads // at_once))
         return self._shuffle(
-            job, range(len(paths)), lambda job, source: inputs.map(job, source, each), at_once
+            job, lambda part: job.map_reads(reads.only(part), threads, gauge), parts, at_once
         )
-
-    def run_splits(
-        self, job: Stage[Result], splits: Sequence["Split"], progress: Progress | None
-    ) -> Iterator[Result]:
-        from fastdoopy.engines.tasks import map_split
-
-        if isinstance(job, Job):
-            return self._shuffle(
-                job, splits, lambda job, split: [list(map_split(job, split))], self.threads
-            )
-        outcomes = ordered_map(lambda split: list(map_split(job, split)), splits, self.threads)
-        return _with_progress(splits, outcomes, progress)
 
     def _shuffle(
         self,
-        stage: Stage[Result],
+        job: Job[Any, Result],
+        map_part: Callable[[Any], Iterable[Iterable[tuple[int, Any]]]],
         parts: Sequence[Any],
-        map_part: Callable[[Any, Any], Any],
         at_once: int,
     ) -> Iterator[Result]:
-        assert isinstance(stage, Job)
-        job: Job[Any, Result] = stage
-        with ExitStack() as stack:
-            if job.holds_gil and self.threads > 1:
-                from fastdoopy.engines.workers import InProcesses
-
-                job = stack.enter_context(closing(InProcesses(job)))
-            shuffle = stack.enter_context(closing(Shuffle(job, self.memory, self.threads)))
+        with closing(Shuffle(job, self.memory, self.threads)) as shuffle:
 
             def gather(part: object) -> None:
                 is_abandoned = abandonment()
-                for pairs in map_part(job, part):
+                for pairs in map_part(part):
                     if is_abandoned():
                         return
                     shuffle.add(pairs)
 
             def reduce(partition: int) -> Iterator[Result]:
-                return _begun(job.reduce(partition, shuffle.take(partition)))
+                return started(job.reduce(partition, shuffle.take(partition)))
 
             list(ordered_map(gather, parts, at_once))
-            for results in ordered_map(
-                reduce, range(job.partitions), min(self.threads, job.partitions)
-            ):
+            reducers = min(self.threads, job.partitions)
+            for results in ordered_map(reduce, range(job.partitions), reducers):
                 yield from results
-
-
-def _with_progress(
-    splits: Sequence["Split"], outcomes: Iterator[list[Result]], progress: Progress | None
-) -> Iterator[Result]:
-    done, total = 0, sum(split.end - split.start for split in splits)
-    for results, split in zip(outcomes, splits, strict=True):
-        done += split.end - split.start
-        if progress:
-            progress(done, total)
-        yield from results
-
-
-def _begun(results: Iterable[Result]) -> Iterator[Result]:
-    """Work out the first few results here, and leave any more to whoever consumes them."""
-    head: deque[Result] = deque()
-    rest, size = iter(results), 0
-    for result in rest:
-        head.append(result)
-        size += size_of(result)
-        if size > RESULTS_AHEAD:
-            break
-    return itertools.chain((head.popleft() for _ in range(len(head))), rest)
-
-
-class _Inputs:
-    def __init__(self, paths: Sequence[str], codecs: Codecs, progress: Progress | None) -> None:
-        self._paths, self._codecs, self._progress = paths, codecs, progress
-        sizes = [storage.size(path) for path in paths]
-        self.total = None if None in sizes else sum(filter(None, sizes))
-        self._positions = [0] * len(paths)
-
-    def map(
-        self, job: Job[Any, Any] | MapJob[Any], source: int, threads: int
-    ) -> Iterator[Iterable[Any]]:
-        """What `job.map` gives for each batch of one input."""
-        columns = column_set(job.columns)
-        gather: Callable[[Iterable[Any]], Iterable[Any]] = list if isinstance(job, Job) else _begun
-        with open_container(self._paths[source], self._codecs) as container:
-            for outcome in map_batches(
-                lambda batch: gather(job.map(batch)),
-                container,
-                source,
-                columns,
-                job.overlap,
-                threads,
-            ):
-                if self._progress:
-                    self._positions[source] = container.position
-                    self._progress(sum(self._positions), self.total)
-                yield outcome

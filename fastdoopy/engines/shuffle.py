@@ -2,12 +2,12 @@
 
 import os
 import pickle
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Generic
 
 from fastdoopy.engines.job import Job, Value
+from fastdoopy.engines.sizes import size_of
 from fastdoopy.errors import UsageError
 from fastdoopy.runtime.parallel import ordered_map
 
@@ -15,18 +15,6 @@ COMBINE_AT = 64
 LARGE_VALUE = 16 << 10
 TRIAL_STEP = 101
 WORTHWHILE = 0.5  # of the size
-
-
-def size_of(value: object) -> int:
-    """Roughly the memory that a value holds."""
-    if (size := getattr(value, "nbytes", None)) is not None:
-        return int(size) + 256
-    if isinstance(value, dict):
-        return sys.getsizeof(value) + size_of(list(value.items()))
-    if isinstance(value, tuple | list | set) and value:
-        sample = list(value)[:: len(value) // 8 + 1]
-        return sys.getsizeof(value) + sum(map(size_of, sample)) * len(value) // len(sample)
-    return sys.getsizeof(value) + (size_of(vars(value)) if hasattr(value, "__dict__") else 0)
 
 
 class Combiner(Generic[Value]):

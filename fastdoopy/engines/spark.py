@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy import storage
-from fastdoopy.codecs import Codecs
 from fastdoopy.engines import pickling
 from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
 from fastdoopy.engines.failures import TaskError
-from fastdoopy.engines.job import Job, Result, Stage
-from fastdoopy.engines.tasks import Plan, manifest
+from fastdoopy.engines.plan import Plan, manifest, write_manifest
+from fastdoopy.engines.work import Task
 from fastdoopy.errors import JobError, needing
-from fastdoopy.reading.splits import Split
 from fastdoopy.runtime.progress import Progress
 
 if TYPE_CHECKING:
@@ -31,17 +29,13 @@ Pairs = Iterable[tuple[int, bytes]]
 
 @dataclass(kw_only=True)
 class SparkEngine(ClusterEngine):
-    session: "SparkSession | None" = None
-    """By default the active one, or else one that is made from these settings for each run."""
+    """The Spark engine runs each task as a partition of an RDD."""
 
-    def run_files(
-        self, job: Stage[Result], paths: Sequence[str], codecs: Codecs, progress: Progress | None
-    ) -> Iterator[Result]:
-        with self.running():
-            yield from super().run_files(job, paths, codecs, progress)
+    session: "SparkSession | None" = None
+    """By default the active session is used, or else each run makes one from these settings."""
 
     def size_of_splits(self, path: str) -> int:
-        """Halves of blocks, or quarters, rather than idle cores."""
+        """Use halves of blocks, or quarters, rather than leave cores idle."""
         size = super().size_of_splits(path)
         if self.session and not self.split_size:
             total, cores = storage.size(path) or 0, self.session.sparkContext.defaultParallelism
@@ -56,13 +50,13 @@ class SparkEngine(ClusterEngine):
         return None if str(master).partition("[")[0] == "local" else super().home()
 
     def _execute(
-        self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
-    ) -> Iterator[Result]:
+        self, plan: Plan, tasks: Sequence[Task], stack: ExitStack, progress: Progress | None
+    ) -> Iterator[Any]:
         session = stack.enter_context(self.running())
         from py4j.protocol import Py4JJavaError
         from pyspark.errors import PySparkException
 
-        context, job, shipped = session.sparkContext, plan.job, pickling.dump_job(plan)
+        context, work, shipped = session.sparkContext, plan.work, pickling.dump_job(plan)
 
         def map_lines(lines: Iterable[str]) -> Pairs:
             return (pair for line in lines for pair in pickle.loads(shipped).map(line))
@@ -70,18 +64,16 @@ class SparkEngine(ClusterEngine):
         def reduce(pairs: Pairs) -> Pairs:
             return pickle.loads(shipped).reduce(pairs)  # type: ignore[no-any-return]
 
-        context.setJobDescription(self.job_name or f"fastdoopy {type(job).__name__.strip('_')}")
+        context.setJobDescription(self.job_name or f"fastdoopy {work.name}")
         stack.callback(context.setJobDescription, "")
         try:
-            for archive in self._side_archives(job):
+            for archive in self._side_archives(work):
                 context.addArchive(archive)
-            pairs = self.task_lines(session, splits, stack).mapPartitions(map_lines)
-            if isinstance(job, Job):
+            pairs = self.task_lines(session, tasks, stack).mapPartitions(map_lines)
+            if work.shuffle:
                 # Runs of partitions, so that the results come out in their order.
-                total, count = (
-                    job.partitions,
-                    min(job.partitions, max(len(splits), context.defaultParallelism)),
-                )
+                total = work.shuffle.partitions
+                count = min(total, max(len(tasks), context.defaultParallelism))
                 pairs = pairs.repartitionAndSortWithinPartitions(
                     count, lambda key: key * count // total
                 )
@@ -98,22 +90,19 @@ class SparkEngine(ClusterEngine):
         )
 
     def task_lines(
-        self, session: "SparkSession", splits: Sequence[Split], stack: ExitStack
+        self, session: "SparkSession", tasks: Sequence[Task], stack: ExitStack
     ) -> "RDD[str]":
-        """The manifest, with each line as a partition that prefers the hosts of its data."""
-        context, lines = session.sparkContext, manifest(splits)
-        home = super().home()
-        if not home or not any(storage.is_on_hdfs(split.path) for split in splits):
-            return context.parallelize(lines, len(lines))
-        path = f"{stack.enter_context(storage.scratch_folder(home))}/manifest"
-        with storage.create(path, force=False) as sink:
-            sink.write("".join(f"{line}\n" for line in lines).encode())
+        """Make each line of the manifest a partition that prefers the hosts of its data."""
+        context, home = session.sparkContext, super().home()
+        if not home or not any(storage.is_on_hdfs(task.path) for task in tasks):
+            return context.parallelize(manifest(tasks), len(tasks))
+        path = write_manifest(tasks, stack.enter_context(storage.scratch_folder(home)))
         # Every time, though Spark warns: it is what shows the jar to this thread's class loader.
         session.sql(f"ADD JAR {Path(LOCALITY_JAR).as_uri()}")
         classes = "org.apache.hadoop.io.LongWritable", "org.apache.hadoop.io.Text"
         keys = {"mapreduce.input.lineinputformat.linespermap": "1"}
-        tasks: RDD[tuple[int, str]] = context.hadoopFile(path, LOCALITY_FORMAT, *classes, conf=keys)
-        return tasks.values()
+        lines: RDD[tuple[int, str]] = context.hadoopFile(path, LOCALITY_FORMAT, *classes, conf=keys)
+        return lines.values()
 
     @contextmanager
     def running(self) -> Iterator["SparkSession"]:
@@ -150,10 +139,8 @@ class SparkEngine(ClusterEngine):
         keys |= {key: value for key, value in named.items() if value}
         python = os.environ.get("PYSPARK_PYTHON", sys.executable)
         if self.environment:
-            keys["spark.archives"], python = (
-                self._environment_uri(),
-                f"./{ENVIRONMENT_LINK}/bin/python",
-            )
+            keys["spark.archives"] = self._environment_uri()
+            python = f"./{ENVIRONMENT_LINK}/bin/python"
         try:
             session = SparkSession.builder.config(map=keys).getOrCreate()
         except (Py4JError, PySparkException) as error:
@@ -184,7 +171,7 @@ def _in_small_parts(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[A
 
 
 def _reason(error: Exception) -> str:
-    """The last thing that a Java stack trace says."""
+    """Return the last thing that a Java stack trace says."""
     lines = [
         line
         for line in str(error).splitlines()

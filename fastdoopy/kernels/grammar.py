@@ -179,6 +179,8 @@ class Parser:
     is_cut = cython.declare(cython.bint, visibility="readonly")  # its last record goes on
     has_symbols = cython.declare(cython.bint, visibility="readonly")  # a base is below "A"
 
+    most_rows = cython.declare(i64, visibility="public")  # it stops before any more; -1 for all
+
     source: memoryview
     text: p_u8
     size: i64
@@ -215,7 +217,7 @@ class Parser:
         """
         self.source, self.size, self.final = text, len(text), final
         self.text = as_u8(text)
-        self.buffers = {}
+        self.buffers, self.most_rows = {}, -1
         self.resumed_size = -1 if resumed is None else len(resumed)
         if "names" in columns:
             self.names = cython.cast(p_u8, self._reserve("names", self.size + len(resumed or b"")))
@@ -321,7 +323,7 @@ class Parser:
         while self.at < self.size:
             byte: cython.int = self._next()
             if byte == ord("@"):
-                if self.at >= stop:
+                if self.at >= stop or self.rows == self.most_rows:
                     break
                 quality_lines: i64 = self._fastq_record()
                 if self.complaint:
@@ -449,7 +451,7 @@ class Parser:
         while self.at < self.size:
             byte: cython.int = self._next()
             if byte == ord(">"):
-                if self.at >= stop:
+                if self.at >= stop or self.rows == self.most_rows:
                     break
                 self._take_rest(last_step)
                 record, header_line = self.at, self.lines

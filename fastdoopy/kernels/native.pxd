@@ -113,6 +113,7 @@ cdef extern from "Python.h":
     str PyUnicode_DecodeUTF8(const char* text, Py_ssize_t size, const char* errors)
     str PyUnicode_New(Py_ssize_t size, Py_UCS4 largest)
     void* PyUnicode_DATA(object text)
+    bint PyUnicode_IS_ASCII(object text)
 
 # A step of a block's layout, which grammar.py writes and layout.py follows (docs/format.md).
 cdef enum:

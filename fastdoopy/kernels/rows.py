@@ -1,76 +1,151 @@
-"""Rearranges and compares the rows of columns."""
+"""Rearranges and checks the rows of columns.
+
+A column is two buffers: its data, and the 64-bit offsets at which its rows start and the last ends.
+"""
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import (
-    as_i64,
-    as_u8,
-    i64,
-    memcpy,
-    p_i64,
-    p_u8,
-)
+from cython.cimports.fastdoopy.kernels.native import as_i64, as_u8, i64, memcpy, p_i64, p_u8, u8
 
 from fastdoopy.kernels.memory import allocate
 
 
-def take(
-    offsets: memoryview, data: memoryview, chosen: memoryview
-) -> tuple[memoryview, memoryview]:
-    """The offsets and data of the rows with some 64-bit numbers."""
+def are_offsets(offsets: memoryview, size: i64) -> bool:
+    """Tell whether some numbers rise from 0 to `size`, as a column's offsets must."""
     offset_at: p_i64 = as_i64(offsets)
+    rows: i64 = len(offsets) - 1
+    signs: i64 = 0
+    row: i64
+    for row in range(rows):
+        signs |= offset_at[row] | (offset_at[row + 1] - offset_at[row])
+    return rows >= 0 and signs >= 0 and offset_at[0] == 0 and offset_at[rows] == size
+
+
+def gather(
+    data: memoryview, starts: memoryview, stops: memoryview
+) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of a column whose rows are some ranges of `data`."""
     source: p_u8 = as_u8(data)
-    chosen_at: p_i64 = as_i64(chosen)
-    rows: i64 = len(chosen)
+    start_at: p_i64 = as_i64(starts)
+    stop_at: p_i64 = as_i64(stops)
+    rows: i64 = min(len(starts), len(stops))
+    limit: i64 = len(data)
     size: i64 = 0
     row: i64
     for row in range(rows):
-        size += offset_at[chosen_at[row] + 1] - offset_at[chosen_at[row]]
-    new_offsets, new_data = allocate(8 * (rows + 1)), allocate(size)
+        if not 0 <= start_at[row] <= stop_at[row] <= limit:
+            raise ValueError("a range lies outside the data")
+        size += stop_at[row] - start_at[row]
+    new_offsets, new_data = _allocate_column(rows, size)
     offset_out: p_i64 = as_i64(new_offsets)
     out: p_u8 = as_u8(new_data)
-    offset_out[0] = 0
     with cython.nogil:
         for row in range(rows):
-            _append(offset_at + chosen_at[row], source, offset_out + row, out)
-    return new_offsets.cast("q"), new_data
+            _append(source, start_at[row], stop_at[row], offset_out + row, out)
+    return new_offsets, new_data
 
 
 def every_other(offsets: memoryview, data: memoryview, first: i64) -> tuple[memoryview, memoryview]:
-    """The same for rows `first`, `first + 2` and so on."""
-    rows: i64 = (len(offsets) - first) // 2
-    chosen = allocate(8 * rows)
-    chosen_out: p_i64 = as_i64(chosen)
-    row: i64
-    for row in range(rows):
-        chosen_out[row] = first + 2 * row
-    return take(offsets, data, chosen.cast("q"))
-
-
-def interleave(
-    offsets: memoryview, data: memoryview, mate_offsets: memoryview, mate_data: memoryview
-) -> tuple[memoryview, memoryview]:
-    """The offsets and data of two columns' rows, taken in turn."""
-    offset_at: p_i64 = as_i64(offsets)
+    """Return the offsets and data of rows `first`, `first + 2` and so on."""
+    offset_at: p_i64 = as_i64(offsets) + first
     source: p_u8 = as_u8(data)
-    mate_offset_at: p_i64 = as_i64(mate_offsets)
-    mate_source: p_u8 = as_u8(mate_data)
-    rows: i64 = min(len(offsets), len(mate_offsets)) - 1
-    new_offsets, new_data = allocate(8 * (2 * rows + 1)), allocate(len(data) + len(mate_data))
+    rows: i64 = (len(offsets) - first) // 2
+    new_offsets, new_data = _allocate_column(rows, len(data))
     offset_out: p_i64 = as_i64(new_offsets)
     out: p_u8 = as_u8(new_data)
     row: i64
-    offset_out[0] = 0
     with cython.nogil:
         for row in range(rows):
-            _append(offset_at + row, source, offset_out + 2 * row, out)
-            _append(mate_offset_at + row, mate_source, offset_out + 2 * row + 1, out)
-    return new_offsets.cast("q"), new_data[: offset_out[2 * rows]]
+            _append(source, offset_at[2 * row], offset_at[2 * row + 1], offset_out + row, out)
+    return new_offsets, new_data[: offset_out[rows]]
+
+
+def interleave(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of the rows of some equally long columns, taken in turn."""
+    count: i64 = len(columns)
+    rows: i64 = min([len(offsets) for offsets, _ in columns]) - 1
+    new_offsets, new_data = _allocate_column(count * rows, sum([len(data) for _, data in columns]))
+    offset_out: p_i64 = as_i64(new_offsets)
+    out: p_u8 = as_u8(new_data)
+    offset_at: p_i64
+    place: i64
+    row: i64
+    for place in range(count):
+        offset_at = as_i64(columns[place][0])
+        for row in range(rows):
+            offset_out[count * row + place + 1] = offset_at[row + 1] - offset_at[row]
+    for row in range(count * rows):
+        offset_out[row + 1] += offset_out[row]
+    for place in range(count):
+        offset_at = as_i64(columns[place][0])
+        source: p_u8 = as_u8(columns[place][1])
+        with cython.nogil:
+            for row in range(rows):
+                size: i64 = offset_at[row + 1] - offset_at[row]
+                memcpy(out + offset_out[count * row + place], source + offset_at[row], size)
+    return new_offsets, new_data[: offset_out[count * rows]]
+
+
+def concatenate(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of the rows of some columns, one column after another."""
+    new_offsets, new_data = _allocate_column(
+        sum([len(offsets) - 1 for offsets, _ in columns]), sum([len(data) for _, data in columns])
+    )
+    offset_out: p_i64 = as_i64(new_offsets)
+    out: p_u8 = as_u8(new_data)
+    row: i64
+    for offsets, data in columns:
+        offset_at: p_i64 = as_i64(offsets)
+        source: p_u8 = as_u8(data)
+        rows: i64 = len(offsets) - 1
+        start: i64 = offset_out[0]
+        with cython.nogil:
+            memcpy(out + start, source, offset_at[rows])
+            for row in range(1, rows + 1):
+                offset_out[row] = start + offset_at[row]
+        offset_out += rows
+    return new_offsets, new_data
+
+
+@cython.cfunc
+def _allocate_column(rows: i64, size: i64) -> tuple[memoryview, memoryview]:
+    offsets = allocate(8 * (rows + 1)).cast("q")
+    offsets[0] = 0
+    return offsets, allocate(size)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _append(row: p_i64, source: p_u8, new_row: p_i64, out: p_u8) -> cython.void:
-    memcpy(out + new_row[0], source + row[0], row[1] - row[0])
-    new_row[1] = new_row[0] + row[1] - row[0]
+def _append(source: p_u8, start: i64, stop: i64, new_row: p_i64, out: p_u8) -> cython.void:
+    memcpy(out + new_row[0], source + start, stop - start)
+    new_row[1] = new_row[0] + stop - start
+
+
+def find_outside(data: memoryview, least: u8, most: u8, barred: u8) -> int:
+    """Return the offset of the first byte that is `barred` or out of range, or -1 if none is."""
+    source: p_u8 = as_u8(data)
+    size: i64 = len(data)
+    is_found: u8 = False
+    at: i64
+    with cython.nogil:
+        for at in range(size):  # with no branch, so that the compiler vectorises it
+            is_found |= (source[at] < least) | (source[at] > most) | (source[at] == barred)
+    for at in range(size if is_found else 0):
+        if not least <= source[at] <= most or source[at] == barred:
+            return at
+    return -1
+
+
+def find_edge(offsets: memoryview, data: memoryview, edges: bytes, at_end: cython.bint) -> int:
+    """Return the offset of the first of `edges` that starts a row, or ends one; -1 if none does."""
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(data)
+    flags = memoryview(bytes([byte in edges for byte in range(256)]))
+    is_edge: p_u8 = as_u8(flags)
+    row: i64
+    for row in range(len(offsets) - 1):
+        at: i64 = offset_at[row + 1] - 1 if at_end else offset_at[row]
+        if offset_at[row] < offset_at[row + 1] and is_edge[source[at]]:
+            return at
+    return -1

@@ -1,113 +1,93 @@
-"""Several files as one numbered sequence of records."""
+"""Opens the files of a read set, and keeps those open that another pass will need."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from typing import Any
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.containers import Archive, Container, open_container
-from fastdoopy.containers.plain import PlainFile
+from fastdoopy.containers import Container, open_containers
 from fastdoopy.errors import UsageError
-from fastdoopy.records.batch import Batch, Format
+from fastdoopy.storage import Observer
 
 
 class Files:
-    """Each pass opens the files anew, but for one that is kept to spare rereading its index."""
+    """Each pass opens its files anew, but for pipes that have only been looked at.
 
-    def __init__(self, paths: list[str], codecs: Codecs, threads: int) -> None:
-        self.paths, self.threads, self._codecs = paths, threads, codecs
-        self._kept: dict[int, Container] = {}
-        self._drained: set[int] = set()
+    With `keeps_last`, the files of the last pass stay open too, which spares rereading an index.
+    """
+
+    def __init__(self, codecs: Codecs, keeps_last: bool = False, folder: str | None = None) -> None:
+        self.codecs, self._keeps_last, self._folder = codecs, keeps_last, folder or os.getcwd()
+        self._kept: dict[tuple[str, ...], list[Container]] = {}
+        self._pipes: dict[tuple[str, ...], list[Container] | None] = {}  # None once they are read
         self._is_closed = False
-        self._folder, self._absolute = os.getcwd(), [storage.absolute(path) for path in paths]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_files, (self.codecs.portable(), self._folder)
 
     def close(self) -> None:
+        """Close the files, and refuse any later pass."""
         self._is_closed = True
-        self._forget()
+        _close_all(self._kept)
+        _close_all(self._pipes)
 
     __del__ = close
 
-    def check_open(self) -> None:
+    def check_open(self, name: str) -> None:
+        """Raise UsageError if the files have been closed."""
         if self._is_closed:
-            raise UsageError(f"{self.name}: the reader is closed")
+            raise UsageError(f"{name}: the reader is closed")
 
-    @property
-    def name(self) -> str:
-        return self.paths[0] if len(self.paths) == 1 else f"{self.paths[0]} and others"
-
-    def format(self) -> Format:
-        """That of the first file with any records."""
-        for source in range(len(self.paths)):
-            with self._open(source, consumes=False) as container:
-                if container.format == "fastq" or container.size is None or len(self.paths) == 1:
-                    return container.format
-            with self._open(source) as container:
-                if any(container.batches(frozenset())):
-                    break
-        return "fasta"
-
-    def count(self) -> int:
-        total = 0
-        for source in range(len(self.paths)):
-            with self._open(source) as container:
-                total += container.count_records(self.threads)
-        return total
-
-    def batches(
-        self,
-        columns: frozenset[str],
-        first: int = 0,
-        stop: int | None = None,
-        for_python: bool = False,
-    ) -> Generator[Batch, None, None]:
-        """The records numbered from `first` up to `stop`. A long one comes in pieces.
-
-        `for_python` says that they will become objects. Local text is then parsed on the caller's
-        thread, which takes less time than fetching the batch from another core's cache.
-        """
-        for source in range(len(self.paths)):
-            if stop is not None and stop <= max(first, 0):
-                return
-            with self._open(source) as container:
-                is_quick = isinstance(container, PlainFile) and not container.file.is_remote
-                threads = 1 if stop == first + 1 or (for_python and is_quick) else self.threads
-                passed = 0
-                if isinstance(container, Archive):
-                    passed = container.count_records(threads)
-                    for batch in container.select(first, stop, columns, threads):
-                        yield replace(batch, source=source)
-                else:
-                    for batch in container.map(lambda batch: batch, columns, threads):
-                        batch = replace(batch, first_record=passed, source=source)
-                        passed += batch.rows - batch.is_cut
-                        if selected := batch.select(first, stop):
-                            yield selected
-                        if stop is not None and passed >= stop:
-                            return
-            first, stop = first - passed, None if stop is None else stop - passed
+    def absolute(self, path: str) -> str:
+        """Return the name that a path has from any working folder."""
+        is_local = not storage.root(path) and path != storage.STANDARD_STREAM
+        return os.path.join(self._folder, path) if is_local else path
 
     @contextmanager
-    def _open(self, source: int, consumes: bool = True) -> Iterator[Container]:
-        self.check_open()
-        if source in self._drained:
-            raise UsageError(f"{self.paths[source]}: a pipe can be read only once")
+    def open(
+        self,
+        paths: Sequence[str],
+        *,
+        consume: bool = True,
+        observers: Sequence[Observer | None] | None = None,
+    ) -> Iterator[list[Container]]:
+        """Open files that are read in step. Without `consume`, only their format is looked at."""
+        self.check_open(paths[0])
         # Messages use the names that were given, for as long as those mean the same files.
-        paths = self.paths if os.getcwd() == self._folder else self._absolute
-        container = self._kept.pop(source, None) or open_container(paths[source], self._codecs)
-        if consumes and container.size is None:
-            self._drained.add(source)
-        is_reusable = container.is_splittable or not consumes
+        key = tuple(paths if os.getcwd() == self._folder else map(self.absolute, paths))
+        if self._pipes.get(key, []) is None:
+            raise UsageError(f"{' and '.join(paths)}: a pipe can be read only once")
+        containers = self._pipes.pop(key, None) or self._kept.pop(key, None)
+        containers = containers or open_containers(key, self.codecs, observers)
+        has_pipe = any(each.size is None for each in containers) or storage.STANDARD_STREAM in key
+        is_reusable = not consume or all(container.is_splittable for container in containers)
+        if has_pipe:
+            self._pipes[key] = None
         try:
-            yield container
+            yield containers
         finally:
-            if is_reusable and not self._is_closed:
-                self._forget()
-                self._kept[source] = container
+            if self._is_closed or not is_reusable:
+                _close(containers)
+            elif has_pipe or any(map(storage.is_pipe, key)):  # an archive from a pipe is copied
+                self._pipes[key] = containers
+            elif self._keeps_last:
+                _close_all(self._kept)
+                self._kept[key] = containers
             else:
-                container.close()
+                _close(containers)
 
-    def _forget(self) -> None:
-        while self._kept:
-            self._kept.popitem()[1].close()
+
+def _unpickle_files(codecs: Any, folder: str) -> Files:
+    return Files(Codecs(codecs), folder=folder)
+
+
+def _close(containers: Sequence[Container]) -> None:
+    for container in containers:
+        container.close()
+
+
+def _close_all(held: dict[Any, Any]) -> None:
+    while held:
+        _close(held.popitem()[1] or ())

@@ -2,20 +2,18 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs, ColumnarCodec
+from fastdoopy.codecs import Codecs, ColumnarCodec
 from fastdoopy.containers import Archive, open_container
 from fastdoopy.containers.framed import ListedFrames
 from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.original import OriginalArchive
 from fastdoopy.errors import DamageError, FormatError
 from fastdoopy.records.batch import Format
-from fastdoopy.runtime.parallel import ordered_map, thread_count
-from fastdoopy.runtime.progress import Progress, reporting
-from fastdoopy.storage import Path, Paths
+from fastdoopy.runtime.parallel import ordered_map
+from fastdoopy.runtime.progress import Gauge
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,9 @@ class Info:
     """The files that an archive holds."""
 
 
-def info(input: Path, *, codecs: Iterable[BlockCodec] = ()) -> Info:
-    """Describe a file from its index or footer, without decoding its blocks.
-
-    `codecs` are looked at first when an archive names its codec. Raises DamageError if the index
-    is damaged, and FormatError if the file is neither an archive nor sequences.
-    """
-    with open_container(storage.expand_one(input), Codecs(codecs)) as container:
+def describe_file(path: str, codecs: Codecs) -> Info:
+    """Describe a file from its index or footer, without decoding its blocks."""
+    with open_container(path, codecs) as container:
         if isinstance(container, Archive):
             return _describe_archive(container)
         basics = container.name, container.kind, container.size
@@ -105,40 +99,18 @@ def _describe_archive(archive: Archive) -> Info:
     )
 
 
-def verify(
-    inputs: Paths,
-    *,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    progress: Progress | None = None,
-) -> None:
-    """Check every byte of some archives, and that each block decodes to the text that was stored.
-
-    Raises DamageError for the first damaged part. Any other file is decoded and parsed in full.
-    """
-    codecs = tuple(codecs)
-    for path in storage.expand(inputs):
-        for damage in find_damage(path, threads=threads, codecs=codecs, progress=progress):
-            raise damage
-
-
-def find_damage(
-    input: Path,
-    *,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    progress: Progress | None = None,
+def damage_in(
+    path: str, codecs: Codecs, threads: int, gauge: Gauge
 ) -> list[DamageError | FormatError]:
-    """Check one file as `verify` does, but go on to its end and return every damaged part."""
+    """Check every part of an archive, or parse any other file, and return what is wrong."""
     found: list[DamageError | FormatError] = []
-    threads = thread_count(threads)
     try:
-        with open_container(storage.expand_one(input), Codecs(codecs)) as container:
+        with open_container(path, codecs) as container:
             if isinstance(container, Archive):
                 outcomes = _check_archive(container, threads)
             else:
-                outcomes = container.map(lambda batch: None, frozenset(), threads)
-            found += filter(None, reporting(outcomes, container, progress))
+                outcomes = container.map_records(lambda batches: None, frozenset(), threads)
+            found += filter(None, gauge.following(outcomes, [container]))
     except (DamageError, FormatError) as damage:
         found.append(damage)
     return found

@@ -1,22 +1,21 @@
-"""`open`, and the readers that it returns."""
+"""Hands out the records and batches of a read set."""
 
-import copy
 import functools
 import itertools
 import weakref
-from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, overload
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.errors import UsageError
+from fastdoopy.codecs import BlockCodec
+from fastdoopy.config.units import format_count
+from fastdoopy.errors import FastdoopyError, FormatError
 from fastdoopy.kernels.records import Record
-from fastdoopy.reading.files import Files
-from fastdoopy.records import mates as pairing
-from fastdoopy.records.batch import COLUMNS, Batch, Format, column_set
-from fastdoopy.records.pieces import arranged, whole_records
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Request
+from fastdoopy.records.batch import COLUMNS, Batch, Batches, Format, column_set
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Paths
 
@@ -24,28 +23,118 @@ if TYPE_CHECKING:
     import pyarrow
 
 Item = TypeVar("Item")
+Group = TypeVar("Group")
 
 
 class Piece(NamedTuple):
-    """Part of a sequence. A k-mer or a match belongs to the piece in which it starts."""
+    """A piece is part of a sequence. A k-mer or a match belongs to the piece in which it starts."""
 
     name: str
     offset: int
-    """Where it starts in its record, in bases."""
+    """It starts this many bases into its record."""
     length: int
-    """How many bases it owns."""
+    """It owns this many bases."""
     sequence: str
-    """Those bases, and then the overlap."""
+    """These are its own bases, and then the overlap."""
 
 
-class _Selection(ABC, Generic[Item]):
-    """A range of records, or of pairs. It can be read any number of times, unless it is a pipe."""
+class Readable(Generic[Item, Group]):
+    """Readers and splits give records and batches or, where there are mates, tuples of them."""
 
-    def __init__(self, *files: Files) -> None:
-        self._files = files
-        self._first = 0
-        self._stop: int | None = None
-        self._passes: weakref.WeakSet[Generator[Batch, None, None]] = weakref.WeakSet()
+    def __init__(self, read_set: ReadSet, threads: int = 1) -> None:
+        self.read_set, self._threads = read_set, threads
+
+    def __iter__(self) -> Iterator[Item]:
+        """Iterate over whole records."""
+        groups = self._pass(Request(frozenset(COLUMNS), None, self._threads, for_records=True))
+        records = (each[0] if len(each) == 1 else zip(*each, strict=True) for each in groups)
+        return itertools.chain.from_iterable(records)  # type: ignore[arg-type]
+
+    def batches(
+        self, columns: Iterable[str] = COLUMNS, *, overlap: int | None = None
+    ) -> Iterator[Group]:
+        """Iterate over batches, which is the fast way to read.
+
+        Args:
+            columns: Only these of "names", "bases" and "qualities" are fetched and decoded.
+            overlap: With one, even 0, a long FASTA record comes in pieces, so that it need not fit
+                in memory. Each piece is followed by that many more of its bases.
+        """
+        groups: Iterator[Any] = self._pass(Request(column_set(columns), overlap, self._threads))
+        return (batches[0] if len(batches) == 1 else batches for batches in groups)
+
+    def pieces(self, overlap: int = 0) -> Iterator[Piece]:
+        """Iterate over every sequence, the long ones in pieces. For k-mers, overlap by `k - 1`."""
+        request = Request(frozenset({"names", "bases"}), overlap, self._threads)
+        for batch in itertools.chain.from_iterable(self._pass(request)):
+            for row, record in enumerate(replace(batch, format="fasta"), 1):
+                length = len(record) - (batch.overlap if row == batch.rows else 0)
+                yield Piece(record.name, batch.offset if row == 1 else 0, length, record.sequence)
+
+    def count(self) -> int:
+        """Count the records, or pairs. An archive knows; anything else is read through."""
+        return self.read_set.count(self._threads)
+
+    @functools.cached_property
+    def _shape(self) -> tuple[Format, int]:
+        return self.read_set.shape()
+
+    @property
+    def format(self) -> Format:
+        """The format is "fasta" or "fastq", as in the first file that has any records."""
+        return self._shape[0]
+
+    @property
+    def members(self) -> int:
+        """Records come this many at a time: 1 without mates, 2 for pairs, and up to 4."""
+        return self._shape[1]
+
+    def to_arrow(self, columns: Iterable[str] | None = None) -> "pyarrow.RecordBatchReader":
+        """Return a stream of Arrow batches, by default with every column that the format has."""
+        import pyarrow
+
+        from fastdoopy.records import arrow
+
+        own = COLUMNS if self.format == "fastq" else ("names", "bases")
+        chosen = column_set(own if columns is None else columns)
+        prefixes = arrow.PREFIXES[: self.members]
+        fields = [prefix + name for prefix in prefixes for name in COLUMNS if name in chosen]
+
+        def converted() -> Iterator[pyarrow.RecordBatch]:
+            for batches in self._pass(Request(chosen, None, self._threads)):
+                if columns is None and batches[0].format != self.format:
+                    name = self.read_set.samples[batches[0].source].name
+                    raise FormatError(name, None, "FASTA and FASTQ inputs cannot be joined")
+                yield arrow.of_batches(batches, fields)
+
+        return pyarrow.RecordBatchReader.from_batches(arrow.schema(fields), converted())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Let DuckDB, Polars and pyarrow read it as a table."""
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def _pass(self, request: Request) -> Generator[Batches, None, None]:
+        return with_equal_members(self.read_set.map(None, request), self.read_set)
+
+
+def with_equal_members(groups: Iterable[Batches], reads: ReadSet) -> Generator[Batches, None, None]:
+    """Refuse a sample that has more or fewer members than those before it."""
+    members = 0
+    for batches in groups:
+        members = members or len(batches)
+        if len(batches) != members:
+            name = reads.samples[batches[0].source].name
+            cause = f"it has {len(batches)} files in step, but the inputs before it have {members}"
+            raise FormatError(name, None, cause)
+        yield batches
+
+
+class Reader(Readable[Item, Group]):
+    """A reader can be read any number of times, unless it is a pipe, and it can be sliced."""
+
+    def __init__(self, read_set: ReadSet, threads: int) -> None:
+        super().__init__(read_set, threads)
+        self._passes: weakref.WeakSet[Generator[Batches, None, None]] = weakref.WeakSet()
 
     def __enter__(self) -> Self:
         return self
@@ -55,145 +144,54 @@ class _Selection(ABC, Generic[Item]):
 
     def close(self) -> None:
         """Close the files, for its slices too. Records and batches stay valid."""
-        for files in self._files:
-            files.close()
-        for batches in list(self._passes):
-            if not batches.gi_running:  # type: ignore[attr-defined]
-                batches.close()
+        self.read_set.files.close()
+        for groups in list(self._passes):
+            if not groups.gi_running:  # type: ignore[attr-defined]
+                groups.close()
 
-    @functools.cached_property
-    def format(self) -> Format:
-        return self._files[0].format()
-
-    def count(self) -> int:
-        """How many it holds. An archive knows; anything else is read through."""
-        total = self._total()
-        return max(0, (total if self._stop is None else min(self._stop, total)) - self._first)
+    def __repr__(self) -> str:
+        reads = self.read_set
+        facts = [repr(reads.name), *(["interleaved"] if reads.samples[0].is_interleaved else [])]
+        # Anything that is not in an index would have to be read, and a pipe could block.
+        with suppress(FastdoopyError, OSError):
+            if not any(map(storage.is_pipe, reads.paths)):
+                facts.append(self.format.upper() + f" x {self.members}" * (self.members > 1))
+                if reads.is_indexed():
+                    facts.append(
+                        format_count(self.count(), "pair" if self.members > 1 else "record")
+                    )
+        if reads.first or reads.stop is not None:
+            facts.append(f"[{reads.first}:{'' if reads.stop is None else reads.stop}]")
+        return f"<fastdoopy.Reader {', '.join(facts)}>"
 
     @overload
     def __getitem__(self, key: int) -> Item: ...
     @overload
     def __getitem__(self, key: slice) -> Self: ...
     def __getitem__(self, key: int | slice) -> Item | Self:
-        """One by its number from 0, or a reader of a range. An archive is not scanned for it."""
+        """Return a record by its number from 0, or a reader of a range.
+
+        An archive is entered through its index; anything else is read from its start.
+        """
         if isinstance(key, slice):
             return self._slice(key)
-        for item in (
-            self._slice(slice(key, key + 1 or None)) if key >= 0 or -key <= self.count() else ()
-        ):
-            return item
-        raise IndexError(f"{self._files[0].name} has no record {key}")
+        number = key + self.count() if key < 0 else key
+        if number >= 0:
+            for item in self._slice(slice(number, number + 1)):
+                return item
+        raise IndexError(f"{self.read_set.name} has no record {key}")
 
     def _slice(self, key: slice) -> Self:
-        first, stop = key.start or 0, key.stop
-        if key.step not in (None, 1):
-            raise UsageError("a range of records cannot have a step")
-        if first < 0 or (stop or 0) < 0:
-            first, stop, _ = key.indices(self.count())
-        part = copy.copy(self)
-        part._first = self._first + first
-        if stop is not None:
-            part._stop = (
-                self._first + stop if self._stop is None else min(self._stop, self._first + stop)
-            )
+        part = type(self)(self.read_set.slice(key, self._threads), self._threads)
+        part._passes = self._passes
         return part
 
-    def to_arrow(self, columns: Iterable[str] | None = None) -> "pyarrow.RecordBatchReader":
-        """A stream of Arrow batches, by default with every column that the format has."""
-        import pyarrow
-
-        from fastdoopy.records import arrow
-
-        chosen = column_set(COLUMNS if columns is None else columns)
-        if columns is None and self.format == "fasta":
-            chosen -= {"qualities"}
-        prefixes = ("", arrow.MATE) if isinstance(self, PairedReader) else ("",)
-        fields = [prefix + name for prefix in prefixes for name in COLUMNS if name in chosen]
-        batches = (arrow.of_batches(group, fields) for group in self._groups(chosen))
-        return pyarrow.RecordBatchReader.from_batches(arrow.schema(fields), batches)
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Lets DuckDB, Polars and pyarrow read it as a table."""
-        return self.to_arrow().__arrow_c_stream__(requested_schema)
-
-    @abstractmethod
-    def __iter__(self) -> Iterator[Item]: ...
-
-    @abstractmethod
-    def _groups(self, columns: frozenset[str]) -> Iterator[tuple[Batch, ...]]: ...
-
-    def _total(self) -> int:
-        return self._files[0].count()
-
-    def _pass(
-        self, files: Files, columns: frozenset[str], for_python: bool = False, records_each: int = 1
-    ) -> Iterator[Batch]:
-        stop = None if self._stop is None else self._stop * records_each
-        batches = files.batches(columns, self._first * records_each, stop, for_python)
-        self._passes.add(batches)
-        return _until_closed(batches, files)
-
-
-def _until_closed(batches: Iterator[Batch], files: Files) -> Iterator[Batch]:
-    yield from batches
-    files.check_open()  # a pass that was cut short must not look complete
-
-
-class Reader(_Selection[Record]):
-    """Iterates over whole records."""
-
-    def __iter__(self) -> Iterator[Record]:
-        batches = self._pass(self._files[0], frozenset(COLUMNS), for_python=True)
-        return itertools.chain.from_iterable(whole_records(batches))
-
-    def batches(
-        self, columns: Iterable[str] = COLUMNS, *, overlap: int | None = None
-    ) -> Iterator[Batch]:
-        """Batches of whole records, with only `columns` fetched and decoded.
-
-        With an `overlap`, even 0, a long FASTA record comes in pieces instead, so that it need
-        not fit in memory. Each piece is followed by that many more of its bases.
-        """
-        return arranged(self._pass(self._files[0], column_set(columns)), overlap)
-
-    def pieces(self, overlap: int = 0) -> Iterator[Piece]:
-        """Every sequence, the long ones in several pieces. For k-mers, the overlap is `k - 1`."""
-        for batch in self.batches(("names", "bases"), overlap=overlap):
-            for row, record in enumerate(replace(batch, format="fasta"), 1):
-                length = len(record) - (batch.overlap if row == batch.rows else 0)
-                yield Piece(record.name, batch.offset if row == 1 else 0, length, record.sequence)
-
-    def _groups(self, columns: frozenset[str]) -> Iterator[tuple[Batch, ...]]:
-        return zip(self.batches(columns))
-
-
-class PairedReader(_Selection[tuple[Record, Record]]):
-    """Iterates over pairs of mates, whose names it checks. Numbers count pairs."""
-
-    def __iter__(self) -> Iterator[tuple[Record, Record]]:
-        return itertools.chain.from_iterable(itertools.starmap(zip, self._mates(COLUMNS, True)))
-
-    def batches(self, columns: Iterable[str] = COLUMNS) -> Iterator[tuple[Batch, Batch]]:
-        """Pairs of batches whose rows are mates. They always have names."""
-        return self._mates(columns, False)
-
-    def _mates(self, columns: Iterable[str], for_python: bool) -> Iterator[tuple[Batch, Batch]]:
-        chosen = column_set(columns) | {"names"}
-        name = " and ".join(files.name for files in self._files)
-        if len(self._files) == 1:
-            return pairing.separated(
-                whole_records(self._pass(self._files[0], chosen, for_python, 2)), name, self._first
-            )
-        firsts, seconds = (
-            whole_records(self._pass(files, chosen, for_python)) for files in self._files
-        )
-        return pairing.in_step(firsts, seconds, name, self._first)
-
-    _groups = batches
-
-    def _total(self) -> int:
-        counts = [files.count() for files in self._files]
-        return pairing.count_pairs(counts, " and ".join(files.name for files in self._files))
+    def _pass(self, request: Request) -> Generator[Batches, None, None]:
+        groups = self.read_set.map(None, request)
+        self._passes.add(groups)
+        yield from with_equal_members(groups, self.read_set)
+        # A pass that was cut short must not look complete.
+        self.read_set.files.check_open(self.read_set.name)
 
 
 @overload
@@ -203,34 +201,44 @@ def open(
     interleaved: Literal[False] = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
-) -> Reader: ...
+) -> Reader[Record, Batch]: ...
 @overload
 def open(
     inputs: Paths,
     mates: Paths | None = None,
-    *,
+    *more_mates: Paths,
     interleaved: bool = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
-) -> PairedReader: ...
+) -> Reader[tuple[Record, ...], Batches]: ...
 def open(
     inputs: Paths,
     mates: Paths | None = None,
-    *,
+    *more_mates: Paths,
     interleaved: bool = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
-) -> Reader | PairedReader:
-    """Read FASTA or FASTQ from any container, recognised by its content.
+) -> Reader[Any, Any]:
+    """Open FASTA or FASTQ in any container, which is recognised by its content.
 
-    Several paths, a folder or a glob are one input. With `mates`, or if `interleaved`, the reader
-    gives pairs. `codecs` are looked at first when an archive names its codec.
+    >>> for read, mate in fastdoopy.open("R1.fq.gz", "R2.fq.gz"):
+    ...     print(read.id, len(mate))
+
+    Args:
+        inputs: Several paths, a folder or a glob are read one after another.
+        mates: These files hold the mates of those reads, whose names are then checked.
+        more_mates: These hold a third and a fourth member, such as index reads.
+        interleaved: Each read is followed by its mate.
+        threads: By default, every core that the process may use decodes.
+        codecs: These are looked at first when an archive names its codec.
+
+    Returns:
+        A reader of records or, with mates or from the archive of a sample, of tuples of them.
+
+    Raises:
+        StorageError: An input does not exist, or holds no sequences.
     """
-    pairing.check_one_source(interleaved, mates is not None)
-    known, threads = Codecs(codecs), thread_count(threads)
-    sides = [
-        Files(storage.expand(paths), known, threads)
-        for paths in (inputs, mates)
-        if paths is not None
-    ]
-    return PairedReader(*sides) if interleaved or mates is not None else Reader(*sides)
+    reads = ReadSet.of(
+        inputs, mates, *more_mates, interleaved=interleaved, codecs=codecs, keeps_files=True
+    )
+    return Reader(reads, thread_count(threads))

@@ -87,6 +87,15 @@ class Block(NamedTuple):
         return cls(extent, text, extent.batch(names, bases, qualities), layout)
 
 
+def member_block_size(block_size: int, members: int) -> int:
+    """Return how much text each member may have in a block.
+
+    The members share a large block, which keeps its memory the same. Less than 8 MiB each would
+    compress worse than their files do alone.
+    """
+    return max(block_size // members, min(block_size, 8 << 20))
+
+
 def run_parser(
     text: memoryview,
     format: Format,
@@ -97,14 +106,17 @@ def run_parser(
     stop: int = LARGEST_TEXT,
     cut: int = LARGEST_TEXT,
     longest: int = LARGEST_TEXT,
+    most_rows: int = -1,
 ) -> Parser:
     """Parse the records that start before `stop`. See `Parser` for the rest."""
     if format == "fastq":
         parser = Parser(text, final, columns, None)
+        parser.most_rows = most_rows
         parser.fastq(stop)
     else:
         # The last name is needed whenever a record is cut.
         parser = Parser(text, final, columns - {"qualities"} | {"names"}, resumed_name)
+        parser.most_rows = most_rows
         parser.fasta(stop, cut, longest)
     return parser
 

@@ -35,6 +35,7 @@ class Cutter:
         self._columns, self._block_size = columns, block_size
         self.format = format or detect_format(self._window)
         self._lookahead = LEAST_LOOKAHEAD
+        self._parsed: list[tuple[Extent, Parser]] = []  # of a block that has not been passed yet
         self._next = stream.resumption or Extent(self.format, 0, 0, 0, 0)
 
     def __iter__(self) -> Iterator[Block]:
@@ -42,7 +43,7 @@ class Cutter:
         if not self._stream.is_first and not self._stream.resumption:
             self._skip_to_first_record()
             self._next = Extent(self.format, self._window.start, 0, 0)
-        while self._window.peek(1)[0] and (self._next.resumes or self._owns_next()):
+        while not self.is_at_end() and (self._next.resumes or self._owns_next()):
             if handover and self._window.start >= handover.start:
                 break
             yield self._next_block()
@@ -56,6 +57,27 @@ class Cutter:
         while self._next.resumes:
             yield self._next_block()
 
+    def is_at_end(self) -> bool:
+        """Tell whether all of the text has been passed."""
+        return not self._window.peek(1)[0]
+
+    def peek_rows(self, rows: int, size: int) -> Block:
+        """Parse up to `rows` whole records, which take about `size` bytes, and do not pass them.
+
+        Only the first may start beyond the size of a block. To cut a text so, call this and
+        `advance` in turn.
+        """
+        text, is_all, parser = self._parse(size + size // 64, self._block_size, LARGEST_TEXT, rows)
+        if not parser.rows:  # the text before the first record is longer than a block
+            text, is_all, parser = self._parse(size, LONGEST_RECORD, LARGEST_TEXT, most_rows=1)
+        return self._block(text, is_all, parser)
+
+    def advance(self) -> None:
+        """Pass the block that was parsed last."""
+        extent, parser = self._parsed.pop()
+        self._window.advance(parser.at, parser.lines)
+        self._next = _following(extent, parser)
+
     def _to_boundary(self) -> int:
         """Return how far into the window the next split's records may start."""
         boundary = self._stream.boundary
@@ -65,9 +87,18 @@ class Cutter:
         return self._to_boundary() > 0
 
     def _next_block(self) -> Block:
-        text, is_all, parser = self._parse(self._next.resumed_name)
+        cut = self._block_size - self._window.start % self._block_size
+        if (handover := self._stream.handover) and handover.start > self._window.start:
+            cut = min(cut, handover.start - self._window.start)
+        reach = cut if self._next.resumes else min(cut, self._to_boundary())
+        text, is_all, parser = self._parse(reach, cut, cut)
         if self.format == "fastq" and parser.at >= self._to_boundary():
             self._check_next_split(parser.at)
+        block = self._block(text, is_all, parser)
+        self.advance()
+        return block
+
+    def _block(self, text: memoryview, is_all: bool, parser: Parser) -> Block:
         extent = self._next._replace(
             size=parser.at,
             rows=parser.rows,
@@ -78,29 +109,28 @@ class Cutter:
         is_being_stored = block.layout is not None
         if parser.has_symbols and not is_being_stored:
             refuse_digits(self._stream.name, block.batch)
-        self._window.advance(parser.at, parser.lines)
-        self._next = _following(extent, parser)
+        self._parsed = [(extent, parser)]
         return block
 
-    def _parse(self, resumed_name: bytes | None) -> tuple[memoryview, bool, Parser]:
-        """Parse the next block, looking further ahead until its end is in view."""
-        cut = self._block_size - self._window.start % self._block_size
-        if (handover := self._stream.handover) and handover.start > self._window.start:
-            cut = min(cut, handover.start - self._window.start)
-        reach = cut if resumed_name is not None else min(cut, self._to_boundary())
-        most = LONGEST_RECORD + (self._block_size if self.format == "fasta" else 0)
+    def _parse(
+        self, reach: int, stop: int, cut: int, most_rows: int = -1
+    ) -> tuple[memoryview, bool, Parser]:
+        """Parse from the start of the window, at first with `reach` bytes and a little more."""
+        most = LONGEST_RECORD + (max(0, stop - reach) if most_rows >= 0 else 0)
+        if self.format == "fasta":
+            most += self._block_size
         while True:
             text, is_all = self._window.peek(reach + self._lookahead)
-            stop = min(cut, self._to_boundary())  # reading on may have found the boundary
             parser = run_parser(
                 text,
                 self.format,
                 self._columns,
                 final=is_all,
-                resumed_name=resumed_name,
-                stop=stop,
+                resumed_name=self._next.resumed_name,
+                stop=min(stop, self._to_boundary()),  # reading on may have found the boundary
                 cut=cut,
                 longest=self._block_size,
+                most_rows=most_rows,
             )
             if parser.lines > self._block_size + MOST_LINES:
                 raise self._window.error(

@@ -1,98 +1,117 @@
-"""Keeps the two reads of each pair in step."""
+"""Keeps the members of a sample in step.
+
+Every function takes batches of whole records that know their numbers, and `name` is what its
+errors call the sample.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-from fastdoopy.errors import FormatError, UsageError
-from fastdoopy.kernels import rows
-from fastdoopy.kernels.mates import count_paired
-from fastdoopy.records.batch import Batch, Column
+from fastdoopy.errors import FormatError
+from fastdoopy.kernels import mates, rows
+from fastdoopy.records.batch import Batch, Batches, Column
 
-Mates = tuple[Batch, Batch]
-
-
-def check_one_source(interleaved: bool, has_second_input: bool) -> None:
-    if interleaved and has_second_input:
-        raise UsageError("mates are either interleaved or in a second input, not both")
+MOST_MEMBERS = 4
+_ORDINALS = ("first", "second", "third", "fourth")
 
 
-def in_step(
-    firsts: Iterable[Batch], seconds: Iterable[Batch], name: str, number: int
-) -> Iterator[Mates]:
-    """Batches with equal rows, from two inputs of whole records with names.
-
-    `number` is that of the first pair, and `name` is what errors call the inputs.
-    """
-    firsts, seconds = filter(None, firsts), filter(None, seconds)
-    first, second = next(firsts, None), next(seconds, None)
-    while first and second:
-        count = min(first.rows, second.rows)
-        yield _checked(first.slice(0, count), second.slice(0, count), name, number)
-        number += count
-        first = first.slice(count, first.rows) or next(firsts, None)
-        second = second.slice(count, second.rows) or next(seconds, None)
-    if first or second:
-        which = "second" if first else "first"
-        raise FormatError(
-            name, None, f"mates differ in number: the {which} input has no record {number + 1:,}"
-        )
+def in_step(members: Sequence[Iterable[Batch]], name: str) -> Iterator[Batches]:
+    """Cut the batches of several files so that they have equal rows."""
+    sources = [filter(None, member) for member in members]
+    heads = [next(source, None) for source in sources]
+    while all(heads):
+        batches = list(filter(None, heads))
+        count = min(map(len, batches))
+        yield tuple(batch.slice(0, count) for batch in batches)
+        heads = [
+            batch.slice(count, batch.rows) or next(source, None)
+            for batch, source in zip(batches, sources, strict=True)
+        ]
+    if surplus := next(filter(None, heads), None):
+        raise missing_mate(name, heads.index(None), surplus.first_record or 0)
 
 
-def separated(batches: Iterable[Batch], name: str, number: int) -> Iterator[Mates]:
-    """Like `in_step`, for an input in which each read is followed by its mate."""
+def missing_mate(name: str, member: int, record: int) -> FormatError:
+    """Make the error for a member that ends before the record with some number."""
+    cause = f"mates differ in number: the {_ORDINALS[member]} input has no record {record + 1:,}"
+    return FormatError(name, None, cause)
+
+
+def deinterleaved(batches: Iterable[Batch], name: str) -> Iterator[Batches]:
+    """Part the reads of an interleaved file from their mates. The result's numbers count pairs."""
     single: Batch | None = None
     for batch in filter(None, batches):
         if single:
-            yield _checked(single, batch.slice(0, 1), name, number)
-            batch, number = batch.slice(1, batch.rows), number + 1
-        count = batch.rows // 2
-        single, batch = batch.slice(2 * count, batch.rows), batch.slice(0, 2 * count)
-        if count:
-            yield _checked(_every_other(batch, 0), _every_other(batch, 1), name, number)
-            number += count
+            yield _pairs(concatenated([single, batch.slice(0, 1)]))
+            batch = batch.slice(1, batch.rows)
+        even = batch.rows - batch.rows % 2
+        if even:
+            yield _pairs(batch.slice(0, even))
+        single = batch.slice(even, batch.rows)
     if single:
-        raise FormatError(
-            name,
-            None,
-            f"mates differ in number: record {2 * number + 1:,} is the last, and has none",
-        )
+        last = (single.first_record or 0) + 1
+        cause = f"mates differ in number: record {last:,} is the last, and has none"
+        raise FormatError(name, None, cause)
+
+
+def _pairs(batch: Batch) -> Batches:
+    def side(member: int) -> Batch:
+        def every_other(name: str) -> Column:
+            column = batch.column(name)
+            return Column(*rows.every_other(column.offsets, column.data, member))
+
+        number = (batch.first_record or 0) // 2
+        return batch.with_columns(every_other, batch.rows // 2, first_record=number)
+
+    return side(0), side(1)
+
+
+def interleaved(batches: Batches) -> Batch:
+    """Return one batch in which each read is followed by its mates."""
+    if len(batches) == 1:
+        return batches[0]
+    return batches[0].with_columns(
+        lambda name: Column(*rows.interleave(_buffers(batches, name))),
+        sum(map(len, batches)),
+        first_record=None,
+    )
+
+
+def concatenated(batches: Sequence[Batch]) -> Batch:
+    """Join consecutive batches, of which only the last may be cut."""
+    if len(batches) == 1:
+        return batches[0]
+    return batches[0].with_columns(
+        lambda name: Column(*rows.concatenate(_buffers(batches, name))),
+        sum(map(len, batches)),
+        is_cut=batches[-1].is_cut,
+    )
+
+
+def _buffers(batches: Sequence[Batch], name: str) -> list[tuple[memoryview, memoryview]]:
+    return [(batch.column(name).offsets, batch.column(name).data) for batch in batches]
 
 
 def count_pairs(counts: Sequence[int], name: str) -> int:
-    """From the records in two inputs, or in one that is interleaved."""
-    if counts[0] % 2 if len(counts) == 1 else counts[0] != counts[1]:
-        raise FormatError(
-            name,
-            None,
-            f"mates differ in number: there are {' and '.join(map(str, counts))} records",
-        )
-    return sum(counts) // 2
+    """Return the number of pairs, from the records in each file or in an interleaved one."""
+    is_interleaved = len(counts) == 1
+    has_surplus = counts[0] % 2 == 1 if is_interleaved else len(set(counts)) > 1
+    if has_surplus:
+        cause = f"mates differ in number: there are {' and '.join(map(str, counts))} records"
+        raise FormatError(name, None, cause)
+    return counts[0] // 2 if is_interleaved else counts[0]
 
 
-def interleaved(first: Batch, second: Batch) -> Batch:
-    def both(name: str, column: Column) -> Column:
-        mate = second.column(name)
-        return Column(*rows.interleave(column.offsets, column.data, mate.offsets, mate.data))
-
-    return replace(first.map_columns(both, 2 * first.rows), first_record=None)
-
-
-def _every_other(batch: Batch, start: int) -> Batch:
-    half = batch.map_columns(
-        lambda _, column: Column(*rows.every_other(column.offsets, column.data, start)),
-        batch.rows // 2,
-    )
-    return replace(half, first_record=None)
-
-
-def _checked(first: Batch, second: Batch, name: str, number: int) -> Mates:
-    if first.format != second.format:
-        raise FormatError(name, None, "one mate is FASTA and the other FASTQ")
-    names, mate_names = first.column("names"), second.column("names")
-    row = count_paired(names.offsets, names.data, mate_names.offsets, mate_names.data)
-    if row < first.rows:
-        one, other = (each[row][:200].decode(errors="replace") for each in (names, mate_names))
-        raise FormatError(
-            name, None, f"mates differ in name at pair {number + row + 1:,}: {one!r} and {other!r}"
-        )
-    return first, second
+def check_mates(batches: Batches, name: str) -> None:
+    """Raise FormatError unless the batches have one format, and their rows the names of mates."""
+    first = batches[0]
+    for other in batches[1:]:
+        if other.format != first.format:
+            raise FormatError(name, None, "one mate is FASTA and the other FASTQ")
+        names, mate_names = first.column("names"), other.column("names")
+        row = mates.count_paired(names.offsets, names.data, mate_names.offsets, mate_names.data)
+        if row < first.rows:
+            read, mate = (each[row][:200].decode(errors="replace") for each in (names, mate_names))
+            pair = (
+                "" if first.first_record is None else f" at pair {first.first_record + row + 1:,}"
+            )
+            raise FormatError(name, None, f"mates differ in name{pair}: {read!r} and {mate!r}")

@@ -1,4 +1,4 @@
-"""The pieces of a long FASTA record: makes them, gives them their overlap, or joins them."""
+"""Cuts a long FASTA record into pieces, gives the pieces their overlap, or joins them."""
 
 import bisect
 from array import array
@@ -8,15 +8,16 @@ from dataclasses import replace
 
 from fastdoopy.errors import UsageError
 from fastdoopy.kernels.memory import allocate
-from fastdoopy.records.batch import Batch, Column
+from fastdoopy.records.batch import Batch, Batches, Column
+from fastdoopy.records.text import LINE_MARKERS
 
 LARGEST_COPY = 64 << 10  # bases that are copied so that their overlap can follow them
 
 
-def arranged(
+def as_requested(
     batches: Iterable[Batch], overlap: int | None, following: Iterable[Batch] = ()
 ) -> Iterator[Batch]:
-    """Whole records or, given an `overlap`, pieces."""
+    """Give whole records if `overlap` is None, and otherwise pieces with that overlap."""
     if overlap is None:
         return whole_records(batches, following)
     return with_overlap(batches, overlap, following)
@@ -58,7 +59,7 @@ def with_overlap(
 
 
 def whole_records(batches: Iterable[Batch], following: Iterable[Batch] = ()) -> Iterator[Batch]:
-    """The records that start in `batches`, each in one row. `following` finishes the last."""
+    """Put each record that starts in `batches` in one row. `following` finishes the last."""
     head: Batch | None = None  # the first piece of the record being joined
     parts: list[memoryview] = []
 
@@ -83,19 +84,36 @@ def whole_records(batches: Iterable[Batch], following: Iterable[Batch] = ()) -> 
             yield batch
 
 
-def divided(batch: Batch, size: int) -> Iterator[Batch]:
-    """Batches of up to `size` bases. A longer row is alone and, in FASTA, cut into pieces."""
-    column = batch.bases or batch.qualities
+def divided(batches: Batches, size: int, overlap: int | None) -> Iterator[Batches]:
+    """Divide batches in step into ones of up to `size` bases.
+
+    A longer row is alone. In FASTA without mates it is cut into pieces, unless `overlap` is None.
+    """
+    first = batches[0]
+    if not (column := first.bases or first.qualities):
+        yield batches
+        return
     start = 0
-    while column and start < batch.rows:
+    while start < first.rows:
         stop = max(start + 1, bisect.bisect(column.offsets, column.offsets[start] + size) - 1)
-        part, start = batch.slice(start, stop), stop
-        if batch.format == "fastq" or len(bases := part.column("bases").data) <= size:
-            yield part
-            continue
-        yield from (_piece(part, at, at + size) for at in range(0, len(bases), size))
-    if not column:
-        yield batch
+        slices = tuple(batch.slice(start, stop) for batch in batches)
+        is_long = column.offsets[stop] - column.offsets[start] > size
+        if is_long and overlap is not None and first.format == "fasta" and len(batches) == 1:
+            yield from zip(_pieces(slices[0], size, overlap))
+        else:
+            yield slices
+        start = stop
+
+
+def _pieces(row: Batch, size: int, overlap: int) -> Iterator[Batch]:
+    bases = row.column("bases").data
+    start, owned = 0, len(bases) - row.overlap
+    while start < owned:
+        stop = min(start + size, owned)
+        while stop < owned and bases[stop] in LINE_MARKERS:  # a piece may start a block
+            stop += 1
+        yield _piece(row, start, stop, overlap)
+        start = stop
 
 
 def _last_size(column: Column) -> int:
@@ -103,21 +121,22 @@ def _last_size(column: Column) -> int:
 
 
 def _tail_apart(batch: Batch, size: int) -> tuple[Batch, Batch]:
-    """The last bases become a piece of their own, and the overlap of the rest, with no copy."""
+    """Make the last bases a piece of their own, and the overlap of the rest, with no copy."""
     last = batch.slice(batch.rows - 1, batch.rows)
     owned = _last_size(last.column("bases")) - size
-    return replace(batch, overlap=size), _piece(last, owned, owned + size)
+    return replace(batch, overlap=size), _piece(last, owned, owned + size, 0)
 
 
-def _piece(row: Batch, start: int, stop: int) -> Batch:
+def _piece(row: Batch, start: int, stop: int, overlap: int) -> Batch:
     whole = row.column("bases").data
-    bases = whole[start:stop]
+    bases = whole[start : stop + overlap]
     return replace(
         row,
         bases=Column(memoryview(array("q", [0, len(bases)])), bases),
         resumes=row.resumes or start > 0,
         offset=row.offset + start,
         is_cut=row.is_cut or stop < len(whole),
+        overlap=len(bases) - (stop - start),
     )
 
 
@@ -133,7 +152,7 @@ def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:
 
 
 def _extended(column: Column, parts: Sequence[memoryview]) -> Column:
-    """The column with more in its last row."""
+    """Return the column with more bytes in its last row."""
     data = allocate(len(column.data) + sum(map(len, parts)))
     filled = 0
     for part in (column.data, *parts):

@@ -1,15 +1,16 @@
-"""Ordered work on a pool of threads."""
+"""Does work on a pool of threads, and keeps its order."""
 
 import itertools
-import os
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable
 from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
+from fastdoopy.config.options import Number
 from fastdoopy.errors import UsageError
+from fastdoopy.runtime.limits import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,12 +19,15 @@ Result = TypeVar("Result")
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
 
+Threads = Annotated[
+    int | None, Number("Threads to use.  [default: all cores]", short="t", is_tuning=True)
+]
+
+
 def thread_count(threads: int | None) -> int:
-    """`threads`, or by default the number of cores that this process may use."""
+    """Return `threads`, or by default the number of cores that this process may use."""
     if threads is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return usable_cores()
     if threads < 1:
         raise UsageError(f"the number of threads must be at least 1, not {threads}")
     return threads
@@ -32,23 +36,22 @@ def thread_count(threads: int | None) -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
-    """Like `map`, on `threads` threads, with a bounded number of results waiting."""
+    """Do as `map` does, on some threads, with a bounded number of results waiting."""
     if threads == 1:
-        yield from (
-            function(item) for item in items
-        )  # `map` would take a StopIteration for the end
+        # `map` would take the function's StopIteration for the end.
+        yield from (function(item) for item in items)
     else:
         yield from _Pool(function, items, threads).results()
 
 
 def abandonment() -> Callable[[], bool]:
-    """For long work in an `ordered_map`: a test for whether its result is no longer wanted."""
+    """Return a test by which long work in an `ordered_map` learns that it is no longer wanted."""
     events = _abandoned.get()
     return lambda: any(event.is_set() for event in events)
 
 
 class _Call(Generic[Result]):
-    """Holds a result or an error once it is `done`."""
+    """A call holds a result or an error once it is `done`."""
 
     def __init__(self) -> None:
         self.done = threading.Event()
@@ -114,7 +117,7 @@ class _Pool(Generic[Item, Result]):
         return False
 
     def _draw(self, call: _Call[Result]) -> list[Item]:
-        """The next item, if there is one, with `call` queued for it."""
+        """Take the next item, if there is one, and queue `call` for it."""
         if self._is_exhausted:
             return []
         self._room.acquire()

@@ -1,26 +1,46 @@
-"""How long operations say how far they have got."""
+"""Lets long operations say how far they have got."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 Progress = Callable[[int, int | None], object]
-"""Called now and then with the bytes of input done, and their total if that is known."""
+"""It is called now and then with the bytes of input done, and their total if that is known."""
 
 Item = TypeVar("Item")
 
 
 class Advancing(Protocol):
+    """An open file knows how far into its stored bytes reading has got."""
+
     position: int
 
-    @property
-    def size(self) -> int | None: ...
+
+class Gauge:
+    """A gauge adds up the progress through several files, which any threads may be reading."""
+
+    def __init__(self, progress: Progress | None, sizes: Iterable[int | None] = ()) -> None:
+        """`sizes` are those of all the files, and are looked at only if there is a `progress`."""
+        self._progress, self._done, self._lock = progress, 0, threading.Lock()
+        sizes = list(sizes) if progress else []
+        self._total = None if None in sizes else sum(filter(None, sizes))
+
+    def advance(self, size: int) -> None:
+        """Report that some more bytes are done."""
+        if self._progress:
+            with self._lock:
+                self._done += size
+                self._progress(self._done, self._total)
+
+    def following(self, items: Iterable[Item], files: Sequence[Advancing]) -> Iterator[Item]:
+        """Pass on items that are being made from some files, and report how far those are read."""
+        reported = 0
+        for item in items:
+            position = sum(file.position for file in files)
+            self.advance(position - reported)
+            reported = position
+            yield item
+            del item  # so that its buffers can serve the next one
 
 
-def reporting(
-    items: Iterable[Item], source: Advancing, progress: Progress | None
-) -> Iterator[Item]:
-    for item in items:
-        if progress:
-            progress(source.position, source.size)
-        yield item
-        del item  # so that its buffers can serve the next one
+NO_GAUGE = Gauge(None)

@@ -10,9 +10,18 @@ Item = TypeVar("Item")
 
 
 class Background(Generic[Item]):
-    """At most `waiting` items wait. An error of `consume` is raised by the next call."""
+    """At most `waiting` items wait. An error of `consume` is raised by the next call.
 
-    def __init__(self, consume: Callable[[Iterator[Item]], None], waiting: int) -> None:
+    The event `also_set` is set when `consume` has ended, in whatever way.
+    """
+
+    def __init__(
+        self,
+        consume: Callable[[Iterator[Item]], None],
+        waiting: int,
+        also_set: threading.Event | None = None,
+    ) -> None:
+        self._also_set = also_set
         self._items: queue.Queue[Item | None] = queue.Queue(waiting)
         self._error: BaseException | None = None
         self._is_abandoned = False
@@ -20,20 +29,25 @@ class Background(Generic[Item]):
         threading.Thread(target=self._run, args=[consume], daemon=True).start()
 
     def put(self, item: Item | None) -> None:
+        """Hand over an item, once there is room for it."""
         while not self._ended.is_set():
             with suppress(queue.Full):
                 return self._items.put(item, timeout=0.1)
+        return self.check()
+
+    def check(self) -> None:
+        """Raise the error that has ended `consume`, if one has."""
         if self._error:
             raise self._error
-        return None
 
     def finish(self) -> None:
+        """Wait until every item has been consumed."""
         self.put(None)
         self._ended.wait()
-        if self._error:
-            raise self._error
+        self.check()
 
     def abandon(self) -> None:
+        """Make `consume` fail, and wait until it has."""
         self._is_abandoned = True
         with suppress(Exception):
             self.finish()
@@ -44,6 +58,8 @@ class Background(Generic[Item]):
         except BaseException as error:
             self._error = error
         self._ended.set()
+        if self._also_set:
+            self._also_set.set()
 
     def _pull(self) -> Iterator[Item]:
         while (item := self._items.get()) is not None and not self._is_abandoned:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.command import CommandCodec
@@ -12,6 +11,7 @@ from fastdoopy.config.units import parse_size
 from fastdoopy.containers import Archive, open_container
 from fastdoopy.errors import CodecError, UsageError
 from fastdoopy.kernels.layout import same
+from fastdoopy.reading.inputs import find_input
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, WITH_LAYOUT, Block
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.runtime.progress import Progress
@@ -84,7 +84,7 @@ def try_codecs(
     if not 0 < size <= LARGEST_BLOCK_SIZE:
         raise UsageError("the sample must be of a size that a block may have")
     known = Codecs(codecs)
-    with open_container(storage.expand_one(input), known) as container:
+    with open_container(find_input(input, known), known) as container:
         text = container.member(0) if isinstance(container, Archive) else container
         block = next(iter(Cutter(text.stream(), WITH_LAYOUT, size)), None)
         if block is None:

@@ -49,8 +49,7 @@ def adapter():
 def task(monkeypatch):
     """Runs a map task from a file of Pipes commands. Gives each key, value and progress."""
     from pydoop import sercore
-    from pydoop.mapreduce import api, pipes
-    from pydoop.mapreduce import binary_protocol as protocol
+    from pydoop.mapreduce import api, binary_protocol as protocol, pipes
 
     monkeypatch.setenv("mapreduce.pipes.commandfile", "commands")
 

@@ -33,6 +33,7 @@ class Archive(Container):
         super().__init__(file)
         self.file, self._codecs = file, codecs
         self.index = Index(file)
+        self.block_size = self.index.summary.block_size
         self._member_numbers = tuple(range(self.index.member_count))
 
     @functools.cached_property
@@ -97,11 +98,8 @@ class Archive(Container):
         return self._map_blocks(lambda entry: function(self.block_texts(entry)), entries, threads)
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
-        return self.map_text(lambda text: text, threads)
-
-    def map_text(self, function: Callable[[Bytes], Result], threads: int) -> Iterator[Result]:
         self._require_one_member()
-        return self.map_texts(lambda texts: function(texts[0]), threads)
+        return self.map_texts(lambda texts: texts[0], threads)
 
     def split_stream(self, start: int, end: int) -> TextStream | None:
         self._require_one_member()
@@ -112,24 +110,9 @@ class Archive(Container):
         self._require_one_member()
         own = itertools.takewhile(lambda entry: entry.offset < end, self.index.from_offset(start))
         return SplitBatches(
-            (self.block_batches(entry, columns)[0] for entry in own),
+            (self.block_batches(entry, columns)[0] for entry in self._tracked(own)),
             (self.block_batches(entry, columns)[0] for entry in self.index.from_offset(end)),
         )
-
-    def map(
-        self, function: Callable[[Batch], Result], columns: frozenset[str], threads: int
-    ) -> Iterator[Result]:
-        self._require_one_member()
-        return self.map_records(lambda batches: function(batches[0]), columns, threads)
-
-    def batches(self, columns: frozenset[str], threads: int = 1) -> Iterator[Batch]:
-        return self.select(0, None, columns, threads)
-
-    def select(
-        self, first: int, stop: int | None, columns: frozenset[str], threads: int
-    ) -> Iterator[Batch]:
-        self._require_one_member()
-        return self.map_records(lambda batches: batches[0], columns, threads, first, stop)
 
     def count_records(self, threads: int) -> int:
         return self.index.summary.records
@@ -177,12 +160,13 @@ class Archive(Container):
     def _map_blocks(
         self, function: Callable[[BlockEntry], Result], entries: Iterable[BlockEntry], threads: int
     ) -> Iterator[Result]:
-        def tracked() -> Iterator[BlockEntry]:
-            for entry in entries:
-                self.position = entry.offset
-                yield entry
+        threads = min(threads, max(1, self.index.summary.blocks))
+        return ordered_map(function, self._tracked(entries), threads)
 
-        return ordered_map(function, tracked(), min(threads, max(1, self.index.summary.blocks)))
+    def _tracked(self, entries: Iterable[BlockEntry]) -> Iterator[BlockEntry]:
+        for entry in entries:
+            self.position = entry.end
+            yield entry
 
     def _require_one_member(self) -> None:
         if self.member_count > 1:

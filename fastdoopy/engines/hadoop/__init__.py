@@ -5,7 +5,7 @@ file's name, so Hadoop's commit of its output decides which attempt counts.
 """
 
 import io
-import os
+import logging
 import pickle
 import shlex
 import sys
@@ -13,41 +13,51 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fastdoopy import storage
 from fastdoopy.engines import pickling
 from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.hadoop.client import Submission
-from fastdoopy.engines.job import Job, Result
-from fastdoopy.engines.tasks import Plan, manifest
+from fastdoopy.engines.plan import Plan, write_manifest
+from fastdoopy.engines.work import Task
 from fastdoopy.errors import JobError
-from fastdoopy.reading.splits import Split
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
 PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
+_LOGGED = (
+    "Launched map tasks",
+    "Data-local map tasks",
+    "Failed map tasks",
+    "Launched reduce tasks",
+    "Reduce shuffle bytes",
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
 class HadoopEngine(ClusterEngine):
+    """The Hadoop engine submits each run with the `mapred` program."""
+
     job_id: str | None = field(default=None, init=False)
-    """That of the last job, as soon as it is known."""
+    """The last job has this ID, which is set as soon as it is known."""
     counters: dict[str, int] = field(default_factory=dict, init=False)
-    """Hadoop's counters for the last job, by their display names."""
+    """These are Hadoop's counters for the last job, by their display names."""
     history: dict[str, dict[str, int]] = field(default_factory=dict, init=False)
-    """The counters of every job that has succeeded, by its id."""
+    """These are the counters of every job that has succeeded, by its ID."""
 
     def _execute(
-        self, plan: Plan, splits: Sequence[Split], stack: ExitStack, progress: Progress | None
-    ) -> Iterator[Result]:
-        shared = stack.enter_context(self.shared_folder(os.curdir))
+        self, plan: Plan, tasks: Sequence[Task], stack: ExitStack, progress: Progress | None
+    ) -> Iterator[Any]:
+        shared = stack.enter_context(self.shared_folder())
         for name in ("results", "failures"):
             storage.file_system(shared).make_folder(f"{shared}/{name}")
-        with storage.create(f"{shared}/manifest", force=False) as sink:
-            sink.write("".join(f"{line}\n" for line in manifest(splits)).encode())
-        reducers = self._reducers(plan, len(splits))
-        total = sum(split.end - split.start for split in splits)
+        write_manifest(tasks, shared)
+        reducers = self._reducers(plan, len(tasks))
+        total = sum(task.end - task.start for task in tasks)
         failures = _Failures(f"{shared}/failures")
 
         def meanwhile() -> None:
@@ -67,12 +77,15 @@ class HadoopEngine(ClusterEngine):
         if not succeeded:
             raise failures.latest() or JobError(self._explain(submission))
         self.history[str(self.job_id)] = self.counters
+        shown = (f"{name}={self.counters[name]}" for name in _LOGGED if name in self.counters)
+        log.info("%s: %s", self.job_id, ", ".join(shown))
         return _results(shared)
 
     def _reducers(self, plan: Plan, tasks: int) -> int:
-        if not isinstance(plan.job, Job):
+        if plan.work.shuffle is None:
             return 0
-        return max(1, min(plan.job.partitions, int(self.conf.get("mapreduce.job.reduces", tasks))))
+        wanted = int(self.conf.get("mapreduce.job.reduces", tasks))
+        return max(1, min(plan.work.shuffle.partitions, wanted))
 
     def _launcher(self, shared: str) -> str:
         python = f"{ENVIRONMENT_LINK}/bin/python" if self.environment else sys.executable
@@ -86,7 +99,7 @@ class HadoopEngine(ClusterEngine):
             "mapreduce.job.name": self.job_name,
         }
         keys = {
-            "mapreduce.job.name": f"fastdoopy {type(plan.job).__name__.strip('_')}",
+            "mapreduce.job.name": f"fastdoopy {plan.work.name}",
             **self.conf,
         }
         keys |= {key: value for key, value in named.items() if value}
@@ -103,15 +116,17 @@ class HadoopEngine(ClusterEngine):
         # These options take comma-separated URIs, so any path is first given a plain name.
         (local / "locality.jar").symlink_to(LOCALITY_JAR)
         arguments += ["-libjars", "locality.jar", "-files", f"{PLAN_FILE},{LAUNCHER}"]
-        archives = self._side_archives(plan.job) + (
-            [self._environment_uri()] if self.environment else []
-        )
+        archives = self._side_archives(plan.work)
+        if self.environment:
+            archives.append(self._environment_uri())
         if archives:
             arguments += ["-archives", ",".join(archives)]
         root = "" if storage.root(shared) else "file://"
         arguments += ["-inputformat", LOCALITY_FORMAT, "-input", f"{root}{shared}/manifest"]
         arguments += ["-output", f"{root}{shared}/committed", "-mapper", f"/bin/sh {LAUNCHER} map"]
-        return arguments + ["-reducer", f"/bin/sh {LAUNCHER} reduce"] * (reducers > 0)
+        if reducers:
+            arguments += ["-reducer", f"/bin/sh {LAUNCHER} reduce"]
+        return arguments
 
     def _explain(self, submission: Submission) -> str:
         if not submission.job_id:
@@ -142,9 +157,11 @@ class _Failures:
         return max(failures, key=lambda failure: failure.is_lasting, default=None)
 
 
-def _results(shared: str) -> Iterator[Result]:
+def _results(shared: str) -> Iterator[Any]:
     """A committed line is a number, a file, and the range that holds that number's results."""
-    committed = b"".join(map(storage.read_whole, storage.expand(f"{shared}/committed"))).decode()
+    committed = b"".join(
+        map(storage.read_whole, storage.resolve(f"{shared}/committed/part-*"))
+    ).decode()
     lines = sorted((line.split() for line in committed.splitlines()), key=lambda line: int(line[0]))
     for _, name, start, end in lines:
         with closing(storage.open_file(f"{shared}/results/{name}")) as file:

@@ -1,4 +1,4 @@
-"""The program that Hadoop Streaming runs. Usage: task.py PLAN SHARED_FOLDER map|reduce"""
+"""Hadoop Streaming runs this program, as: task.py PLAN SHARED_FOLDER map|reduce"""
 
 import os
 import pickle
@@ -13,15 +13,14 @@ from typing import IO
 from fastdoopy import storage
 from fastdoopy.engines import pickling
 from fastdoopy.engines.failures import TaskError
-from fastdoopy.engines.job import Job
-from fastdoopy.engines.tasks import Plan
+from fastdoopy.engines.plan import Plan
 
 RANGE_SIZE = 32 << 20  # the driver reads results a range at a time
 
 
 def main(plan_file: str, shared: str, phase: str) -> int:
     output, attempt = pickling.claim_stdout(), os.urandom(8).hex()
-    threading.Thread(target=_beat, daemon=True).start()
+    threading.Thread(target=_send_heartbeats, daemon=True).start()
     try:
         plan: Plan = pickle.loads(Path(plan_file).read_bytes())
         plan.act_for_user()
@@ -32,7 +31,7 @@ def main(plan_file: str, shared: str, phase: str) -> int:
             if phase == "map"
             else plan.reduce(_shuffled())
         )
-        if phase == "map" and isinstance(plan.job, Job):
+        if phase == "map" and plan.work.shuffle:
             for partition, value in pairs:
                 output.writelines([*pickling.frame(partition.to_bytes(4)), *pickling.frame(value)])
         else:
@@ -41,7 +40,7 @@ def main(plan_file: str, shared: str, phase: str) -> int:
         milliseconds = round(1000 * (time.perf_counter() - start))
         _report(f"counter:fastdoopy,{phase.title()} work (ms),{milliseconds}")
     except Exception as error:
-        failure = TaskError.of(error, None)
+        failure = TaskError.of(error)
         print(failure.cause, *getattr(failure.cause, "__notes__", []), sep="\n", file=sys.stderr)
         with storage.create(f"{shared}/failures/{attempt}", force=False) as sink:
             sink.write(str(failure).encode(errors="backslashreplace"))
@@ -70,7 +69,7 @@ def _store(pairs: Iterable[tuple[int, bytes]], path: str, output: IO[bytes]) -> 
     output.writelines(f"{number}\t{name} {start} {end}\n".encode() for number, start, end in ranges)
 
 
-def _beat() -> None:
+def _send_heartbeats() -> None:
     """Hadoop kills a task that is silent for too long."""
     timeout = int(os.environ.get("mapreduce_task_timeout", 0)) / 1000  # noqa: SIM112
     while True:

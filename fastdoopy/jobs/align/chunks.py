@@ -2,82 +2,50 @@
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastdoopy.codecs import BlockCodec
-from fastdoopy.engines import SplitJob
 from fastdoopy.engines.side_folders import SideFolder
-from fastdoopy.errors import FormatError
 from fastdoopy.jobs.align import bam
 from fastdoopy.jobs.align.aligner import Aligner, Reads
 from fastdoopy.jobs.align.mappers import Mapper
-from fastdoopy.jobs.align.staging import Staged
-from fastdoopy.reading import reader
-from fastdoopy.reading.splits import Split
-from fastdoopy.records.batch import Batch
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Request, Sample
+from fastdoopy.records.batch import COLUMNS, Batches
 from fastdoopy.runtime import processes
 
 
 @dataclass(frozen=True)
-class ReadSet:
-    files: tuple[Staged, ...]  # the reads, and the mates if they have a file
-    interleaved: bool
-    read_group: tuple[str, ...]  # the fields of its @RG line
-
-    @property
-    def is_paired(self) -> bool:
-        return self.interleaved or len(self.files) == 2
-
-    @property
-    def name(self) -> str:
-        return " and ".join(file.source for file in self.files)
-
-    def open(self, codecs: Sequence[BlockCodec]) -> reader.Reader | reader.PairedReader:
-        paths = [file.path for file in self.files]
-        return reader.open(
-            paths[0], paths[1:] or None, interleaved=self.interleaved, threads=1, codecs=codecs
-        )
-
-    def batches(
-        self, codecs: Sequence[BlockCodec], first: int, stop: int
-    ) -> Iterator[Sequence[Batch]]:
-        with self.naming(), self.open(codecs) as whole:
-            records = whole[first:stop]
-            yield from (
-                zip(records.batches()) if isinstance(records, reader.Reader) else records.batches()
-            )
-
-    @contextmanager
-    def naming(self) -> Iterator[None]:
-        """Blame the user's files, and not their staged copies."""
-        try:
-            yield
-        except FormatError as error:
-            raise FormatError(self.name, error.line, error.cause) from None
-
-
-@dataclass(frozen=True)
 class Chunk:
-    read_set: ReadSet
+    """A chunk is the records, or pairs, of a sample that one run of the mapper gets."""
+
+    sample: Sample
     first: int
     stop: int
-    path: str
+    members: int
+    read_group: tuple[str, ...]
+    """These are the fields of its @RG line."""
     is_phred64: bool
+    path: str
     threads: int = 1
 
     @property
     def reads(self) -> int:
-        return (self.stop - self.first) * (2 if self.read_set.is_paired else 1)
+        """It has this many reads, with each mate as one."""
+        return (self.stop - self.first) * self.members
 
 
-@dataclass
-class MapChunks(SplitJob[int]):
-    """A split's `source` is the number of its chunk. The results are how many reads were mapped."""
+def batches_of(reads: ReadSet, sample: Sample, first: int, stop: int) -> Iterator[Batches]:
+    """Read a range of one sample's records, or pairs."""
+    return reads.only(sample).select(first, stop).map(None, Request(frozenset(COLUMNS)))
 
-    chunks: Sequence[Chunk]
+
+@dataclass(frozen=True)
+class ChunkMapper:
+    """This is what every task needs to map its chunk."""
+
+    reads: ReadSet
     mapper: Mapper
     programs: dict[str, str]
     arguments: tuple[str, ...]
@@ -86,14 +54,10 @@ class MapChunks(SplitJob[int]):
     index: SideFolder
     shipped_programs: SideFolder | None
 
-    def __post_init__(self) -> None:
-        self.side_folders = [self.index, *filter(None, [self.shipped_programs])]
-
-    def map(self, split: Split) -> Iterator[int]:
-        chunk = self.chunks[split.source]
-        read_set = chunk.read_set
-        batches = functools.partial(read_set.batches, split.codecs)
-        reads = Reads(read_set.name, batches, read_set.read_group, chunk.is_phred64)
+    def map(self, chunk: Chunk) -> list[None]:
+        """Write a chunk's file. There are no results, since its name is known."""
+        batches = functools.partial(batches_of, self.reads, chunk.sample)
+        reads = Reads(chunk.sample.name, batches, chunk.read_group, chunk.is_phred64)
         aligner = Aligner(
             self.mapper,
             self._local_programs(),
@@ -105,10 +69,9 @@ class MapChunks(SplitJob[int]):
         )
         with processes.private_folder() as folder:
             converted = aligner.align(reads, chunk.first, chunk.stop, folder / "chunk.bam")
-            bam.store(
-                converted, folder / "chunk.bam", chunk.path, [file.path for file in read_set.files]
-            )
-        yield chunk.reads
+            inputs = list(map(self.reads.files.absolute, chunk.sample.paths))
+            bam.store(converted, folder / "chunk.bam", chunk.path, inputs)
+        return []
 
     def _local_programs(self) -> dict[str, str]:
         """Return the path of each of the mapper's programs on this machine."""

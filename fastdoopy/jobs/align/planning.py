@@ -5,19 +5,20 @@ import itertools
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import fastdoopy
-from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.containers import Archive, open_container
-from fastdoopy.engines import Engine, LocalEngine
+from fastdoopy.containers import Archive
+from fastdoopy.engines import Engine, LocalEngine, Task, Work
 from fastdoopy.engines.side_folders import SideFolder
+from fastdoopy.errors import UsageError
 from fastdoopy.jobs.align import cleaning, workbench
-from fastdoopy.jobs.align.chunks import Chunk, MapChunks, ReadSet
+from fastdoopy.jobs.align.chunks import Chunk, ChunkMapper, batches_of
 from fastdoopy.jobs.align.index import Index
 from fastdoopy.jobs.align.mappers import first_match
-from fastdoopy.reading.splits import Split
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Sample
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
@@ -40,56 +41,58 @@ class Mapping:
     programs: dict[str, str]
     arguments: tuple[str, ...]
     final_arguments: tuple[str, ...]
-    codecs: tuple[BlockCodec, ...]
 
-    def chunks(self, read_sets: Sequence[ReadSet], size: int, folder: str) -> list[Chunk]:
+    def chunks(
+        self, reads: ReadSet, groups: Sequence[tuple[str, ...]], size: int, folder: str
+    ) -> list[Chunk]:
+        """Divide staged reads, whose samples each have one of the read `groups`."""
         programs = sorted(map(workbench.file_key, self.programs.values()))
         arguments = [
             workbench.argument_keys(each) for each in (self.arguments, self.final_arguments)
         ]
         settings = workbench.key_of(self.index.key, self.index.mapper, programs, arguments)
         chunks = []
-        for read_set in read_sets:
-            with read_set.naming(), read_set.open(self.codecs) as records:
-                count = records.count()
-            reads = (
-                [file.key for file in read_set.files],
-                read_set.interleaved,
-                read_set.read_group[:1],
-                fastdoopy.__version__,
-            )
-            is_phred64 = self._is_phred64(read_set)
+        for sample in reads.samples:
+            with reads.open(sample) as opened:
+                members = opened.member_count
+                content = [
+                    each.fingerprint for each in opened.containers if isinstance(each, Archive)
+                ]
+            if not (self.index.mapper.paired if members == 2 else self.index.mapper.single):
+                kind = "paired" if members == 2 else "single"
+                raise UsageError(f"mapper {self.index.mapper.name} has no command for {kind} reads")
+            group, count = groups[sample.source], reads.only(sample).count()
+            which = (sample.is_interleaved, sample.members, sample.first)
+            key = (settings, content, which, group[:1], fastdoopy.__version__)
+            is_phred64 = self._is_phred64(reads, sample)
             for first in range(0, count, size):
                 stop = min(first + size, count)
-                path = f"{folder}/chunk-{workbench.key_of(settings, reads, first, stop)}"
-                chunks.append(Chunk(read_set, first, stop, path, is_phred64))
+                path = f"{folder}/chunk-{workbench.key_of(key, first, stop)}"
+                chunks.append(Chunk(sample, first, stop, members, group, is_phred64, path))
         return chunks
 
-    def _is_phred64(self, read_set: ReadSet) -> bool:
+    def _is_phred64(self, reads: ReadSet, sample: Sample) -> bool:
         """Tell whether the qualities must be converted, which the user may leave to the mapper."""
         if first_match(self.index.mapper.quality_args, self.arguments):
             return False
-        first_reads = read_set.batches(self.codecs, 0, JUDGED_READS)
+        first_reads = batches_of(reads, sample, 0, JUDGED_READS)
         if is_phred64 := cleaning.is_phred64(itertools.chain.from_iterable(first_reads)):
-            log.warning("%s: the qualities are Phred+64, and become Phred+33", read_set.name)
+            log.warning("%s: the qualities are Phred+64, and become Phred+33", sample.name)
         return is_phred64
 
     def run(
-        self,
-        chunks: Sequence[Chunk],
-        engine: Engine,
-        threads: int | None,
-        progress: Progress | None,
+        self, reads: ReadSet, chunks: Sequence[Chunk], engine: Engine, progress: Progress | None
     ) -> None:
+        """Map some chunks, each in a task of its own."""
         if isinstance(engine, LocalEngine):
             engine, chunks = self._share_cores(engine, chunks)
         else:
-            chunks = [replace(chunk, threads=threads or 1) for chunk in chunks]
+            chunks = [replace(chunk, threads=engine.threads or 1) for chunk in chunks]
         index = SideFolder(self.index.path, self.index.key)
         with processes.private_folder() as folder:
             shipped = self._gather_programs(str(folder)) if engine.home() else None
-            job = MapChunks(
-                chunks,
+            mapper = ChunkMapper(
+                reads.only(),
                 self.index.mapper,
                 self.programs,
                 self.arguments,
@@ -98,8 +101,8 @@ class Mapping:
                 index,
                 shipped,
             )
-            for _ in engine.run_splits(job, list(self._splits(chunks)), progress):
-                pass
+            work = Work("MapChunks", mapper.map, side_folders=[index, *filter(None, [shipped])])
+            list(engine.run_tasks(work, _tasks(reads, chunks), progress))
 
     def _share_cores(
         self, engine: LocalEngine, chunks: Sequence[Chunk]
@@ -125,15 +128,12 @@ class Mapping:
             workbench.key_of(names, [workbench.file_key(f"{folder}/{name}") for name in names]),
         )
 
-    def _splits(self, chunks: Sequence[Chunk]) -> Iterator[Split]:
-        """The range of an archive that holds each chunk's reads, for the sake of locality."""
-        numbers = itertools.count()
-        for read_set, own in itertools.groupby(chunks, lambda chunk: chunk.read_set):
-            path, each = read_set.files[0].path, 2 if read_set.interleaved else 1
-            with open_container(path, Codecs(self.codecs)) as archive:
-                assert isinstance(archive, Archive)
-                for chunk in own:
-                    first = next(archive.index.from_record(chunk.first * each))
-                    last = next(archive.index.from_record((chunk.stop - 1) * each))
-                    end = last.offset + last.stored_size
-                    yield Split(path, first.offset, end, archive.format, next(numbers), self.codecs)
+
+def _tasks(reads: ReadSet, chunks: Sequence[Chunk]) -> list[Task]:
+    """Make each chunk a task that prefers the hosts of its reads."""
+    tasks = []
+    for sample, own in itertools.groupby(chunks, lambda chunk: chunk.sample):
+        with reads.open(sample) as opened:
+            path = reads.files.absolute(sample.needed_paths[0])
+            tasks += [Task(each, path, *opened.stored_range(each.first, each.stop)) for each in own]
+    return tasks

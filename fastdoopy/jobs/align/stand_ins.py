@@ -106,7 +106,8 @@ def _checked_id(batch: Batch, row: int, name: bytes) -> bytes:
 
 
 def _without_empty_reads(batch: Batch) -> Batch:
-    def filled(name: str, column: Column) -> Column:
+    def filled(name: str) -> Column:
+        column = batch.column(name)
         return column if name == "names" else Column.of([row or _NO_BASES[name] for row in column])
 
-    return batch if all(batch.column("bases")) else batch.map_columns(filled, batch.rows)
+    return batch if all(batch.column("bases")) else batch.with_columns(filled, batch.rows)

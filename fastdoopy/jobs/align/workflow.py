@@ -11,13 +11,15 @@ from dataclasses import dataclass
 
 from fastdoopy import storage
 from fastdoopy.engines import Engine, RunOptions
+from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
 from fastdoopy.errors import JobError
 from fastdoopy.jobs.align import workbench
-from fastdoopy.jobs.align.chunks import Chunk, ReadSet
+from fastdoopy.jobs.align.chunks import Chunk
 from fastdoopy.jobs.align.merging import Output
 from fastdoopy.jobs.align.planning import Mapping, default_chunk_size
-from fastdoopy.jobs.align.staging import Stager
 from fastdoopy.jobs.align.summary import Alignment
+from fastdoopy.reading.pairing import as_fragments
+from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.parallel import thread_count
 
 
@@ -25,9 +27,8 @@ from fastdoopy.runtime.parallel import thread_count
 class Workflow:
     """An alignment whose settings have been checked."""
 
-    sources: Sequence[tuple[str, ...]]
-    groups: Sequence[tuple[str, ...]]  # the read group of each
-    interleaved: bool
+    reads: ReadSet
+    groups: Sequence[tuple[str, ...]]  # the read group of each sample
     chunk_size: int | None
     mapping: Mapping
     target: Output
@@ -40,13 +41,17 @@ class Workflow:
         summary = None
         if "merge" in steps:
             self.target.check()
+        has_chunks = bool({"stage", "map", "merge"}.intersection(steps))
+        if has_chunks:  # first, since this finds what is wrong with the reads
+            reads = self._staged(may_stage="stage" in steps)
+            size = self.chunk_size or default_chunk_size(self.target.reference.size)
+            chunks = self.mapping.chunks(reads, self.groups, size, self.folder)
         if "index" in steps and not os.path.isdir(self.mapping.index.path):
             self.mapping.index.build(self._threads)
-        if {"stage", "map", "merge"}.intersection(steps):
-            chunks = self._chunks(may_stage="stage" in steps)
+        if has_chunks:
             todo = [chunk for chunk in chunks if not storage.exists(chunk.path)]
             if "map" in steps and todo:
-                self._map(todo)
+                self._map(reads, todo)
             elif "merge" in steps and todo:
                 raise JobError(
                     f"{len(todo)} chunks are not mapped with these settings; "
@@ -65,26 +70,33 @@ class Workflow:
     def _make_folder(self) -> None:
         storage.file_system(self.folder).make_folder(self.folder, 0o700)
 
-    def _chunks(self, may_stage: bool) -> list[Chunk]:
+    def _staged(self, may_stage: bool) -> ReadSet:
+        """Stage reads under names that their content decides, so that a rerun finds them."""
+        places = {}
+        for sample in self.reads.samples:
+            if needs_staging(self.reads, sample, self.engine, numbered=True):
+                keys = [
+                    os.urandom(16) if storage.is_pipe(path) else workbench.file_key(path)
+                    for path in sample.paths
+                ]
+                places[sample] = f"{self.folder}/reads-{workbench.key_of(keys)}"
+                if not may_stage and not is_staged_at(places[sample]):
+                    raise JobError(
+                        f"{sample.name} is not staged as it is now; run the step 'stage' first"
+                    )
         if may_stage:
             self._make_folder()
-        stager = Stager(self.folder, self.engine, self.mapping.codecs, self._threads, may_stage)
-        read_sets = [
-            ReadSet(tuple(map(stager.stage, files)), self.interleaved, group)
-            for files, group in zip(self.sources, self.groups, strict=True)
-        ]
-        size = self.chunk_size or default_chunk_size(self.target.reference.size)
-        return self.mapping.chunks(read_sets, size, self.folder)
+        has_several_groups = len(set(self.groups)) > 1
+        return as_fragments(stage(self.reads, places, self.engine), has_several_groups)
 
-    def _map(self, chunks: Sequence[Chunk]) -> None:
+    def _map(self, reads: ReadSet, chunks: Sequence[Chunk]) -> None:
         if not os.path.isdir(self.mapping.index.path):
             raise JobError(
                 f"{self.target.reference.path} has no index for these settings; "
                 "run the step 'index' first"
             )
         self._make_folder()
-        threads, progress = self.options.get("threads"), self.options.get("progress")
-        self.mapping.run(chunks, self.engine, threads, progress)
+        self.mapping.run(reads, chunks, self.engine, self.options.get("progress"))
 
     def _merge(self, chunks: Sequence[Chunk], reused: int) -> Alignment:
         mapping = self.mapping

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import Job
-from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.kernels import sketches
-from fastdoopy.records.batch import Batch
+from fastdoopy.records.batch import Batch, Batches
 
 GROUPS_PER_PARTITION = 1 << 14
 
@@ -43,13 +43,18 @@ class CompositionJob(Job[Tallies, Tallies]):
     """
 
     overlap = None
+    takes_mates = True
 
-    def __init__(self, reads: Reads, seed_groups: NDArray[np.int32], length: int) -> None:
+    def __init__(self, reads: NumberedReads, seed_groups: NDArray[np.int32], length: int) -> None:
         self._reads, self._seed_groups, self._columns = reads, seed_groups, lmer_columns(length)
         self._groups, self._width = int(seed_groups.max()) + 1, int(self._columns.max()) + 1
         self.partitions = max(1, -(-self._groups // GROUPS_PER_PARTITION))
 
-    def map(self, batch: Batch) -> Iterator[tuple[int, Tallies]]:
+    def map(self, batches: Batches) -> Iterator[tuple[int, Tallies]]:
+        for batch in batches:
+            yield from self._map_member(batch)
+
+    def _map_member(self, batch: Batch) -> Iterator[tuple[int, Tallies]]:
         groups, bases = self._seed_groups[self._reads.numbers(batch)], batch.column("bases")
         rows = np.flatnonzero(groups >= 0)
         present, targets = np.unique(groups[rows], return_inverse=True)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import MapJob
-from fastdoopy.jobs.binning.reads import Reads
-from fastdoopy.kernels import lines, rows
-from fastdoopy.records.batch import COLUMNS, Batch, Column
+from fastdoopy.jobs.binning.reads import NumberedReads
+from fastdoopy.kernels import lines
+from fastdoopy.records.batch import COLUMNS, Batches, Column
+from fastdoopy.records.mates import interleaved
 from fastdoopy.records.text import clean_text
 from fastdoopy.storage import Bytes
 from fastdoopy.writing.table_text import escape_names
@@ -17,7 +18,7 @@ from fastdoopy.writing.table_text import escape_names
 TABLE, HEADING = "bins.tsv", b"read\tbin\n"
 
 
-class Part(NamedTuple):
+class FilePart(NamedTuple):
     """The next text of a file."""
 
     file: str
@@ -32,43 +33,45 @@ class Listed(NamedTuple):
     bins: NDArray[np.uint16]
 
 
-class ListingJob(MapJob[Part | Listed]):
+class ListingJob(MapJob[FilePart | Listed]):
     """Gives the parts of the files, and lists the `wanted` reads, or all if that is None."""
 
     overlap = None
+    takes_mates = True
 
     def __init__(
         self,
-        reads: Reads,
+        reads: NumberedReads,
         bins: NDArray[np.uint16],
         with_reads: bool,
         wanted: Collection[int] | None,
     ) -> None:
         self._reads, self._bins, self._with_reads = reads, bins, with_reads
         self._wanted = None if wanted is None else list(wanted)
+        is_interleaved = all(sample.is_interleaved for sample in reads.read_set.samples)
+        self._is_one_file = is_interleaved or not reads.is_paired
         self.columns = COLUMNS if with_reads else ("names",)
 
-    def map(self, batch: Batch) -> Iterator[Part | Listed]:
-        reads = self._reads
-        numbers, is_mate = reads.numbers(batch), batch.source >= reads.sets
-        if not is_mate:
-            assert batch.first_record is not None
-            step = 2 if reads.is_interleaved else 1
-            firsts = np.arange(batch.first_record % step, batch.rows, step)
-            yield from self._listing(_taken(batch.column("names"), firsts), numbers[firsts])
-        if self._with_reads:
-            side = f"_{1 + is_mate}" if reads.has_mate_files else ""
-            bins = self._bins[numbers]
-            for number in np.unique(bins):
-                members = _subset(batch, np.flatnonzero(bins == number))
-                yield Part(f"bin-{number}{side}.{reads.format}", clean_text(members))
+    def map(self, batches: Batches) -> Iterator[FilePart | Listed]:
+        numbers = self._reads.numbers(batches[0])
+        yield from self._listing(batches[0].column("names"), numbers)
+        if not self._with_reads:
+            return
+        bins, format = self._bins[numbers], self._reads.format
+        for number in np.unique(bins):
+            members = tuple(batch.filter(bins == number) for batch in batches)
+            if self._is_one_file:
+                yield FilePart(f"bin-{number}.{format}", clean_text(interleaved(members)))
+            else:
+                for side, batch in enumerate(members, 1):
+                    yield FilePart(f"bin-{number}_{side}.{format}", clean_text(batch))
 
-    def _listing(self, names: Column, numbers: NDArray[np.int64]) -> Iterator[Part | Listed]:
+    def _listing(self, names: Column, numbers: NDArray[np.int64]) -> Iterator[FilePart | Listed]:
         """List some reads, or the first mates of some pairs."""
         ids, bins = Column(*lines.first_words(names.offsets, names.data)), self._bins[numbers]
         if self._reads.is_paired:
             ids = _without_endings(ids)
-        yield Part(TABLE, _table_lines(ids, bins))
+        yield FilePart(TABLE, _table_lines(ids, bins))
         if self._wanted is None:
             yield Listed(numbers, ids, bins)
         elif len(chosen := np.flatnonzero(np.isin(numbers, self._wanted))):
@@ -92,9 +95,6 @@ def _without_endings(ids: Column) -> Column:
     return Column(new_offsets.data, np.delete(data, np.concatenate([ends - 2, ends - 1])).data)
 
 
-def _subset(batch: Batch, chosen: NDArray[np.intp]) -> Batch:
-    return batch.map_columns(lambda _, column: _taken(column, chosen), len(chosen))
-
-
-def _taken(column: Column, chosen: NDArray[np.intp]) -> Column:
-    return Column(*rows.take(column.offsets, column.data, chosen.data))
+def _taken(column: Column, rows: NDArray[np.intp]) -> Column:
+    offsets = np.asarray(column.offsets)
+    return column.gather(offsets[rows].data, offsets[rows + 1].data)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastdoopy.engines.job import Stage
+from fastdoopy.engines import BaseJob
 from fastdoopy.jobs.binning import clusters
 from fastdoopy.jobs.binning.composition import CompositionJob, gc_content
 from fastdoopy.jobs.binning.features import Features, Floats
 from fastdoopy.jobs.binning.groups import Groups, find_groups
 from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
 from fastdoopy.jobs.binning.parameters import Parameters
-from fastdoopy.jobs.binning.reads import Reads
+from fastdoopy.jobs.binning.reads import NumberedReads
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Outcome:
 
 
 def find_bins(
-    reads: Reads,
-    run: Callable[[Stage[Any]], Iterator[Any]],
+    reads: NumberedReads,
+    run: Callable[[BaseJob[Any]], Iterator[Any]],
     chosen: Parameters,
 ) -> Outcome:
     """Group the reads and cluster the groups. `run` runs a job over all the reads."""

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 import numpy as np
 
 from fastdoopy import storage
-from fastdoopy.jobs.binning.listing import HEADING, TABLE, Listed, Part
+from fastdoopy.jobs.binning.listing import HEADING, TABLE, FilePart, Listed
 from fastdoopy.jobs.binning.truth import Truth
 from fastdoopy.storage import Sink
 
 
 def write_parts(
-    results: Iterable[Part | Listed],
+    results: Iterable[FilePart | Listed],
     folder: str,
     inputs: Sequence[str],
     truth: Truth | None,
@@ -23,15 +23,15 @@ def write_parts(
     with ExitStack() as stack:
         sinks: dict[str, Sink] = {}
 
-        def write(part: Part) -> None:
+        def write(part: FilePart) -> None:
             if part.file not in sinks:
                 output = storage.create(f"{folder}/{part.file}", force=False, inputs=inputs)
                 sinks[part.file] = stack.enter_context(output)
             sinks[part.file].write(part.text)
 
-        write(Part(TABLE, HEADING))
+        write(FilePart(TABLE, HEADING))
         for result in results:
-            if isinstance(result, Part):
+            if isinstance(result, FilePart):
                 write(result)
                 continue
             for row in np.flatnonzero(np.isin(result.reads, list(wanted))).tolist():

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import Job
-from fastdoopy.jobs.binning.reads import MOST_READS, Reads
+from fastdoopy.jobs.binning.reads import MOST_READS, NumberedReads
 from fastdoopy.kernels import sketches, tally
-from fastdoopy.records.batch import Batch
+from fastdoopy.records.batch import Batch, Batches
 from fastdoopy.storage import Bytes
 
 QMERS_PER_READ = 24
@@ -42,14 +42,19 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
     """Gives a word for each link, with the junior read in its high half, and the reads' sizes."""
 
     overlap = None
+    takes_mates = True
     partitions = (1 << PARTITION_BITS) + 1  # the last passes on the sizes
 
-    def __init__(self, reads: Reads, q: int) -> None:
+    def __init__(self, reads: NumberedReads, q: int) -> None:
         self._reads, self._q = reads, q
         fraction = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
         self._limit = int(fraction * (2**32 - 1))
 
-    def map(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
+    def map(self, batches: Batches) -> Iterator[tuple[int, Bytes | Sizes]]:
+        for batch in batches:
+            yield from self._map_member(batch)
+
+    def _map_member(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
         bases, numbers = batch.column("bases"), self._reads.numbers(batch)
         lengths = np.diff(bases.offsets)
         hashes, counts = sketches.sample(bases.data, bases.offsets, self._limit, self._q)

@@ -9,13 +9,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec
 from fastdoopy.config.units import format_count
-from fastdoopy.config.values import check_choice
-from fastdoopy.jobs.compare.measures import FILTERS
 from fastdoopy.kernels.lines import longest_row
-from fastdoopy.reading import reader
-from fastdoopy.records.batch import Batch
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Request
+from fastdoopy.records.batch import COLUMNS, Batch
 
 log = logging.getLogger(__name__)
 
@@ -54,20 +52,24 @@ class Filters:
     batches to `observe`. Until then nothing of that sample is filtered.
     """
 
-    def __init__(
-        self, filter: str, samples: Sequence[Sequence[str]], codecs: Sequence[BlockCodec]
-    ) -> None:
-        check_choice("the filter", filter, [AUTO, *FILTERS])
+    def __init__(self, filter: str, reads: ReadSet, file_counts: Sequence[int]) -> None:
+        """`file_counts` says how many of the files of `reads` each sample has."""
         self._is_chosen = filter == AUTO
-        self.names = [FOR_ASSEMBLIES if self._is_chosen else filter] * len(samples)
+        self.names = [FOR_ASSEMBLIES if self._is_chosen else filter] * len(file_counts)
         self._pipes: dict[int, int] = {}  # from the number of an input to that of its sample
         source = 0
-        for sample, files in enumerate(samples if self._is_chosen else ()):
-            if storage.is_pipe(files[0]):
+        for sample, count in enumerate(file_counts if self._is_chosen else ()):
+            first = reads.only(reads.samples[source])
+            if first.shape()[0] == "fastq":
+                self.names[sample] = FOR_READS
+            elif storage.is_pipe(first.paths[0]):
                 self._pipes[source] = sample
             else:
-                self._judge_file(sample, files[0], codecs)
-            source += len(files)
+                start = first.select(0, JUDGED_RECORDS).map(
+                    None, Request(frozenset(COLUMNS), overlap=0)
+                )
+                self._judge(sample, (batches[0] for batches in start))
+            source += count
 
     def observe(self, batch: Batch) -> None:
         """Judge a pipe by its first batch, and pass over any other batch."""
@@ -88,13 +90,6 @@ class Filters:
                 count = format_count(len(chosen), "sample")
                 shown = ", ".join(chosen[:NAMES_SHOWN]) + ", ..." * (len(chosen) > NAMES_SHOWN)
                 log.info("%s taken as %s, with --filter %s: %s", count, kind, filter, shown)
-
-    def _judge_file(self, sample: int, path: str, codecs: Sequence[BlockCodec]) -> None:
-        with reader.open(path, threads=1, codecs=codecs) as records:
-            if records.format == "fastq":
-                self.names[sample] = FOR_READS
-            else:
-                self._judge(sample, records[:JUDGED_RECORDS].batches(overlap=0))
 
     def _judge(self, sample: int, batches: Iterable[Batch]) -> None:
         self.names[sample] = FOR_ASSEMBLIES if is_assembly(batches) else FOR_READS

@@ -11,7 +11,6 @@ from scipy.cluster import hierarchy
 
 from fastdoopy.jobs.compare.measures import Matrix
 
-FORMATS = ("png", "svg", "pdf")
 MOST_NUMBERED, MOST_NAMED = 14, 120  # samples
 LONGEST_LABEL = 40
 

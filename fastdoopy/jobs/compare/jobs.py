@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy import storage
-from fastdoopy.engines import Job, SplitJob
+from fastdoopy.engines import Engine, Job, Task, Work
 from fastdoopy.engines.job import Result
 from fastdoopy.jobs.compare.filters import Filters
 from fastdoopy.jobs.compare.measures import Matrix, Measure, Scorer
 from fastdoopy.jobs.kmers.job import Keys, KmerJob
 from fastdoopy.kernels import kmers, pairwise, tally
-from fastdoopy.reading.splits import Split
 from fastdoopy.records.batch import Batch
 
 FILES_PER_TASK = 64
@@ -87,20 +86,17 @@ class CountAndStore(_Counting[Stored]):
         return Stored(path, width, distinct, times)
 
 
-class ScoreStored(SplitJob[Matrix]):
-    """Scores the files of `CountAndStore`."""
+def score_stored(
+    engine: Engine, files: Sequence[tuple[str, int]], scorer: Scorer
+) -> Iterator[Matrix]:
+    """Score the files of `CountAndStore`, each of which comes with the width of its entries."""
 
-    def __init__(self, files: Sequence[tuple[str, int]], scorer: Scorer) -> None:
-        self._files, self._scorer = files, scorer
-
-    def splits(self) -> list[Split]:
-        """Each stands for a run of files, from the one that is its source."""
-        firsts = range(0, len(self._files), FILES_PER_TASK)
-        return [Split(self._files[first][0], 0, 1, "fasta", first) for first in firsts]
-
-    def map(self, split: Split) -> Iterator[Matrix]:
-        total = self._scorer.sums(memoryview(b""))
-        for path, width in self._files[split.source : split.source + FILES_PER_TASK]:
-            stored = storage.read_whole(path)
-            total += self._scorer.sums(tally.widen([stored], width, 8, 8 * width))
+    def score(own: Sequence[tuple[str, int]]) -> Iterator[Matrix]:
+        total = scorer.sums(memoryview(b""))
+        for path, width in own:
+            total += scorer.sums(tally.widen([storage.read_whole(path)], width, 8, 8 * width))
         yield total
+
+    firsts = range(0, len(files), FILES_PER_TASK)
+    tasks = [Task(files[first : first + FILES_PER_TASK]) for first in firsts]
+    return engine.run_tasks(Work("ScoreStored", score), tasks)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastdoopy.config.values import check_choice
 from fastdoopy.jobs.kmers.job import LARGEST_COUNT
 from fastdoopy.kernels import pairwise
 
@@ -31,10 +30,6 @@ class Measure:
     metric: str
     weighting: str
     filters: Sequence[str]
-
-    def __post_init__(self) -> None:
-        check_choice("the metric", self.metric, METRICS)
-        check_choice("the weighting", self.weighting, WEIGHTINGS)
 
     @property
     def least_count(self) -> int:

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from fastdoopy.config.values import check_choice, check_range
 from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
@@ -69,8 +68,6 @@ class KmerJob(Job[Keys, KmerCounts]):
         max_count: int | None = None,
         tags: Sequence[int] = (),
     ) -> None:
-        check_range("k", k, 1, LARGEST_K)
-        check_choice("the strand", strand, STRANDS)
         self._limits = (
             max(min_count, 1),
             LARGEST_COUNT if max_count is None else min(max_count, LARGEST_COUNT),

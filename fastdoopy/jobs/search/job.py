@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fastdoopy.config.values import check_choice
 from fastdoopy.engines import Job, MapJob
 from fastdoopy.jobs.search.matcher import Hits, Matcher
 from fastdoopy.jobs.search.patterns import Patterns
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
     Tally = tuple[NDArray[np.intp], NDArray[np.int64]]
 
-STRANDS = ("both", "forward")
-ALGORITHMS = ("auto", "bxs")
 FIELDS = {"record": str, "pattern": str, "strand": str, "start": int, "end": int}
 BED_FIELDS = {"chrom": str, "start": int, "end": int, "name": str, "score": int, "strand": str}
 NAME_BYTES_AT_ONCE = 4 << 20  # every row repeats its names, however long they are
@@ -35,8 +32,6 @@ class Query:
     """What to look for. Its tables are built in each process that uses it, and never travel."""
 
     def __init__(self, patterns: Patterns, strand: str, literal: bool, algorithm: str) -> None:
-        check_choice("the strand", strand, STRANDS)
-        check_choice("the algorithm", algorithm, ALGORITHMS)
         self.patterns = patterns
         self.overlap = lines.longest_row(patterns.letters.offsets) - 1
         self._longest_name = lines.longest_row(patterns.names.offsets)

@@ -1,0 +1,86 @@
+"""Goes through the files of a run, and reports what became of each."""
+
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from fastdoopy import storage
+from fastdoopy.commands._display import print_table
+from fastdoopy.errors import FastdoopyError, IncompleteError, describe
+from fastdoopy.reading.inputs import Listing
+from fastdoopy.runtime.parallel import ordered_map
+
+Item = TypeVar("Item")
+
+SMALL_FILE = 2 << 20  # stored bytes; such a file is one block, and keeps only one thread busy
+THREADS_PER_FILE = 4  # about as many as one gzip stream can feed
+FAILED, PASSED_OVER = "failed", "passed over"
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    """An outcome says what became of one file, or of the files of one sample."""
+
+    status: str
+    path: str
+    detail: str = ""
+    result: Any = None
+    """This is what was made or, if it failed, the error."""
+
+
+def failure(path: str, error: BaseException) -> Outcome:
+    """Make the outcome of a file that failed."""
+    error.__traceback__ = None  # which would keep the file's blocks in memory
+    return Outcome(FAILED, path, describe(error).removeprefix(f"{path}: "), error)
+
+
+def passed_over(listing: Listing) -> list[Outcome]:
+    """Make an outcome of each file that is not an input."""
+    return [Outcome(PASSED_OVER, *each) for each in listing.passed_over]
+
+
+def for_each(
+    function: Callable[[Item, int], Outcome],
+    items: Iterable[Item],
+    paths_of: Callable[[Item], Sequence[str]],
+    threads: int,
+) -> Iterator[Outcome]:
+    """Call `function(item, threads)` for each item, several at once, and carry on past failures."""
+
+    def is_small(item: Item) -> bool:
+        statuses = map(storage.status, paths_of(item))
+        return sum(status.size for status in statuses if status) < SMALL_FILE
+
+    def attempt(task: tuple[Item, int]) -> Outcome:
+        try:
+            return function(*task)
+        except (FastdoopyError, OSError) as error:
+            return failure(" and ".join(paths_of(task[0])), error)
+
+    for are_small, run in itertools.groupby(items, is_small):
+        alike = list(run)
+        at_once = min(len(alike), threads if are_small else max(1, threads // THREADS_PER_FILE))
+        yield from ordered_map(attempt, ((item, threads // at_once) for item in alike), at_once)
+
+
+def print_outcomes(outcomes: Sequence[Outcome]) -> None:
+    """Print a row for each file or, if the user wants quiet, for each that is not in order."""
+    is_quiet = not log.isEnabledFor(logging.INFO)
+    shown = (each for each in outcomes if not is_quiet or each.status in (FAILED, PASSED_OVER))
+    last = {PASSED_OVER: 1, FAILED: 2}  # where they catch the eye
+    print_table([each[:3] for each in sorted(shown, key=lambda each: last.get(each.status, 0))])
+
+
+def conclude(outcomes: Sequence[Outcome]) -> None:
+    """Log the totals. Raises IncompleteError, which holds all the outcomes, if any file failed."""
+    counts = Counter(each.status for each in outcomes)
+    totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    if counts[FAILED]:
+        first = next(each for each in outcomes if each.status == FAILED)
+        error = IncompleteError(f"{totals}; the first failure is {describe(first.result)}")
+        error.outcomes = outcomes
+        raise error
+    log.info("%s", totals)

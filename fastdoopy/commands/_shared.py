@@ -1,0 +1,36 @@
+"""Declares the parameters that several commands have."""
+
+from collections.abc import Iterable
+from typing import Annotated, TypedDict
+
+from fastdoopy.codecs import BlockCodec
+from fastdoopy.config.options import Flag, Input, Output
+from fastdoopy.reading.read_set import Reads
+from fastdoopy.runtime.parallel import Threads
+from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage import Path, Paths
+
+_SEVERAL = Input(key="input", metavar="IN...", is_argument=True, many=True)
+
+InputFiles = Annotated[Paths, _SEVERAL]
+InputReads = Annotated[Reads, _SEVERAL]
+FirstReads = Annotated[Reads, Input(key="input", metavar="READS", is_argument=True)]
+Mates = Annotated[Paths | None, Input(metavar="[MATES]", is_argument=True)]
+Interleaved = Annotated[bool, Flag("In READS, each read is followed by its mate.")]
+TableOutput = Annotated[
+    Path | None,
+    Output(
+        "A .tsv, .csv, .json or .parquet file.  [default: standard output]",
+        short="o",
+        command_default="-",
+    ),
+]
+
+
+class LocalOptions(TypedDict, total=False):
+    """The commands that run only on this machine take these keywords."""
+
+    threads: Threads
+    codecs: Iterable[BlockCodec]
+    """These are looked at first when an archive names its codec."""
+    progress: Progress | None

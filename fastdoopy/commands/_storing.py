@@ -1,0 +1,186 @@
+"""Makes the archives that `compress` has planned, and checks those that are there already."""
+
+import logging
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
+from fastdoopy.commands._runs import Outcome, failure, for_each
+from fastdoopy.config.options import Flag, Force, Number, Size
+from fastdoopy.config.units import format_count, format_size, parse_size
+from fastdoopy.containers import Archive
+from fastdoopy.containers.uc.writer import BlockSettings, Compression
+from fastdoopy.engines import Engine, LocalEngine, RunOptions, choose_engine
+from fastdoopy.errors import DamageError, MismatchError, UsageError
+from fastdoopy.reading.checksums import ChecksumLists
+from fastdoopy.reading.files import Files
+from fastdoopy.reading.inputs import Found
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Sample
+from fastdoopy.reading.sources import Hashing, compare, open_sources
+from fastdoopy.runtime.parallel import thread_count
+from fastdoopy.runtime.progress import NO_GAUGE, Gauge, Progress
+from fastdoopy.writing.archives import Archiving, Destination
+from fastdoopy.writing.sinks import BlockSize, CodecChoice
+
+log = logging.getLogger(__name__)
+
+_WAITING = "waiting"  # for the cluster
+
+
+class CompressOptions(RunOptions, total=False):
+    """`compress` and `compress_all` take these keywords."""
+
+    codec: CodecChoice
+    block_size: BlockSize
+    md5: Annotated[bool, Flag("Store the MD5 of each file, and of its text.", default=False)]
+    verify: Annotated[bool, Flag("Decode and compare each block before writing it.", default=True)]
+    allow_lossy: Annotated[bool, Flag("Keep blocks that an external codec altered.", default=False)]
+    replication: Annotated[int | None, Number("On HDFS: the copies to keep.", is_tuning=True)]
+    hdfs_block_size: Annotated[int | str | None, Size("On HDFS: its block size.", is_tuning=True)]
+    force: Force
+
+
+class Storing(NamedTuple):
+    """A storing is the files of one sample, and the path of their archive."""
+
+    members: tuple[Found, ...]
+    output: str
+
+
+def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> list[Outcome]:
+    """Make some archives. With `may_keep`, one that exists is compared with its sources instead."""
+    paths = [tuple(member.path for member in each.members) for each in plan]
+    reads = ReadSet.of_files(paths, Codecs(options.get("codecs", ())))
+    files, lists = reads.files, ChecksumLists()
+    settings = BlockSettings.of(
+        options.get("codec") or "columnar",
+        options.get("block_size"),
+        files.codecs,
+        options["verify"],
+        options["allow_lossy"],
+    )
+    engine, progress = choose_engine(options), options.get("progress")
+    destinations = [_destination(each.output, options) for each in plan]
+    is_local = isinstance(engine, LocalEngine)
+    gauge = reads.gauge(progress) if is_local else NO_GAUGE
+
+    def store_one(sample: Sample, threads: int) -> Outcome:
+        checksums = tuple(
+            lists.of(each.path, each.relative) for each in plan[sample.source].members
+        )
+        archiving = Archiving(
+            sample, destinations[sample.source], Hashing(checksums, options["md5"])
+        )
+        output, force = archiving.destination[:2]
+        if may_keep and not force and storage.exists(output):
+            return _keep(
+                archiving, files, settings if options.get("codec") else None, threads, gauge
+            )
+        storage.check_output(output, force=force, inputs=sample.paths)
+        if may_keep:
+            storage.make_parent(output)
+        if is_local or any(map(storage.is_pipe, sample.paths)):
+            return _stored(archiving, archiving.run(files, settings, threads, gauge))
+        return Outcome(_WAITING, sample.name, result=archiving)
+
+    outcomes = list(
+        for_each(store_one, reads.samples, lambda each: each.paths, thread_count(engine.threads))
+    )
+    if waiting := [each.result for each in outcomes if each.status == _WAITING]:
+        for source, outcome in _on_cluster(engine, reads, waiting, settings, progress).items():
+            outcomes[source] = outcome
+    return outcomes
+
+
+def _destination(output: str, options: CompressOptions) -> Destination:
+    replication, block_size = options.get("replication"), options.get("hdfs_block_size")
+    if storage.is_on_hdfs(output):
+        conf = options.get("conf", {})
+        replication = replication or int(conf.get("dfs.replication", 0))
+        block_size = parse_size(block_size or conf.get("dfs.blocksize", 0))
+        return Destination(output, options["force"], replication or None, block_size or None)
+    if replication or block_size:
+        raise UsageError(
+            f"{output}: it is not on HDFS, so it has no replication or HDFS block size"
+        )
+    return Destination(output, options["force"])
+
+
+def _on_cluster(
+    engine: Engine,
+    reads: ReadSet,
+    archivings: Sequence[Archiving],
+    settings: BlockSettings,
+    progress: Progress | None,
+) -> dict[int, Outcome]:
+    from fastdoopy.engines.archiving import archive_on_cluster
+    from fastdoopy.engines.staging import staged
+
+    with staged(reads.only(*(each.sample for each in archivings)), engine, as_is=True) as copies:
+        moved = [
+            each._replace(sample=copy)
+            for each, copy in zip(archivings, copies.samples, strict=True)
+        ]
+        made = archive_on_cluster(engine, copies, moved, settings, progress)
+    outcomes = {}
+    for each in archivings:
+        done = made[each.sample.source]
+        outcomes[each.sample.source] = (
+            _stored(each, done)
+            if isinstance(done, Compression)
+            else failure(each.sample.name, done)
+        )
+    return outcomes
+
+
+def _stored(archiving: Archiving, done: Compression) -> Outcome:
+    blocks = format_count(done.blocks, "block")
+    for reason, count in done.fallbacks.items():
+        log.warning(
+            "%s: %d of %s stored with columnar instead: %s", done.output, count, blocks, reason
+        )
+    if done.altered_blocks:
+        log.warning(
+            "%s: %d of %s altered by the codec, and kept so",
+            done.output,
+            done.altered_blocks,
+            blocks,
+        )
+    records = format_count(done.records, "record" if len(done.members) == 1 else "pair")
+    text, stored = format_size(done.text_size), format_size(done.stored_size)
+    detail = f"{done.output}: {records}, {text} of text in {stored}"
+    detail += f" (ratio {done.text_size / done.stored_size:.2f}){_checked(archiving.hashing)}"
+    return Outcome("stored", archiving.sample.name, detail, done)
+
+
+def _checked(hashing: Hashing) -> str:
+    count = sum(map(bool, hashing.checksums))
+    return f"; {format_count(count, 'checksum')} matched" if count else ""
+
+
+def _keep(
+    archiving: Archiving, files: Files, asked: BlockSettings | None, threads: int, gauge: Gauge
+) -> Outcome:
+    """Check an archive that is there already, and may be the only copy of something else."""
+    sample, output, hashing = archiving.sample, archiving.destination.path, archiving.hashing
+    with (
+        files.open([output]) as (archive,),
+        open_sources(files, sample.paths, hashing._replace(md5=False)) as sources,
+    ):
+        try:
+            if not isinstance(archive, Archive):
+                raise MismatchError(f"{output} exists, and is no archive")
+            if archive.member_count != len(sources):
+                raise MismatchError(f"{output} holds other files")
+            if hashing.md5 and not all(member.text_md5 for member in archive.members):
+                raise MismatchError(f"{output} has no MD5s")
+            if asked and archive.index.summary.codecs[0].name != asked.codec.name:
+                raise MismatchError(f"{output} has another codec")
+            compare(archive, dict(enumerate(sources)), threads, gauge)
+        except (MismatchError, DamageError) as error:
+            raise MismatchError(f"{error}; --force replaces the archive") from None
+        for source in sources:
+            source.finish()
+    return Outcome("kept", sample.name, f"{output}: it has the same text{_checked(hashing)}")

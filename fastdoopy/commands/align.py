@@ -1,0 +1,158 @@
+"""Map reads in chunks with any mapper, to one BAM or SAM file.
+
+Example: fastdoopy align sample.uc --reference genome.fa --mapper bwa-mem --sort -o sample.bam
+"""
+
+import logging
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from typing import Annotated, Unpack
+
+from fastdoopy import storage
+from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
+from fastdoopy.config.declarations import checked
+from fastdoopy.config.options import (
+    Flag,
+    Force,
+    Input,
+    LocalPath,
+    Number,
+    Option,
+    Output,
+    PathOption,
+    Words,
+)
+from fastdoopy.engines import RunOptions, choose_engine
+from fastdoopy.errors import UsageError, needing
+from fastdoopy.jobs.align import mappers as known_mappers
+from fastdoopy.jobs.align.mappers import Command, Mapper
+from fastdoopy.jobs.align.summary import Alignment
+from fastdoopy.reading.inputs import find_input
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.runtime import processes
+from fastdoopy.storage import Path
+
+STEPS = ("index", "stage", "map", "merge", "clean")
+Arguments = str | Sequence[str]
+
+log = logging.getLogger(__name__)
+
+
+@checked
+def align(
+    reads: FirstReads,
+    mates: Mates = None,
+    *,
+    reference: Annotated[Path, Input("What to map to.", metavar="FASTA")],
+    mapper: Annotated[
+        str, Option("bwa-mem, bwa-aln, bowtie, bowtie2, minimap2, gsnap, star or another.")
+    ],
+    output: Annotated[Path, Output("A .bam or .sam file, or - for SAM.", short="o")],
+    interleaved: Interleaved = False,
+    read_groups: Annotated[
+        str | Sequence[str],
+        Option(
+            r"Such as ID:a\tSM:b; once, or once for each sample.",
+            key="read-group",
+            metavar="FIELDS",
+            many=True,
+        ),
+    ] = (),
+    sort: Annotated[bool, Flag("Sort by position, and index a BAM file.")] = False,
+    mapper_path: Annotated[Path | None, LocalPath("The mapper's program, or its folder.")] = None,
+    mapper_args: Annotated[
+        Arguments, Option("More arguments for the mapper.", metavar="ARGS")
+    ] = (),
+    final_args: Annotated[Arguments, Option("More for bwa's samse or sampe.", metavar="ARGS")] = (),
+    index_args: Annotated[Arguments, Option("More for building the index.", metavar="ARGS")] = (),
+    mappers: Iterable[Mapper] = (),
+    chunk_size: Annotated[
+        int | None, Number("Reads or pairs in a chunk.  [default: by the reference's size]")
+    ] = None,
+    steps: Annotated[
+        Collection[str] | None,
+        Words(f"Run only some of {', '.join(STEPS)}.", key="step", many=True),
+    ] = None,
+    index_dir: Annotated[
+        Path | None,
+        LocalPath("Keep indexes here.  [default: ~/.cache/fastdoopy/indexes]", metavar="DIR"),
+    ] = None,
+    work_dir: Annotated[
+        Path | None,
+        PathOption("Keep chunks here until the step clean.  [default: beside OUT]", metavar="DIR"),
+    ] = None,
+    force: Force = False,
+    **options: Unpack[RunOptions],
+) -> Alignment | None:
+    """Map reads, and return the summary if the step "merge" is run, as it is by default.
+
+    >>> fastdoopy.align("sample.uc", reference="genome.fa", mapper="minimap2", output="out.bam")
+
+    Args:
+        reads: Each file, with the file of `mates` in the same place, is one sample.
+        mappers: These definitions are looked at first, as from `load_settings(path).mappers`.
+
+    Raises:
+        JobError: The mapper is missing or has failed. A rerun keeps the chunks that are done.
+    """
+    with needing("mapping", "align"):
+        from fastdoopy.jobs.align import merging, workflow
+    from fastdoopy.jobs.align.index import Index, default_folder
+    from fastdoopy.jobs.align.planning import Mapping
+    from fastdoopy.jobs.align.reference import Reference
+
+    steps = set(STEPS if steps is None else steps)
+    if unknown := steps.difference(STEPS):
+        raise UsageError(f"no step is called {min(unknown)}; there are {', '.join(STEPS)}")
+    engine, chosen = choose_engine(options), known_mappers.find(mapper, mappers)
+    read_set = ReadSet.of(reads, mates, interleaved=interleaved, codecs=options.get("codecs", ()))
+    codecs, commands = read_set.files.codecs, chosen.single + chosen.paired
+    groups = merging.read_groups(read_groups, len(read_set.samples))
+
+    place = None if mapper_path is None else storage.as_text(mapper_path)
+    arguments = _arguments(mapper_args, "args", commands)
+    final_arguments = _arguments(final_args, "final-args", commands)
+    chosen.check_arguments(arguments + final_arguments)
+    programs = known_mappers.locate(commands, chosen, place)
+    genome = Reference.read(find_input(reference, codecs), codecs.portable())
+    index = Index(
+        genome,
+        chosen,
+        known_mappers.locate(chosen.index, chosen, place),
+        _arguments(index_args, "args", chosen.index),
+        storage.as_text(index_dir or default_folder()),
+    )
+    mapping = Mapping(index, programs, arguments, final_arguments)
+    inputs = [genome.path, *read_set.paths]
+    target = merging.Output(storage.as_text(output), sort, force, inputs, genome)
+    folder = workflow.work_folder(target, storage.as_text(work_dir) if work_dir else None, engine)
+    done = workflow.Workflow(
+        read_set, groups, chunk_size, mapping, target, folder, engine, options
+    ).run(steps)
+    if done:
+        log.info("%s: %s", output, _summary(done))
+    return done
+
+
+def _summary(done: Alignment) -> str:
+    mapped, paired = (
+        f"{count:,} ({count / max(done.reads, 1):.2%})"
+        for count in (done.mapped, done.properly_paired)
+    )
+    reused = f"; {done.reused_chunks} of {done.chunks} chunks reused" if done.reused_chunks else ""
+    return f"{done.reads:,} reads, {mapped} mapped, {paired} properly paired{reused}"
+
+
+def _arguments(given: Arguments, placeholder: str, commands: Sequence[Command]) -> tuple[str, ...]:
+    try:
+        words = processes.rooted(shlex.split(given) if isinstance(given, str) else given)
+    except ValueError as error:
+        raise UsageError(f"{given}: {error}") from None
+    if words and not any(f"{{{placeholder}}}" in command.words for command in commands):
+        raise UsageError(
+            f"{shlex.join(words)}: this mapper's commands have no {{{placeholder}}} to put that in"
+        )
+    return words
+
+
+main = align

@@ -1,0 +1,214 @@
+"""Store a file, the files of a sample, or a whole run as archives.
+
+A folder keeps its tree. Checksum lists beside the files are checked on the way. A rerun keeps the
+archives that it finds equal to their sources.
+
+Example: fastdoopy compress run -o archive --pair --md5
+"""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Unpack
+
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
+from fastdoopy.commands._runs import FAILED, conclude, passed_over, print_outcomes
+from fastdoopy.commands._shared import InputFiles
+from fastdoopy.commands._storing import CompressOptions, Storing, store
+from fastdoopy.config.declarations import checked
+from fastdoopy.config.options import Flag, Input, Output
+from fastdoopy.containers.uc.writer import Compression
+from fastdoopy.errors import FastdoopyError, UsageError
+from fastdoopy.reading.inputs import Found, Listing, list_inputs, log_passed_over
+from fastdoopy.reading.naming import group_by_name, member_name
+from fastdoopy.reading.pairing import are_mates, first_names
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.storage import Path, Paths
+
+log = logging.getLogger(__name__)
+
+MateFiles = Annotated[
+    Paths, Input("The mates of IN; repeat it for index reads.", metavar="FILE", many=True)
+]
+Pair = Annotated[
+    bool, Flag("Group files into samples, by names such as _R1 and _R2, or _1 and _2.")
+]
+
+
+@checked
+def compress(
+    input: Path,
+    output: Path | None = None,
+    *,
+    mates: MateFiles = (),
+    **options: Unpack[CompressOptions],
+) -> Compression:
+    """Store the text of a file, or of the files of a sample, in one archive.
+
+    >>> fastdoopy.compress("R1.fq.gz", "sample.uc", mates="R2.fq.gz", md5=True)
+
+    Each block is decoded and compared with its text before it is written; only for a built-in codec
+    can `verify=False` turn that off. A block that another codec fails on or alters is stored with
+    `columnar`, unless `allow_lossy` accepts the altered text.
+
+    Args:
+        input: This is a file or a pipe. For a folder, see `compress_all`.
+        output: By default it is the input's name, or else the sample's, plus ".uc".
+        mates: These are up to three more files, whose records are in step with the input's.
+
+    Raises:
+        FormatError: The input is not FASTA or FASTQ, or its mates are out of step.
+        MismatchError: A file does not match a checksum that lies beside it.
+    """
+    members = [_one_file(path, options) for path in (input, *_as_list(mates))]
+    if output is None:
+        output = _archive_name([each.path for each in members])
+    check_archive_name(output)
+    (outcome,) = store([Storing(tuple(members), storage.as_text(output))], options, may_keep=False)
+    if outcome.status == FAILED:
+        raise outcome.result
+    log.info("%s", outcome.detail)
+    done: Compression = outcome.result
+    return done
+
+
+@checked
+def compress_all(
+    inputs: Paths,
+    folder: Path | None = None,
+    *,
+    pair: Pair = False,
+    **options: Unpack[CompressOptions],
+) -> list[Compression]:
+    """Make an archive of each file or sample of a run, and carry on past those that fail.
+
+    >>> fastdoopy.compress_all("run", "archive", pair=True)
+
+    Args:
+        inputs: These are files, folders and globs.
+        folder: The archives go here, in the tree that their sources had, or else beside those.
+        pair: Files are grouped into samples by their names.
+
+    Returns:
+        The new archives. One that was there, and proved equal to its source, is kept instead.
+
+    Raises:
+        IncompleteError: Some files failed, after all the others were stored.
+    """
+    listing = _list_sources(inputs, options)
+    log_passed_over(listing.passed_over)
+    outcomes = store(_plan(listing.found, folder, pair, options), options, may_keep=True)
+    conclude(outcomes)
+    return [each.result for each in outcomes if each.result]
+
+
+@checked
+def main(
+    inputs: InputFiles,
+    output: Annotated[
+        str | None,
+        Output("The archive, or -; for several, a folder.  [default: IN.uc]", short="o"),
+    ] = None,
+    mates: MateFiles = (),
+    pair: Pair = False,
+    **options: Unpack[CompressOptions],
+) -> None:
+    """Make one archive or many, as the inputs and the output suggest."""
+    if output == storage.STANDARD_STREAM and sys.stdout.isatty():
+        raise UsageError("an archive cannot be written to a terminal")
+    listing = _list_sources(inputs, options)
+    has_folder = any(map(storage.is_folder, storage.as_texts(inputs)))
+    is_folder = output is not None and storage.is_folder(output)
+    is_archive = (
+        output is not None and not is_folder and (output == "-" or names_an_archive(output))
+    )
+    if not mates:
+        plan = _plan(listing.found, None if is_archive else output, pair, options)
+    elif pair or has_folder or len(listing.found) != 1:
+        raise UsageError("--mates goes with one file; for a folder or a glob, use --pair alone")
+    else:
+        members = (*listing.found, *(_one_file(each, options) for each in _as_list(mates)))
+        plan = [Storing(members, "")]
+    is_one_file = len(listing.found) == 1 and listing.found[0].is_named and not pair
+    if mates or is_archive or (is_one_file and not is_folder):
+        if len(plan) != 1 or has_folder:
+            raise UsageError(
+                "a folder, or several samples, make many archives: OUT must be a folder"
+            )
+        first, *others = paths = [each.path for each in plan[0].members]
+        if output and is_folder:
+            output = os.path.join(output, os.path.basename(_archive_name(paths)))
+            storage.make_parent(output)
+        log_passed_over(listing.passed_over)
+        compress(first, output, mates=others, **options)
+    else:
+        outcomes = store(plan, options, may_keep=True) + passed_over(listing)
+        print_outcomes(outcomes)
+        conclude(outcomes)
+
+
+def _as_list(paths: Paths) -> list[str]:
+    return storage.as_texts(paths) if paths else []
+
+
+def _list_sources(inputs: Paths, options: CompressOptions) -> Listing:
+    return list_inputs(inputs, Codecs(options.get("codecs", ())), "sources")
+
+
+def _one_file(path: Path, options: CompressOptions) -> Found:
+    found = _list_sources(path, options).found
+    if len(found) != 1 or storage.is_folder(storage.as_text(path)):
+        raise UsageError(f"{path}: one file is needed here; compress_all takes a folder")
+    return found[0]
+
+
+def _archive_name(paths: Sequence[str]) -> str:
+    """Name an archive after its file, or after the sample that its files' names share."""
+    names = list(group_by_name(paths)) if len(paths) > 1 else list(paths)
+    if len(names) != 1 or storage.is_pipe(paths[0]):
+        raise UsageError(f"name the output, since no name follows from {' and '.join(paths)}")
+    return f"{names[0]}.uc"
+
+
+def _plan(
+    found: Sequence[Found], folder: Path | None, pair: bool, options: CompressOptions
+) -> list[Storing]:
+    """Decide which files share an archive, and where each archive goes."""
+    by_path = {each.path: each for each in found}
+    samples = group_by_name(each.path for each in found if pair and not each.is_archive)
+    codecs = Codecs(options.get("codecs", ()))
+    named = {paths[0]: (name, paths) for name, paths in samples.items() if _may_pair(paths, codecs)}
+    grouped = {path for _, paths in named.values() for path in paths[1:]}
+    plan, taken = [], set(by_path)
+    for path, first in by_path.items():
+        if path in grouped:
+            continue
+        name, paths = named.get(path, (path, (path,)))
+        if folder is not None:
+            inside = os.path.join(os.path.dirname(first.relative), os.path.basename(name))
+            name = os.path.join(storage.as_text(folder), inside)
+        if (output := f"{name}.uc") in taken:
+            raise UsageError(f"{output}: that is an input, or two inputs would be stored there")
+        taken.add(output)
+        plan.append(Storing(tuple(by_path[each] for each in paths), output))
+    return plan
+
+
+def _may_pair(paths: Sequence[str], codecs: Codecs) -> bool:
+    """Look inside files that only a number tells apart, since MGI numbers its barcodes so too."""
+    name = member_name(paths[0])
+    if not (name and name.label.isdigit()) or any(map(storage.is_pipe, paths)):
+        return True
+    reads = ReadSet.of_files(list(zip(paths)), codecs)
+    try:
+        starts = [start for each in reads.samples if (start := first_names(reads, each))]
+        if len(starts) < len(paths):
+            return not starts
+        is_fasta = starts[0].format == "fasta"  # assemblies often name their contigs alike
+        counts = {reads.only(each).count() for each in reads.samples if is_fasta}
+        return are_mates(starts) and len(counts) < 2
+    except (FastdoopyError, OSError):  # storing them meets the same fault, and reports it
+        return True

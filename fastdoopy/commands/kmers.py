@@ -1,0 +1,149 @@
+"""Count k-mers, and write them in order.
+
+Example: fastdoopy kmers sample.uc -k 21 -o kmers.parquet --histogram spectrum.png
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Unpack
+
+from fastdoopy import storage
+from fastdoopy.commands._shared import InputReads
+from fastdoopy.config.declarations import checked
+from fastdoopy.config.options import Choice, Force, Number, Output
+from fastdoopy.engines import RunOptions, run_job
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.kmers import table
+from fastdoopy.jobs.kmers.job import LARGEST_COUNT, LARGEST_K, STRANDS, KmerCounts, KmerJob
+from fastdoopy.jobs.kmers.memory import within_memory
+from fastdoopy.jobs.kmers.spectrum import spectrum_output
+from fastdoopy.reading.read_set import Reads, ReadSet
+from fastdoopy.storage import Path
+from fastdoopy.writing.tables import table_output
+
+if TYPE_CHECKING:
+    import pyarrow
+
+PARQUET_MEMORY = 80 << 20
+
+log = logging.getLogger(__name__)
+
+
+class KmerOptions(RunOptions, total=False):
+    """`kmers` and `kmer_batches` take these keywords."""
+
+    k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, default=25)]
+    strand: Annotated[str, Choice("Which spellings to count.", STRANDS, default="canonical")]
+    min_count: Annotated[int, Number("Leave out rarer k-mers.", least=0, default=1)]
+    max_count: Annotated[int | None, Number("Leave out commoner k-mers.")]
+
+
+class KmerSummary(NamedTuple):
+    """What `kmers` found."""
+
+    written: int
+    """How many k-mers are in the table."""
+    spectrum: dict[int, int]
+    """How many k-mers have each count, whether or not they were written."""
+
+    @property
+    def distinct(self) -> int:
+        """The number of different k-mers."""
+        return sum(self.spectrum.values())
+
+    @property
+    def total(self) -> int:
+        """The number of k-mers, each taken as often as it occurs."""
+        return sum(count * kmers for count, kmers in self.spectrum.items())
+
+
+@checked
+def kmers(
+    inputs: InputReads,
+    output: Annotated[
+        Path | None,
+        Output("A table.  [default: standard output, or none with --histogram]", short="o"),
+    ] = None,
+    *,
+    histogram: Annotated[
+        Path | None, Output("Write the spectrum, as a table or a picture.", metavar="FILE")
+    ] = None,
+    force: Force = False,
+    **options: Unpack[KmerOptions],
+) -> KmerSummary:
+    """Write the count of each k-mer, sorted by k-mer. Locally, the process stays within `memory`.
+
+    >>> fastdoopy.kmers("sample.uc", "kmers.tsv", k=21).distinct
+
+    Args:
+        inputs: These are paths, folders and globs, or a reader from `open`.
+        output: The table is TSV, or of the format that its name promises. By default it goes to
+            standard output or, if there is a `histogram`, is not written.
+        histogram: This table or picture shows how many k-mers have each count.
+        options: `strand` is "canonical" (the lesser of a k-mer and its reverse complement),
+            "forward" or "both".
+
+    Returns:
+        The spectrum, and the number of k-mers written.
+
+    Raises:
+        UsageError: An argument is wrong, or `memory` is too small.
+    """
+    k, strand, min_count = options["k"], options["strand"], options["min_count"]
+    max_count = options.get("max_count")
+    if output is None and histogram is None:
+        output = storage.STANDARD_STREAM
+    if output is None:
+        if min_count > 1 or max_count is not None:
+            raise UsageError("limits on the count are for the table of k-mers; give it an output")
+        min_count = LARGEST_COUNT  # so that the job gives only spectra
+    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    paths, job = reads.paths, KmerJob(k, strand, min_count, max_count)
+    storage.check_distinct(output, histogram)
+    spectrum = Counter[int]()
+
+    with ExitStack() as stack:
+        writer = write_spectrum = None
+        if output is not None:
+            writer = stack.enter_context(table_output(output, force=force, inputs=paths))
+        if histogram is not None:
+            write_spectrum = stack.enter_context(spectrum_output(histogram, k, force, paths))
+        limited = within_memory(job, options, PARQUET_MEMORY if writer and writer.is_parquet else 0)
+        results = _adding_spectra(run_job(job, reads, limited), spectrum)
+        if writer:
+            table.write(results, writer, k, strand, limited.get("threads"))
+        else:
+            for _ in results:
+                pass
+        written = sum(kmers for count, kmers in spectrum.items() if job.keeps(count))
+        summary = KmerSummary(written, dict(sorted(spectrum.items())))
+        if write_spectrum:
+            write_spectrum(summary.spectrum)
+    if output not in (None, storage.STANDARD_STREAM):
+        kept = f"{summary.written:,} of {summary.distinct:,} distinct {k}-mers"
+        log.info("%s: %s; %s in all", output, kept, f"{summary.total:,}")
+    return summary
+
+
+def _adding_spectra(results: Iterable[KmerCounts], total: Counter[int]) -> Iterator[KmerCounts]:
+    for found in results:
+        total.update(found.spectrum)
+        yield found
+
+
+@checked
+def kmer_batches(inputs: Reads, **options: Unpack[KmerOptions]) -> "pyarrow.RecordBatchReader":
+    """Return the table as an Arrow stream. The arguments and errors are those of `kmers`."""
+    import pyarrow
+
+    job = KmerJob(options["k"], options["strand"], options["min_count"], options.get("max_count"))
+    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    results = run_job(job, reads, within_memory(job, options, PARQUET_MEMORY))
+    schema = table.schema(options["k"], options["strand"])
+    batches = (table.as_arrow(found, schema) for found in results)
+    return pyarrow.RecordBatchReader.from_batches(schema, batches)
+
+
+main = kmers

@@ -1,0 +1,97 @@
+"""Says what one task of a cluster does, on whichever framework it runs."""
+
+import base64
+import getpass
+import itertools
+import os
+import pickle
+import urllib.parse
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+from fastdoopy import storage
+from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.pickling import dump_value
+from fastdoopy.engines.shuffle import Combiner
+from fastdoopy.engines.work import Task, Work
+
+NO_VALUE = b""  # sent to every partition, so that even an empty one is reduced
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A plan is all that a task needs besides its line of the manifest."""
+
+    work: Work
+    memory: int
+    """A map task holds this much of its values, to combine them."""
+    user: str = field(
+        default_factory=lambda: os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+    )
+
+    def act_for_user(self) -> None:
+        """Use the submitter's name. Without Kerberos, a container runs as YARN's own user."""
+        os.environ.setdefault("HADOOP_USER_NAME", self.user)
+
+    def map(self, line: str) -> Iterator[tuple[int, bytes]]:
+        """Yield pickles, each with its partition or, with no shuffle, with the task's number."""
+        *_, number, argument = line.split()
+        with self._running():
+            outputs = self.work.function(pickle.loads(base64.b64decode(argument)))
+            if self.work.shuffle is None:
+                yield from ((int(number), dump_value(result)) for result in outputs)
+                return
+            if int(number) == 0:
+                yield from ((each, NO_VALUE) for each in range(self.work.shuffle.partitions))
+            combiner = Combiner(self.work.shuffle, self.memory)
+            for pair in outputs:
+                combiner.add([pair])
+                if combiner.is_full:
+                    yield from _pickled(combiner.drain())
+            yield from _pickled(combiner.drain())
+
+    def reduce(self, pairs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+        """Turn pickled values, in the order of their partitions, into pickled results."""
+        assert self.work.shuffle
+        with self._running():
+            for partition, group in itertools.groupby(pairs, itemgetter(0)):
+                values = (pickle.loads(value) for _, value in group if value != NO_VALUE)
+                for result in self.work.shuffle.reduce(partition, values):
+                    yield partition, dump_value(result)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        self.act_for_user()
+        try:
+            yield
+        except Exception as error:
+            raise TaskError.of(error) from None
+
+
+def _pickled(pairs: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
+    return ((partition, dump_value(value)) for partition, value in pairs)
+
+
+def manifest(tasks: Sequence[Task]) -> list[str]:
+    """Write a line for each task. LocalityInputFormat reads its first three fields."""
+    uris = {path: _hdfs_uri(path) for path in {task.path for task in tasks}}
+    return [
+        f"{uris[path]} {start} {end} {number} {base64.b64encode(pickle.dumps(argument)).decode()}"
+        for number, (argument, path, start, end) in enumerate(tasks)
+    ]
+
+
+def write_manifest(tasks: Sequence[Task], folder: str) -> str:
+    """Store the manifest in a folder, and return its path."""
+    path = f"{folder}/manifest"
+    with storage.create(path, force=False) as out:
+        out.write("".join(f"{line}\n" for line in manifest(tasks)).encode())
+    return path
+
+
+def _hdfs_uri(path: str) -> str:
+    root = storage.root(path)
+    return root + urllib.parse.quote(path[len(root) :]) if storage.is_on_hdfs(path) else "-"

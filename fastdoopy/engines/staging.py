@@ -1,0 +1,96 @@
+"""Copies reads to where an engine's tasks can see them."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fastdoopy import storage
+from fastdoopy.containers.uc.writer import BlockSettings
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Sample
+from fastdoopy.runtime.parallel import thread_count
+from fastdoopy.writing.archives import Archiving, Destination
+
+if TYPE_CHECKING:
+    from fastdoopy.engines.base import Engine
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def staged(
+    reads: ReadSet,
+    engine: "Engine",
+    near: str | None = None,
+    *,
+    numbered: bool = False,
+    as_is: bool = False,
+) -> Iterator[ReadSet]:
+    """Give the same reads, with temporary copies of the samples for which `needs_staging`."""
+    needy = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
+    if not needy:
+        yield reads
+        return
+    with engine.shared_folder(near) as folder:
+        yield stage(reads, {each: f"{folder}/{each.source}" for each in needy}, engine, as_is)
+
+
+def needs_staging(reads: ReadSet, sample: Sample, engine: "Engine", numbered: bool) -> bool:
+    """Tell whether tasks cannot see a sample or, if they must, cannot enter it at a record."""
+    paths = list(map(reads.files.absolute, sample.paths))
+    if any(map(storage.is_pipe, paths)) or (engine.home() and not all(map(storage.root, paths))):
+        return True
+    return numbered and not reads.only(sample).is_indexed()
+
+
+def stage(
+    reads: ReadSet, places: Mapping[Sample, str], engine: "Engine", as_is: bool = False
+) -> ReadSet:
+    """Store some samples at their places, unless they are there, and read those copies instead.
+
+    Text becomes one archive, unless it is wanted `as_is`. Archives are copied.
+    """
+    settings = BlockSettings.of("columnar", None, reads.files.codecs)
+    copies, on_cluster = {}, []
+    for sample, place in places.items():
+        log.debug("staging %s at %s", sample.name, place)
+        paths = list(map(reads.files.absolute, sample.paths))
+        if not any(map(storage.is_pipe, paths)) and (as_is or reads.only(sample).is_indexed()):
+            copies[sample] = tuple(_copy(path, f"{place}-{at}") for at, path in enumerate(paths))
+            continue
+        copies[sample] = (f"{place}.uc",)
+        archiving = Archiving(
+            Sample(sample.paths, sample.name, sample.source), Destination(f"{place}.uc")
+        )
+        if storage.exists(f"{place}.uc"):
+            continue
+        if engine.home() and all(map(storage.root, paths)):
+            on_cluster.append(archiving)
+        else:
+            archiving.run(reads.files, settings, thread_count(engine.threads))
+    if on_cluster:
+        from fastdoopy.engines.archiving import archive_on_cluster
+
+        for outcome in archive_on_cluster(engine, reads, on_cluster, settings, None).values():
+            if isinstance(outcome, Exception):
+                raise outcome
+    samples = (each._replace(paths=copies.get(each, each.paths)) for each in reads.samples)
+    return replace(reads, samples=tuple(samples))
+
+
+def is_staged_at(place: str) -> bool:
+    """Tell whether `stage` has put a sample at a place."""
+    return storage.exists(f"{place}.uc") or storage.exists(f"{place}-0")
+
+
+def _copy(path: str, folder: str) -> str:
+    """Copy a file into a folder of its own, where it can keep its name."""
+    copy = f"{folder}/{os.path.basename(path).replace(':', '_')}"
+    if not storage.exists(copy):
+        storage.make_parent(copy)
+        with storage.create(copy, force=False, inputs=[path]) as file:
+            storage.copy(path, file)
+    return copy

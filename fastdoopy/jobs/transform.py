@@ -1,0 +1,99 @@
+"""Changes reads, and writes them in their order."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Unpack
+
+from fastdoopy.config.declarations import checked
+from fastdoopy.engines import MapJob, RunOptions, run_job
+from fastdoopy.errors import UsageError
+from fastdoopy.reading.read_set import Reads, ReadSet
+from fastdoopy.records.batch import COLUMNS, Batch, Batches
+from fastdoopy.records.validation import check_writable
+from fastdoopy.runtime.progress import Gauge
+from fastdoopy.storage import Paths, as_texts
+from fastdoopy.writing.sinks import Encoder, Part, Shape, SinkOptions, open_sink
+
+
+class TransformOptions(RunOptions, SinkOptions, total=False):
+    """They say how to run the job, and how to write its output."""
+
+
+@checked
+def transform(
+    function: Callable[..., Batch | Batches],
+    reads: Reads,
+    output: Paths,
+    *,
+    holds_gil: bool = False,
+    **options: Unpack[TransformOptions],
+) -> int:
+    """Pass reads through a function, on any engine, and write what it returns in their order.
+
+    >>> fastdoopy.transform(lambda batch: batch.trim(0, 100), "reads.uc", "trimmed.uc")
+
+    Args:
+        function: It takes a Batch of whole records for each member of the sample, and returns one
+            for each member of the output. Mates must stay in step. It runs on several threads or
+            machines at once.
+        reads: These are paths, folders and globs, or a reader from `open`.
+        output: A name that ends in .uc gets an archive, and any other gets text, compressed as the
+            name says. Mates are interleaved in text, unless there is a name for each.
+        holds_gil: The function is mostly Python code, so the local engine runs it in processes.
+
+    Returns:
+        The number of records, or pairs, that were written.
+
+    Raises:
+        FormatError: The function returned a record that cannot be written, or mates out of step.
+    """
+    name = as_texts(output)[0]
+
+    def change(batches: Batches) -> Batches:
+        changed = function(*batches)
+        batches = tuple(changed) if isinstance(changed, tuple | list) else (changed,)
+        if not batches or not all(isinstance(batch, Batch) for batch in batches):
+            raise UsageError(
+                f"the function must return a Batch for each member, not {changed!r:.80}"
+            )
+        check_writable(batches, name)
+        return batches
+
+    read_set = ReadSet.of(reads, codecs=options.get("codecs", ()))
+    return write_reads(read_set, output, options, change, holds_gil)
+
+
+def write_reads(
+    reads: ReadSet,
+    output: Paths,
+    options: TransformOptions,
+    change: Callable[[Batches], Batches] | None = None,
+    holds_gil: bool = False,
+) -> int:
+    """Write reads, changed or as they are, and return how many records or pairs that made."""
+    with open_sink(output, options, reads.paths, reads.files.codecs) as sink:
+        shape = Shape(*reads.shape())
+        for part in run_job(Transform(change, sink.encoder, holds_gil), reads, options):
+            sink.add(part)
+        sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs
+    return sink.records
+
+
+class Transform(MapJob[Part]):
+    """Its results are the parts of the output."""
+
+    columns = COLUMNS
+    takes_mates = True
+
+    def __init__(
+        self, change: Callable[[Batches], Batches] | None, encoder: Encoder, holds_gil: bool
+    ) -> None:
+        self._change, self._encoder, self.holds_gil = change, encoder, holds_gil
+        self.overlap = None if change else encoder.overlap
+
+    def map(self, batches: Batches) -> list[Any]:
+        return [self._encoder.prepare(self._change(batches) if self._change else batches)]
+
+    def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Part]]:
+        prepared = itertools.chain.from_iterable(super().map_reads(reads, threads, gauge))
+        return zip(self._encoder.parts(prepared, threads))

@@ -1,0 +1,131 @@
+"""Finds the checksums that were delivered with some files, in lists such as md5sum.txt."""
+
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fastdoopy import storage
+from fastdoopy.codecs.extensions import promise_of
+from fastdoopy.errors import FormatError
+
+LARGEST_LIST = 64 << 20
+_LIST_NAME = re.compile(r"md5|sha-?256|checksum", re.IGNORECASE)
+_OWN_LIST = re.compile(r"(.+?)[._-](?:md5|sha256)(?:sum)?(?:\.txt)?", re.IGNORECASE)
+_DIGEST = r"(?<![\w.-])(?:[0-9a-fA-F]{64}|[0-9a-fA-F]{32})(?![\w.-])"
+_BETWEEN = r"(?:[\t,;].*[\t,;]|:? +|[\t,;] *)"  # a separator, or other columns
+_LINE_FORMS = [
+    re.compile(form)
+    for form in (
+        rf"\w[\w-]* ?\((?P<name>.+)\) ?= (?P<digest>{_DIGEST})",  # BSD's and OpenSSL's
+        rf'\\?"?(?P<digest>{_DIGEST})"?(?:[ \t,;]+[*"]?(?P<name>.+?)"?)?',  # md5sum's
+        rf'"?(?P<name>[^\t,;"]+?)"?{_BETWEEN}"?(?P<digest>{_DIGEST})"?(?:[\t,;].*)?',  # a table's
+    )
+]
+
+
+class Checksum(NamedTuple):
+    """A checksum is what a list says that a file must hash to."""
+
+    digest: str
+    origin: str
+    """This is the list."""
+    is_of_text: bool = False
+    """The list names the file as it was before it was compressed."""
+
+    @property
+    def algorithm(self) -> str:
+        """Hashlib has this name for it."""
+        return "md5" if len(self.digest) == 32 else "sha256"
+
+
+class _Line(NamedTuple):
+    parts: list[str]  # of the path that it names
+    checksum: Checksum
+
+
+class ChecksumLists:
+    """It reads the lists of each folder once."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, dict[str, list[_Line]]] = {}
+
+    def of(self, path: str, relative: str) -> tuple[Checksum, ...]:
+        """Return what the lists say of a file, from its folder up to where `relative` starts."""
+        if storage.is_pipe(path):
+            return ()
+        folder, parts, found = os.path.dirname(path), [os.path.basename(path)], []
+        for _ in relative.split("/"):
+            found += self._in(folder, parts)
+            if promise_of(path).compression:
+                text = [*parts[:-1], os.path.splitext(parts[-1])[0]]
+                if not storage.exists(os.path.splitext(path)[0]):
+                    found += [each._replace(is_of_text=True) for each in self._in(folder, text)]
+            folder, parts = os.path.dirname(folder), [os.path.basename(folder), *parts]
+        return tuple(found)
+
+    def _in(self, folder: str, parts: list[str]) -> list[Checksum]:
+        """Match a path within a folder to the lines of that folder's lists.
+
+        Lists are often made elsewhere, so a line that leads to no file here counts for the file
+        whose path shares the longest ending with it.
+        """
+        if folder not in self._lines:
+            self._lines[folder] = defaultdict(list)
+            for line in _read_folder(folder):
+                self._lines[folder][line.parts[-1]].append(line)
+        lines = self._lines[folder].get(parts[-1], [])
+        if exact := [line.checksum for line in lines if line.parts == parts]:
+            return exact
+        moved = [line for line in lines if not storage.exists(os.path.join(folder, *line.parts))]
+        if len(lines) == 1:
+            return [line.checksum for line in moved]
+        return [line.checksum for line in moved if line.parts[-len(parts) :] == parts]
+
+
+def _read_folder(folder: str) -> Iterator[_Line]:
+    try:
+        names = storage.file_system(folder).children(folder or os.curdir) or []
+    except PermissionError:  # a file may be readable in a folder that cannot be listed
+        return
+    for name in sorted(names):
+        path = os.path.join(folder, name)
+        is_text = promise_of(name).format in (None, "txt", "tsv", "csv")
+        if _LIST_NAME.search(name) and is_text and not name.startswith("."):
+            status = storage.status(path)
+            if status and status.kind == "file" and not promise_of(name).compression:
+                yield from _read_list(path, status.size)
+
+
+def _read_list(path: str, size: int) -> Iterator[_Line]:
+    if size > LARGEST_LIST:
+        raise FormatError(path, None, f"a list of checksums may be up to {LARGEST_LIST >> 20} MiB")
+    text = bytes(storage.read_whole(path)).decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise FormatError(path, None, "a list of checksums must be UTF-8 text, and not UTF-16")
+    attempts = (form.fullmatch(line.strip()) for line in text.splitlines() for form in _LINE_FORMS)
+    by_line = itertools.groupby(filter(None, attempts), lambda match: match.string)
+    matches = [next(forms) for _, forms in by_line]
+    own = _OWN_LIST.fullmatch(os.path.basename(path))
+    is_own = own and len(matches) == 1 and storage.exists(path[: -len(own[0])] + own[1])
+    for match in matches:
+        name = own[1] if own and is_own else match["name"]
+        parts = [part for part in re.split(r"[/\\]", name or "") if part not in ("", ".")]
+        if parts:
+            yield _Line(parts, Checksum(match["digest"].lower(), path))
+
+
+def update_list(path: str, md5s: Mapping[str, str]) -> None:
+    """Write the MD5s of some files as `md5sum -c` reads them, beside those that the list has."""
+    folder, lines = os.path.dirname(path), {}
+    if storage.exists(path):
+        old = bytes(storage.read_whole(path)).split(b"\n")
+        lines = {line.partition(b"  ")[2]: line for line in old if line}
+    for file, md5 in md5s.items():
+        name = os.fsencode(os.path.relpath(file, folder))
+        escaped = name.replace(b"\\", b"\\\\").replace(b"\n", b"\\n")
+        lines[escaped] = (b"" if escaped == name else b"\\") + md5.encode() + b"  " + escaped
+    with storage.create(path, force=True, inputs=list(md5s)) as out:
+        out.write(b"".join(lines[name] + b"\n" for name in sorted(lines)))

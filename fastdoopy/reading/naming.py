@@ -1,0 +1,61 @@
+"""Groups files into samples by their names, as Illumina, SRA and MGI give them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fastdoopy.codecs.extensions import promise_of
+from fastdoopy.records.mates import MOST_MEMBERS
+
+_LABELLED = re.compile(r"(?P<before>.+)[._-](?P<label>[RI][1-4])(?P<after>[._-].*|)", re.I | re.S)
+_NUMBERED = re.compile(r"(?P<before>.+?)[._-](?:read_?)?(?P<label>[1-4])(?P<after>)", re.I | re.S)
+
+
+class MemberName(NamedTuple):
+    """`A_S1_L001_R2_001.fq.gz` is member "R2" of the sample `A_S1_L001_001`."""
+
+    sample: str
+    label: str
+    """It is one of R1 to R4 for reads, of I1 to I4 for index reads, or a bare number."""
+    extensions: str
+
+    @property
+    def is_index(self) -> bool:
+        """The file holds index reads, which are barcodes."""
+        return self.label.startswith("I")
+
+
+def member_name(path: str) -> MemberName | None:
+    """Take a file's name apart, if it is that of a member of a sample."""
+    name = stem = os.path.basename(path)
+    for _ in filter(None, promise_of(name)):
+        stem = os.path.splitext(stem)[0]
+    if match := _LABELLED.fullmatch(stem) or _NUMBERED.fullmatch(stem):
+        return MemberName(
+            match["before"] + match["after"], match["label"].upper(), name[len(stem) :]
+        )
+    return None
+
+
+def group_by_name(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Return the files of each sample that has several, reads before index reads, by its path.
+
+    That path is the sample's name in its files' folder. Bare numbers are no proof of mates.
+    """
+    alike: dict[tuple[str, bool], list[tuple[MemberName, str]]] = defaultdict(list)
+    for path in paths:
+        if name := member_name(path):
+            sample = os.path.join(os.path.dirname(path), name.sample)
+            alike[sample, name.label.isdigit()].append((name, path))
+    samples: dict[str, tuple[str, ...]] = {}
+    for (sample, _), files in alike.items():
+        has_copies = len({name.label for name, _ in files}) < len(files)  # as in .fq and .fq.gz
+        groups = defaultdict(list)
+        for name, path in sorted(files, key=lambda file: (file[0].is_index, file[0].label)):
+            groups[sample + name.extensions if has_copies else sample].append(path)
+        for key, members in groups.items():
+            if len(members) > 1 and key not in samples:
+                samples[key] = tuple(members[:MOST_MEMBERS])
+    return samples

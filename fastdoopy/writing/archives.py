@@ -1,0 +1,74 @@
+"""Stores the text of a sample in an archive, byte for byte."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from fastdoopy import storage
+from fastdoopy.containers.uc.writer import (
+    ArchiveWriter,
+    BlockSettings,
+    Compression,
+    StoredBlock,
+    encode_block,
+)
+from fastdoopy.reading.files import Files
+from fastdoopy.reading.samples import Sample
+from fastdoopy.reading.sources import Hashing, open_sources
+from fastdoopy.records.block import Block
+from fastdoopy.records.cutting_in_step import SampleCutter
+from fastdoopy.records.mates import check_mates
+from fastdoopy.runtime.parallel import ordered_map
+from fastdoopy.runtime.progress import NO_GAUGE, Gauge
+
+
+class Destination(NamedTuple):
+    """A destination says where an archive goes, and how."""
+
+    path: str
+    force: bool = False
+    replication: int | None = None
+    hdfs_block_size: int | None = None
+
+    def create(self, inputs: Sequence[str]) -> AbstractContextManager[storage.Sink]:
+        """Open the file, which is on disk before it gets its name."""
+        return storage.create(
+            self.path,
+            force=self.force,
+            inputs=inputs,
+            durable=True,
+            replication=self.replication,
+            block_size=self.hdfs_block_size,
+        )
+
+
+class Archiving(NamedTuple):
+    """An archiving is a sample that is to be stored, and where."""
+
+    sample: Sample
+    destination: Destination
+    hashing: Hashing = Hashing()
+
+    def run(
+        self, files: Files, settings: BlockSettings, threads: int, gauge: Gauge = NO_GAUGE
+    ) -> Compression:
+        """Make the archive in one pass, checking the mates and the checksums on the way."""
+        sample, inputs = self.sample, list(map(files.absolute, self.sample.paths))
+
+        def encode(blocks: Sequence[Block]) -> StoredBlock:
+            check_mates(tuple(block.batch for block in blocks), sample.name)
+            return encode_block(blocks, settings)
+
+        with (
+            open_sources(files, sample.paths, self.hashing) as sources,
+            self.destination.create(inputs) as file,
+        ):
+            streams = [source.stream(threads) for source in sources]
+            cutter = SampleCutter(streams, settings.codec.columns, settings.block_size, sample.name)
+            writer = ArchiveWriter(file, settings)
+            blocks = ordered_map(encode, cutter.blocks(threads), threads)
+            containers = [source.container for source in sources[: len(inputs)]]
+            for block in gauge.following(blocks, containers):
+                writer.add(block)
+            members = [source.finish() for source in sources]
+            return writer.finish(self.destination.path, cutter.format, members)

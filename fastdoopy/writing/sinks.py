@@ -1,0 +1,258 @@
+"""Writes batches as text or as an archive.
+
+An encoder makes parts of batches, on any thread or machine. Its sink joins the parts in order, and
+commits the output when it has them all.
+"""
+
+import bisect
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+from fastdoopy import storage
+from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
+from fastdoopy.codecs.outputs import Compressor, sequence_compressor
+from fastdoopy.config.options import Force, Number, Option, Size
+from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
+from fastdoopy.errors import FormatError, UsageError
+from fastdoopy.records import mates
+from fastdoopy.records.batch import Batches, Format
+from fastdoopy.records.block import LARGEST_BLOCK_SIZE, member_block_size
+from fastdoopy.records.pieces import divided
+from fastdoopy.records.text import clean_block, clean_text, text_size
+from fastdoopy.runtime.parallel import ordered_map
+from fastdoopy.storage import Bytes
+
+CodecChoice = Annotated[
+    str | BlockCodec | None,
+    Option("The archive's codec; see 'fastdoopy codecs'.  [default: columnar]", is_tuning=True),
+]
+BlockSize = Annotated[
+    int | str | None,
+    Size(
+        "Text per block, such as 16M.  [default: the codec's]", LARGEST_BLOCK_SIZE, is_tuning=True
+    ),
+]
+
+
+class SinkOptions(TypedDict, total=False):
+    """Every function that writes records takes these keywords."""
+
+    codec: CodecChoice
+    block_size: BlockSize
+    level: Annotated[int | None, Number("How hard to compress text.  [default: fast]")]
+    force: Force
+
+
+class Shape(NamedTuple):
+    """All the records of an output have one format, and come in tuples of one length."""
+
+    format: Format
+    members: int
+
+
+class Part(NamedTuple):
+    """A part is a block of an archive, or the next bytes of each file of text."""
+
+    shape: Shape
+    records: int
+    content: Any
+
+
+class Encoder(ABC):
+    """An encoder works in two steps, of which only the second sees more than one batch."""
+
+    overlap: int | None = None
+    """It takes whole records or, if this is 0, pieces too."""
+
+    @abstractmethod
+    def prepare(self, batches: Batches) -> Any:
+        """Do what can be done on the thread that made some batches."""
+
+    @abstractmethod
+    def parts(self, prepared: Iterable[Any], threads: int) -> Iterator[Part]:
+        """Make parts of what `prepare` returned."""
+
+
+class TextEncoder(Encoder):
+    """It writes clean text: to a file for each member, or interleaved to a single one."""
+
+    overlap = 0
+
+    def __init__(self, compressors: Sequence[Compressor]) -> None:
+        self._compressors = compressors
+
+    def prepare(self, batches: Batches) -> Part:
+        shape, records = Shape(batches[0].format, len(batches)), batches[0].records
+        if len(self._compressors) == 1:
+            batches = (mates.interleaved(batches),)
+        return Part(shape, records, self.compress([clean_text(batch) for batch in batches]))
+
+    def parts(self, prepared: Iterable[Part], threads: int) -> Iterator[Part]:
+        return iter(prepared)
+
+    def compress(self, texts: Sequence[Bytes]) -> list[Bytes]:
+        """Compress the next text of each file."""
+        if len(texts) != len(self._compressors):
+            raise UsageError(
+                f"{len(self._compressors)} outputs do not fit {len(texts)} files in step"
+            )
+        return [each.compress(text) for each, text in zip(self._compressors, texts, strict=True)]
+
+
+class ArchiveEncoder(Encoder):
+    """It gathers batches into blocks, and encodes their columns with no parsing."""
+
+    def __init__(self, settings: BlockSettings) -> None:
+        self._settings = settings
+
+    def prepare(self, batches: Batches) -> Batches:
+        return batches
+
+    def parts(self, prepared: Iterable[Batches], threads: int) -> Iterator[Part]:
+        return ordered_map(self._encode, _regrouped(prepared, self._settings.block_size), threads)
+
+    def _encode(self, groups: list[Batches]) -> Part:
+        blocks = [clean_block(mates.concatenated(each)) for each in zip(*groups, strict=True)]
+        extent = blocks[0].extent
+        shape = Shape(extent.format, len(blocks))
+        return Part(shape, extent.records, encode_block(blocks, self._settings))
+
+
+def _regrouped(groups: Iterable[Batches], block_size: int) -> Iterator[list[Batches]]:
+    """Gather the batches of each block, ending it as a text of those records would be cut."""
+    block: list[Batches] = []
+    position = 0
+    for rest in (part for group in groups for part in divided(group, block_size, overlap=0)):
+        if block and (block[0][0].format, len(block[0])) != (rest[0].format, len(rest)):
+            yield block  # the sink will refuse the next one
+            block = []
+        size = member_block_size(block_size, len(rest))
+        while rest[0]:
+            room, stops = size - position % size, range(rest[0].rows)
+            rows = bisect.bisect_left(stops, room, key=lambda stop: _text_size(rest, stop))
+            block.append(tuple(batch.slice(0, rows) for batch in rest))
+            taken = _text_size(rest, rows)
+            position, rest = position + taken, tuple(each.slice(rows, each.rows) for each in rest)
+            if taken >= room or block[-1][0].is_cut:
+                yield block
+                block = []
+    if block:
+        yield block
+
+
+def _text_size(batches: Batches, stop: int) -> int:
+    """Measure some rows as a block is measured: by the text of the largest member."""
+    return max(text_size(batch, stop) for batch in batches)
+
+
+class Sink(ABC):
+    """A sink joins the parts that its `encoder` makes."""
+
+    encoder: Encoder
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self.shape: Shape | None = None
+        self.records = 0
+        """This many records, or pairs, have been written."""
+
+    def add(self, part: Part) -> None:
+        """Write the next part. Raises FormatError if its records are not like those before."""
+        if self.shape is None:
+            self.shape = part.shape
+            self._begin(part.shape)
+        if part.shape.format != self.shape.format:
+            raise FormatError(self._names[0], None, "FASTA and FASTQ inputs cannot be joined")
+        if part.shape.members != self.shape.members:
+            raise FormatError(self._names[0], None, "reads with and without mates cannot be joined")
+        self.write(part.content)
+        self.records += part.records
+
+    def _begin(self, shape: Shape) -> None:  # noqa: B027
+        """Check that the output suits its first records."""
+
+    @abstractmethod
+    def write(self, content: Any) -> None:
+        """Write the content of a part."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Write what ends the output."""
+
+
+class TextSink(Sink):
+    """It writes one or several files of text."""
+
+    encoder: TextEncoder
+
+    def __init__(
+        self, names: Sequence[str], files: Sequence[storage.Sink], compressors: Sequence[Compressor]
+    ) -> None:
+        super().__init__(names)
+        self._files, self._compressors = files, compressors
+        self.encoder = TextEncoder(compressors)
+
+    def _begin(self, shape: Shape) -> None:
+        for name in self._names:
+            sequence_compressor(name, shape.format)
+
+    def write(self, content: Sequence[Bytes]) -> None:
+        for file, data in zip(self._files, content, strict=True):
+            file.write(data)
+
+    def finish(self) -> None:
+        self.write([compressor.ending() for compressor in self._compressors])
+
+
+class ArchiveSink(Sink):
+    """It writes one archive of all members."""
+
+    def __init__(self, name: str, file: storage.Sink, settings: BlockSettings) -> None:
+        super().__init__([name])
+        self.encoder, self._writer = ArchiveEncoder(settings), ArchiveWriter(file, settings)
+
+    def write(self, content: StoredBlock) -> None:
+        self._writer.add(content)
+
+    def finish(self) -> None:
+        format, members = self.shape or Shape("fasta", 1)
+        self._writer.finish(self._names[0], format, [Provenance()] * members)
+
+
+@contextmanager
+def open_sink(
+    outputs: storage.Paths, options: SinkOptions, inputs: Sequence[str], codecs: Codecs
+) -> Iterator[Sink]:
+    """Open an archive, if the name ends in .uc or there is a codec, and otherwise text.
+
+    The output appears when the block ends without an error. Raises UsageError for an option that
+    it has no use for.
+    """
+    names, force = storage.as_texts(outputs), options.get("force", False)
+    storage.check_distinct(*names)
+    codec, block_size, level = options.get("codec"), options.get("block_size"), options.get("level")
+    with ExitStack() as stack:
+
+        def create(name: str, durable: bool) -> storage.Sink:
+            output = storage.create(name, force=force, inputs=inputs, durable=durable)
+            return stack.enter_context(output)
+
+        sink: Sink
+        if codec or any(map(names_an_archive, names)):
+            if len(names) > 1 or level:
+                raise UsageError(f"{names[0]}: an archive is the only output, and has no level")
+            check_archive_name(names[0])
+            settings = BlockSettings.of(codec or "columnar", block_size, codecs)
+            sink = ArchiveSink(names[0], create(names[0], True), settings)
+        else:
+            if block_size:
+                raise UsageError(f"{names[0]}: this output is text, which has no block size")
+            compressors = [sequence_compressor(name, level=level, fast=True) for name in names]
+            # Without inputs, the output may be the only copy.
+            sink = TextSink(names, [create(name, not inputs) for name in names], compressors)
+        yield sink
+        sink.finish()

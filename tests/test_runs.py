@@ -1,0 +1,312 @@
+"""A run folder goes into archives and comes back, with the evidence to delete the originals."""
+
+import gzip
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import oracle
+import pytest
+import texts
+from conftest import require, save, through
+
+import fastdoopy
+
+
+def fastq(count, mate=1, seed=1, length=100):
+    return oracle.clean_text(texts.reads(count, mate=mate, seed=seed, length=length))
+
+
+TEXTS = {
+    "ProjectA/A_S1_L001_R1_001.fastq.gz": fastq(200),
+    "ProjectA/A_S1_L001_R2_001.fastq.gz": fastq(200, 2, length=70),
+    "ProjectA/A_S1_L001_I1_001.fastq.gz": fastq(200, 1, length=8),
+    "ProjectB/A_S1_L001_R1_001.fastq.gz": fastq(30, seed=2),
+    "ProjectB/A_S1_L001_R2_001.fastq.gz": fastq(30, 2, seed=2),
+    "sra/SRR1_1.fastq": fastq(50, seed=3),
+    "sra/SRR1_2.fastq": fastq(50, 2, seed=3),
+    "sra/SRR1.fastq": fastq(3, seed=4),
+    "Undetermined_S0_L001_R1_001.fastq.gz": b"",
+    "Undetermined_S0_L001_R2_001.fastq.gz": b"",
+    "_old/phix.fa": texts.genome([500]),
+}
+OTHERS = {"Reports/index.html": "<html>\n", "Stats/Stats.json": "{}\n", "SampleSheet.csv": "a,b\n"}
+ARCHIVES = [
+    "ProjectA/A_S1_L001_001.uc",
+    "ProjectB/A_S1_L001_001.uc",
+    "Undetermined_S0_L001_001.uc",
+    "_old/phix.fa.uc",
+    "sra/SRR1.fastq.uc",
+    "sra/SRR1.uc",
+]
+
+
+def put(path, data):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return save(path, gzip.compress(data) if str(path).endswith(".gz") else data)
+
+
+def tree(folder):
+    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+
+
+def text_of(path):
+    data = Path(path).read_bytes()
+    return gzip.decompress(data) if str(path).endswith(".gz") else data
+
+
+def md5(data):
+    return hashlib.md5(data).hexdigest()
+
+
+def statuses(table):
+    return sorted(line.split("  ")[0] for line in table.decode().splitlines())
+
+
+@pytest.fixture
+def run():
+    for name, data in (TEXTS | OTHERS).items():
+        put(f"run/{name}", data)
+    subprocess.run(["sh", "-c", "md5sum ./*/*.fastq* >md5sum.txt"], cwd="run", check=True)
+
+
+def test_a_run_goes_in_and_comes_back(run, cli):
+    status, table, _ = cli("compress", "run", "-o", "archive", "--pair", "--md5")
+    assert (status, tree("archive")) == (0, ARCHIVES)
+    assert statuses(table) == ["passed over"] * 4 + ["stored"] * 6
+    assert all(name.encode() in table for name in OTHERS)
+    assert b"3 checksums matched" in table
+    assert cli("verify", "archive", "--against", "run").status == 0
+
+    status, table, err = cli("decompress", "archive", "-o", "back")
+    assert (status, tree("back")) == (0, sorted([*TEXTS, "restored.md5"]))
+    assert {name: text_of(f"back/{name}") for name in TEXTS} == TEXTS
+    assert "the same text as its original but other bytes" in err
+    checked = subprocess.run(["md5sum", "-c", "restored.md5"], cwd="back", capture_output=True)
+    assert (checked.returncode, checked.stdout.count(b": OK")) == (0, len(TEXTS))
+    assert cli("verify", "archive", "--against", "back").status == 0
+    assert fastdoopy.count("archive") == fastdoopy.count("run") == fastdoopy.count("back")
+
+
+def test_info_shows_each_members_md5s(run, cli):
+    fastdoopy.compress_all("run", "archive", pair=True, md5=True)
+    archives = json.loads(cli("info", "archive", "--json").out)
+    found = {
+        os.path.join(os.path.dirname(each["path"]), member["name"]): member
+        for each in archives
+        for member in each["members"]
+    }
+    shown = cli("info", "archive").out.decode()
+    for name, text in TEXTS.items():
+        expected = md5(Path("run", name).read_bytes()), md5(text)
+        assert (found[f"archive/{name}"]["md5"], found[f"archive/{name}"]["text_md5"]) == expected
+        assert "  ".join(expected) in shown
+    assert [member["name"][10:12] for member in archives[0]["members"]] == ["R1", "R2", "I1"]
+    assert md5(TEXTS["sra/SRR1_2.fastq"]).encode() in cli("info", "archive/sra/SRR1.uc").out
+
+
+@pytest.mark.parametrize("pair", [[], ["--pair"]])
+def test_archives_beside_their_sources_are_counted_once(run, cli, pair):
+    before = fastdoopy.count("run")
+    assert cli("compress", "run", *pair).status == 0
+    assert fastdoopy.count("run") == before
+    assert cli("verify", "run", "--against", "run").status == 0
+    assert set(statuses(cli("compress", "run", *pair).out)) == {"kept", "passed over"}
+
+
+def test_it_carries_on_past_a_bad_file_and_a_rerun_finishes(run, cli):
+    bad = Path("run/ProjectB/A_S1_L001_R2_001.fastq.gz")
+    whole = bad.read_bytes()
+    bad.write_bytes(whole[:-20])
+    status, table, err = cli("compress", "run", "-o", "archive", "--pair")
+    assert (status, tree("archive")) == (1, [ARCHIVES[0], *ARCHIVES[2:]])
+    assert table.splitlines()[-1].startswith(b"failed")
+    assert "1 failed" in err
+    assert "truncated" in err
+    with pytest.raises(fastdoopy.IncompleteError) as caught:
+        fastdoopy.compress_all("run", "archive", pair=True)
+    assert sorted(each.status for each in caught.value.outcomes) == ["failed"] + ["kept"] * 5
+    bad.write_bytes(whole)
+    assert [each.records for each in fastdoopy.compress_all("run", "archive", pair=True)] == [30]
+
+
+@pytest.mark.parametrize("change", ["source", "longer", "shorter", "archive", "md5", "codec"])
+def test_a_rerun_keeps_only_an_archive_that_is_what_was_asked_for(change, cli):
+    text = fastq(100)
+    put("run/a.fq", text)
+    fastdoopy.compress_all("run", "archive", block_size=5000)
+    changed = {"source": text.replace(b"A", b"C", 900), "longer": text * 2, "shorter": fastq(99)}
+    put("run/a.fq", changed.get(change, text))
+    stored = bytearray(Path("archive/a.fq.uc").read_bytes())
+    stored[len(stored) // 2] ^= change == "archive"
+    save("archive/a.fq.uc", bytes(stored))
+    options = {"md5": ["--md5"], "codec": ["--codec", "zstd"]}.get(change, [])
+    status, table, _ = cli("compress", "run", "-o", "archive", *options)
+    assert (status, statuses(table), Path("archive/a.fq.uc").read_bytes()) == (
+        1,
+        ["failed"],
+        stored,
+    )
+    assert b"--force" in table
+    assert cli("compress", "run", "-o", "archive", "--force", *options).status == 0
+    fastdoopy.verify("archive", against="run")
+
+
+def test_a_folder_of_one_file_makes_a_folder(cli):
+    put("run/a.fq", fastq(1))
+    assert cli("compress", "run", "-o", "x").status == cli("decompress", "x", "-o", "y").status == 0
+    assert (tree("x"), tree("y")) == (["a.fq.uc"], ["a.fq", "restored.md5"])
+    assert cli("compress", "run", "-o", "z.uc").status == 2
+    assert cli("decompress", "x", "-o", "z.fq").status == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["s_R1.fq.gz", "s_R2.fq.gz"], ["s.uc"]),
+        (["s.R1.fq", "s.R2.fq.gz"], ["s.uc"]),
+        (["R1_R2_S3_R1_001.fq", "R1_R2_S3_R2_001.fq"], ["R1_R2_S3_001.uc"]),
+        (["V3_L01_97_1.fq.gz", "V3_L01_97_2.fq.gz"], ["V3_L01_97.uc"]),
+        (["V3_L01_read_1.fq.gz", "V3_L01_read_2.fq.gz"], ["V3_L01.uc"]),
+        (["s_R1.fq", "s_R2.fq", "s_I1.fq", "s_I2.fq"], ["s.uc"]),
+        (["s_R1.fq", "s_R2.fq", "s_R3.fq", "s_I1.fq", "s_I2.fq"], ["s.uc", "s_I2.fq.uc"]),
+        (["s_R1.fq", "s_R2.fq", "s_R1.fq.gz", "s_R2.fq.gz"], ["s.fq.gz.uc", "s.fq.uc"]),
+        (["s_L001_R1.fq", "s_L002_R2.fq"], ["s_L001_R1.fq.uc", "s_L002_R2.fq.uc"]),
+        (["a/s_R1.fq", "b/s_R2.fq"], ["a/s_R1.fq.uc", "b/s_R2.fq.uc"]),
+    ],
+)
+def test_files_are_grouped_by_their_names(names, expected):
+    for name in names:
+        put(f"run/{name}", fastq(3))
+    fastdoopy.compress_all("run", "archive", pair=True)
+    fastdoopy.decompress("archive", "back")
+    assert (tree("archive"), tree("back")) == (expected, sorted([*names, "restored.md5"]))
+
+
+def test_numbered_files_that_are_not_mates_stay_apart():
+    for number in (1, 2):
+        put(f"run/V3_L01_{number}.fq", b"@V3L1C001R00%d7\nAC\n+\nII\n" % (7 * number))
+        put(f"run/genome_{number}.fa", texts.genome([50] * number))
+    assert len(fastdoopy.compress_all("run", "archive", pair=True)) == 4
+
+
+LISTS = {
+    "md5sum.txt": "{md5}  sub/a.fq.gz\n",
+    "MD5.txt": "\ufeff{MD5} *./sub/a.fq.gz\r\n\r\n",
+    "SHA256SUMS": "{sha256}  sub/a.fq.gz\n",
+    "all.md5": "# made elsewhere\n{md5}  /runs/7/sub/a.fq.gz\n{other}  /runs/7/b/a.fq.gz\n",
+    "checksums.txt": "MD5 (sub/a.fq.gz) = {md5}\n",
+    "md5.csv": 'file,size,md5\n"sub\\a.fq.gz",12,{md5}\n',
+    "md5s.tsv": "a.fq.gz\t{md5}\n",
+    "sub/a.fq.gz.md5": "{md5}\n",
+    "sub/a.fq.gz.sha256": "{sha256}  renamed.fq.gz\n",
+    "sub/a.fq.md5": "{text}  a.fq\n",
+    "sub/a.md5": "{md5}  a.fq.gz\n",
+}
+
+
+@pytest.mark.parametrize("name", LISTS)
+@pytest.mark.parametrize("is_intact", [True, False])
+def test_checksums_are_checked_in_any_usual_form(name, is_intact, cli):
+    data = put("run/sub/a.fq.gz", fastq(5)).read_bytes()
+    digests = {
+        "md5": md5(data),
+        "MD5": md5(data).upper(),
+        "sha256": hashlib.sha256(data).hexdigest(),
+    }
+    put(f"run/{name}", LISTS[name].format(**digests, text=md5(fastq(5)), other="0" * 32))
+    if not is_intact:
+        put("run/sub/a.fq.gz", fastq(4))
+    status, table, _ = cli("compress", "run", "-o", "archive")
+    assert (status, tree("archive")) == ((0, ["sub/a.fq.gz.uc"]) if is_intact else (1, []))
+    assert (b"1 checksum matched" if is_intact else f"run/{name} has".encode()) in table
+
+
+@pytest.mark.parametrize("container", ["plain", "bgzf", "zstd", "archive"])
+def test_a_named_file_is_checked_too(container):
+    text = fastq(3000)
+    if container == "archive":
+        data = Path(fastdoopy.compress(save("old", text)).output).read_bytes()
+    else:
+        data = through({"plain": ["cat"], "bgzf": ["bgzip"], "zstd": ["zstd"]}[container], text)
+    save("in", data), save("in.md5", f"{md5(data)}  in\n")
+    (member,) = fastdoopy.compress("in", md5=True).members
+    assert (member.md5, member.text_md5) == (
+        None if container == "archive" else md5(data),
+        md5(text),
+    )
+    save("in.md5", f"{md5(b'')}  in\n")
+    with pytest.raises(fastdoopy.MismatchError, match=f"in: its MD5 is {md5(data)}"):
+        fastdoopy.compress("in", "other.uc")
+    assert not Path("other.uc").exists()
+
+
+def test_verify_fails_for_an_original_that_differs_or_has_no_archive(run, cli):
+    fastdoopy.compress_all("run", "archive", pair=True)
+    os.remove("run/md5sum.txt")
+    put("run/late/new.fq", fastq(1))
+    put("run/ProjectC/A_S1_L001_R1_001.fastq.gz", fastq(30, seed=9))
+    put("run/sra/SRR1_2.fastq", TEXTS["sra/SRR1_2.fastq"][:-1])
+    status, out, err = cli("verify", "archive", "--against", "run")
+    assert status == 1
+    assert "run/late/new.fq: no archive holds this original" in err
+    assert "run/ProjectC/A_S1_L001_R1_001.fastq.gz: " in err
+    size = len(TEXTS["sra/SRR1_2.fastq"])
+    assert (
+        f"SRR1_2.fastq: its text differs from that in archive/sra/SRR1.uc, from byte {size:,}"
+        in err
+    )
+    assert b"archive/ProjectB/A_S1_L001_001.uc: OK" in out
+    with pytest.raises(fastdoopy.MismatchError):
+        fastdoopy.verify("archive", against="run")
+
+
+def test_originals_may_be_named_one_by_one(cli):
+    first, second = save("R1.fq", fastq(9)), save("R2.fq", fastq(9, 2, length=5))
+    fastdoopy.compress(first, "s.uc", mates=second)
+    save("x", first.read_bytes()), save("y", gzip.compress(second.read_bytes()))
+    for originals, status in (("R2.fq R1.fq", 0), ("x y", 0), ("y x", 1), ("R2.fq", 0), ("x", 1)):
+        options = [f"--against={name}" for name in originals.split()]
+        assert cli("verify", "s.uc", *options).status == status
+
+
+@pytest.mark.parametrize("program", ["gzip", "bgzip", "zstd", "bzip2", "xz", "lz4", "cat"])
+def test_a_file_comes_back_compressed_as_it_came_whatever_its_name(program):
+    stored = through([program], fastq(50))
+    fastdoopy.compress(save("reads.fq", stored), "a.uc")
+    fastdoopy.decompress("a.uc", "back/")
+    restored = Path("back/reads.fq").read_bytes()
+    assert restored[:2] == stored[:2]
+    assert through([program] + ["-d"] * (program != "cat"), restored) == fastq(50)
+
+
+def test_gzip_is_about_as_small_as_bgzip_makes_it(cli):
+    require("bgzip")
+    fastdoopy.compress(put("a.fq.gz", fastq(5000)), "a.uc")
+    assert cli("decompress", "a.uc", "-o", "usual/").status == 0
+    assert cli("decompress", "a.uc", "-o", "fast/", "--level", 1).status == 0
+    usual, fast = (os.path.getsize(f"{folder}/a.fq.gz") for folder in ("usual", "fast"))
+    assert usual <= 1.03 * len(through(["bgzip"], fastq(5000)))
+    assert usual < fast
+
+
+def test_restoring_resumes_and_replaces_nothing(run, cli):
+    fastdoopy.compress_all("run", "archive", pair=True)
+    fastdoopy.decompress("archive", "back")
+    listed = Path("back/restored.md5").read_bytes()
+    os.remove("back/_old/phix.fa")
+    save("back/sra/SRR1.fastq", fastq(1))
+    status, table, _ = cli("decompress", "archive", "-o", "back")
+    assert (status, statuses(table)) == (1, ["failed"] + ["kept"] * 4 + ["restored"])
+    assert (text_of("back/sra/SRR1.fastq"), text_of("back/restored.md5")) == (fastq(1), listed)
+
+
+def test_two_archives_cannot_restore_to_one_name(cli):
+    os.mkdir("archive")
+    for number in (1, 2):
+        fastdoopy.compress(save("reads.fq", fastq(number)), f"archive/{number}.uc")
+    status, table, _ = cli("decompress", "archive", "-o", "back", "--force", "-t", 1)
+    assert (status, statuses(table)) == (1, ["failed", "restored"])
+    assert text_of("back/reads.fq") == fastq(1)

@@ -37,6 +37,9 @@ cdef extern from * nogil:
 
     #define address(view) (PyMemoryView_GET_BUFFER(view)->buf)
 
+    /* Without the asm, GCC drops calls to a function that does nothing but prefetch. */
+    #define prefetch(p) ({ __builtin_prefetch(p); __asm__ volatile(""); })
+
     #define UNALIGNED __attribute__((aligned(1), may_alias))
     typedef uint16_t UNALIGNED loose16;
     typedef uint32_t UNALIGNED loose32;
@@ -100,7 +103,7 @@ cdef extern from * nogil:
     Vector equal(Vector a, Vector b)  # 255 where they agree, else 0
     u32 top_bits(Vector bytes)  # bit i is the top bit of byte i
 
-    void prefetch "__builtin_prefetch"(void* soon_needed)
+    void prefetch(void* soon_needed)
     int trailing_zeros "__builtin_ctzll"(u64 nonzero)
     int ones "__builtin_popcountll"(u64 value)
     u64 swap_bytes "__builtin_bswap64"(u64 word)

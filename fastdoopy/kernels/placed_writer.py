@@ -1,5 +1,7 @@
 """Turns the stretches of placed reads into a script, and gathers the bases that are in none."""
 
+from collections.abc import Sequence
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
@@ -8,6 +10,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     i64,
     p_i64,
     p_u8,
+    p_u32,
     trailing_zeros,
     u32,
     u64,
@@ -30,7 +33,6 @@ if not cython.compiled:
         prefetch_position,
         word_at,
     )
-    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
     from fastdoopy.kernels.shared.steps import (
         ADAPTER,
         BEHIND_MATE,
@@ -67,13 +69,17 @@ class _Writer:
 
     genome: Genome
     adapter: p_u8
-    letters: p_u8
     reads: Genome  # so that literals are copied as a genome's bases are
     ends = cython.declare(cython.p_uint[9])
     literals: p_u8
     literal_count: i64
     substituted: i64  # the base after the latest substitution
     farthest: i64
+    run_gaps: p_u32  # these three are of the runs that have not been reached
+    run_lengths: p_u32
+    runs_left: i64
+    run_start: i64  # these two are of the latest that has
+    run_end: i64
 
     @cython.cfunc
     @cython.inline
@@ -136,6 +142,19 @@ class _Writer:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def is_in_run(self, base: i64) -> cython.bint:
+        """Say whether a run will overwrite a base, which is later than any that was asked about."""
+        while self.run_end <= base and self.runs_left:
+            self.run_start = self.run_end + self.run_gaps[0]
+            self.run_end = self.run_start + self.run_lengths[0]
+            self.run_gaps, self.run_lengths = self.run_gaps + 1, self.run_lengths + 1
+            self.runs_left -= 1
+        return self.run_start <= base < self.run_end
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def put_substitutions(self, stretch: Stretch, is_adapter: cython.bint) -> cython.void:
         """Append the bases of a stretch that differ, but for those that runs will overwrite."""
         left: i64 = stretch.mismatches
@@ -149,7 +168,7 @@ class _Writer:
             found: u64 = differences(word, 0, stretch.end - at)
             while found and left > 0:
                 base: i64 = at + trailing_zeros(found) // 2
-                if self.letters[base] & ~LOWER_CASE != ord("N"):
+                if not self.is_in_run(base):
                     self.put(SUBSTITUTION_GAPS, base - self.substituted)
                     self.put(SUBSTITUTIONS, word >> trailing_zeros(found) & 3)
                     self.substituted = base + 1
@@ -162,13 +181,13 @@ def write_script(
     padded: memoryview,
     size: i64,
     adapter: memoryview,
-    letters: memoryview,
     reads: memoryview,
     offsets: memoryview,
+    runs: Sequence[memoryview],
     stretches: memoryview,
     mate_origins: memoryview | None,
 ) -> tuple[list[memoryview], memoryview, memoryview, memoryview]:
-    """Write the script of a column, given as `letters` and as packed `reads`.
+    """Write the script of packed `reads`, whose other letters have `runs`: their gaps and lengths.
 
     `reads` and the packed `adapter` are followed by 8 spare bytes. Without `mate_origins`, a row's
     mate is the row before it. Returns the script's u32 columns, the packed literals, the i64
@@ -194,7 +213,9 @@ def write_script(
 
     writer: _Writer = _Writer()
     writer.genome, writer.adapter = open_genome(padded, size), as_u8(adapter)
-    writer.letters, writer.reads = as_u8(letters), Genome(as_u8(reads), offset_at[rows])
+    writer.reads = Genome(as_u8(reads), offset_at[rows])
+    writer.run_gaps, writer.run_lengths = as_u32(runs[0]), as_u32(runs[1])
+    writer.runs_left = len(runs[0])
     writer.literals, writer.farthest = as_u8(literals), min(FARTHEST, size // 64 + 1024)
     column: cython.int
     for column in range(SCRIPT_COLUMNS):

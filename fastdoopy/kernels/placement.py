@@ -32,12 +32,10 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.extension import (
         FEW_MISMATCHES,
         MISMATCH_COST,
-        PROBE_BASES,
         SHORT_READ,
         Gap,
         extend,
         no_stretch,
-        search,
         whole_gain,
     )
     from fastdoopy.kernels.shared.genome import (
@@ -52,6 +50,7 @@ if not cython.compiled:
         reverse_complement,
         word_at,
     )
+    from fastdoopy.kernels.shared.probing import PROBE_BASES, search
     from fastdoopy.kernels.shared.seeding import (
         SEED_BASES,
         STARTS_PER_WORD,

@@ -18,6 +18,8 @@ from fastdoopy.records.batch import Column
 
 BASES_PER_RUN = 24  # with runs any closer, a general method does better
 LEAST_SAVING = 0.025  # packed bases read several times faster than those compressed further
+MOST_GUESSED_REDUNDANCY = 0.3
+BIAS_ALLOWANCE = 2  # an uneven use of the bytes may be a sign of repeats that were not sampled
 SMALLEST_MODELLED = 256 << 10  # packed bytes; fewer do not pay for the tables
 SMALLEST_MODELLED_DEEPLY = 4 << 20
 LEAST_MATE_FRACTION = 1 / 3  # of the longer mate's bases; a shorter read is an index or a barcode
@@ -58,6 +60,14 @@ class _Member(NamedTuple):
     number: int
     column: Column
     runs: _Runs
+    packed: memoryview
+    """Its codes, with the spare bytes after them that placing needs."""
+
+    @classmethod
+    def of(cls, number: int, column: Column, runs: _Runs) -> "_Member":
+        """Pack a member's bases."""
+        packed = packing.pack(column.data, placed.SPARE)
+        return cls(number, column, runs, packed[: -placed.SPARE])
 
 
 class EncodedBases(NamedTuple):
@@ -65,9 +75,9 @@ class EncodedBases(NamedTuple):
 
     stream: bytes
     placed_rows: int = 0
-    """How many rows lie, wholly or in part, on the genome. With none, reading needs no genome."""
+    """How many rows lie, wholly or in part, on the genome."""
     saving: int = 0
-    """How many bytes the genome saves, which decides whether an archive is to carry it."""
+    """At least how many bytes the genome saves, which decides whether an archive carries it."""
 
 
 def encode_bases(
@@ -81,20 +91,44 @@ def encode_bases(
     packable: dict[int, _Member] = {}
     for number, column in enumerate(columns):
         if runs := _find_runs(column.data):
-            packable[number] = _Member(number, column, runs)
+            packable[number] = _Member.of(number, column, runs)
         else:
             encoded[number] = EncodedBases(_as_letters(column))
     for numbers in _mate_groups({number: len(columns[number].data) for number in packable}):
         group = [packable[number] for number in numbers]
-        best = list(map(EncodedBases, _without_genome(group, is_fastq, is_thorough)))
-        if genome and (on_genome := _on_genome(group, genome, is_thorough)):
-            on_genome = [
-                own._replace(saving=len(plain.stream) - len(own.stream))
-                for own, plain in zip(on_genome, best, strict=True)
-            ]
-            best = on_genome if sum(own.saving for own in on_genome) > 0 else best
-        encoded.update(zip(numbers, best, strict=True))
+        encoded.update(zip(numbers, _smallest(group, is_fastq, is_thorough, genome), strict=True))
     return [encoded[number] for number in range(len(columns))]
+
+
+def _smallest(
+    group: Sequence[_Member], is_fastq: bool, is_thorough: bool, genome: Genome | None
+) -> list[EncodedBases]:
+    """Encode one member or two mates in the method that suits them best."""
+    on_genome = None if genome is None else _on_genome(group, genome, is_thorough)
+    if on_genome and not is_thorough:
+        # Compressing the packed bases only to find them far larger would take much of the time.
+        least_sizes = [_least_packed_size(member.packed) for member in group]
+        if 2 * sum(len(own.stream) for own in on_genome) < sum(least_sizes):
+            return _with_savings(on_genome, least_sizes)
+    streams = _without_genome(group, is_fastq, is_thorough)
+    if on_genome and sum(len(own.stream) for own in on_genome) < sum(map(len, streams)):
+        return _with_savings(on_genome, list(map(len, streams)))
+    return [EncodedBases(stream) for stream in streams]
+
+
+def _least_packed_size(packed: memoryview) -> int:
+    """Guess a size that packed bases cannot be compressed to. It is 0 if they are repetitive."""
+    repeats, bias = packing.redundancy(packed)
+    redundancy = repeats + BIAS_ALLOWANCE * bias
+    return int(len(packed) * (1 - redundancy)) if redundancy < MOST_GUESSED_REDUNDANCY else 0
+
+
+def _with_savings(on_genome: Sequence[EncodedBases], sizes: Sequence[int]) -> list[EncodedBases]:
+    """Note what each member saves, given its size without the genome."""
+    return [
+        own._replace(saving=size - len(own.stream))
+        for own, size in zip(on_genome, sizes, strict=True)
+    ]
 
 
 def _without_genome(group: Sequence[_Member], is_fastq: bool, is_thorough: bool) -> list[bytes]:
@@ -119,11 +153,14 @@ def _on_genome(
     group: Sequence[_Member], genome: Genome, is_thorough: bool
 ) -> list[EncodedBases] | None:
     """Encode one member or two mates as placed bases, or return None if they do not fit."""
-    placements = placed.place(genome, [member.column for member in group])
+    reads = [
+        placed.Reads(member.column, member.packed, member.runs.columns[2:4]) for member in group
+    ]
+    placements = placed.place(genome, reads)
     if placements is None or not any(placement.placed_rows for placement in placements):
         return None
     literals = [
-        _Member(member.number, placement.literals, _NO_RUNS)
+        _Member.of(member.number, placement.literals, _NO_RUNS)
         for member, placement in zip(group, placements, strict=True)
     ]
     literal_streams = _without_genome(literals, False, is_thorough)
@@ -176,7 +213,7 @@ def _as_packed(member: _Member, is_fastq: bool) -> bytes:
         bundle.column(values, may_differ=False)
     # Long reads' qualities are close to noise, so the bases are all there is to gain on.
     is_long_fastq = is_fastq and not models.has_short_reads(column)
-    _code_packed(packing.pack(column.data), any_saving_counts=is_long_fastq).write(bundle)
+    _code_packed(member.packed, any_saving_counts=is_long_fastq).write(bundle)
     return bundle.finish()
 
 

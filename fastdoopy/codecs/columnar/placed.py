@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter
-from fastdoopy.kernels import packing, placed_reader, seed_index
+from fastdoopy.kernels import adapters, packing, placed_reader, seed_index
 from fastdoopy.kernels.placed_writer import write_script
 from fastdoopy.kernels.placement import Placer
 from fastdoopy.records.batch import Column
@@ -67,6 +67,8 @@ class Placement(NamedTuple):
     script: list[memoryview]
     literals: Column
     """The bases of each row that are in no stretch, as A, C, G and T."""
+    origins: memoryview
+    """Where each row starts, for its mate to be placed by."""
     placed_rows: int
 
     def write(self, bundle: BundleWriter, is_thorough: bool) -> None:
@@ -78,13 +80,22 @@ class Placement(NamedTuple):
             bundle.either_column(values, is_thorough, may_differ=place == PLACES_COLUMN)
 
 
-def place(genome: Genome, columns: Sequence[Column]) -> list[Placement] | None:
+class Reads(NamedTuple):
+    """One member's bases, as `place` needs them."""
+
+    column: Column
+    packed: memoryview
+    """Its codes, which SPARE more bytes must follow in memory."""
+    runs: Sequence[memoryview]
+    """The gaps and lengths of the runs of letters such as N, which need not match the genome."""
+
+
+def place(genome: Genome, members: Sequence[Reads]) -> list[Placement] | None:
     """Place the reads of one member, or of two that are mates. Returns None if hardly any fit."""
     assert genome.index is not None
-    packed = [packing.pack(column.data, SPARE) for column in columns]
     placers = [
-        Placer(genome.bases, genome.size, genome.index, reads, column.offsets)
-        for reads, column in zip(packed, columns, strict=True)
+        Placer(genome.bases, genome.size, genome.index, member.packed, member.column.offsets)
+        for member in members
     ]
     if all(placer.survey(SURVEYED_SEEDS) < LEAST_SEEDS_FOUND for placer in placers):
         return None
@@ -92,25 +103,31 @@ def place(genome: Genome, columns: Sequence[Column]) -> list[Placement] | None:
     if len(placers) == 2:
         placers[1].place(placers[0])
         placers[0].rescue(placers[1])
-
-    placements, origins = [], None
-    for column, reads, placer in zip(columns, packed, placers, strict=True):
-        stretches, placed_rows = placer.stretches()
-        adapter = memoryview(b"")
-        script, literals, offsets, origins = write_script(
-            genome.bases,
-            genome.size,
-            packing.pack(adapter, SPARE),
-            column.data,
-            reads,
-            column.offsets,
-            stretches,
-            origins,
-        )
-        rest = Column(offsets, packing.unpack(literals, offsets[-1], ord("T")))
-        checksum = xxh3_64_intdigest(column.data)
-        placements.append(Placement(genome.size, checksum, adapter, script, rest, placed_rows))
+    placements: list[Placement] = []
+    for member, placer in zip(members, placers, strict=True):
+        mate_origins = placements[0].origins if placements else None
+        placements.append(_describe(genome, member, placer, mate_origins))
     return placements
+
+
+def _describe(genome: Genome, member: Reads, placer: Placer, mates: memoryview | None) -> Placement:
+    """Turn a member's stretches into a script, given its mates' origins."""
+    codes, offsets = member.packed, member.column.offsets
+    stretches, placed_rows = placer.stretches()
+    adapter = adapters.find_adapter(codes, offsets, stretches)
+    packed_adapter = packing.pack(adapter, SPARE)
+    if adapter:
+        stretches = adapters.add_adapters(
+            codes, offsets, stretches, packed_adapter, len(adapter), genome.size
+        )
+    script, packed_literals, literal_offsets, origins = write_script(
+        genome.bases, genome.size, packed_adapter, codes, offsets, member.runs, stretches, mates
+    )
+    literals = Column(
+        literal_offsets, packing.unpack(packed_literals, literal_offsets[-1], ord("T"))
+    )
+    checksum = xxh3_64_intdigest(member.column.data)
+    return Placement(genome.size, checksum, adapter, script, literals, origins, placed_rows)
 
 
 class PlacedBases:

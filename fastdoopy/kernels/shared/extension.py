@@ -1,4 +1,4 @@
-"""Finds the stretch of a read around one base whose position is known, exactly or roughly.
+"""Finds the stretch of a read around one base whose position is known.
 
 Scores are estimates of the bits that a stretch saves, against two for each base.
 """
@@ -41,15 +41,10 @@ X_DROP = cython.declare(
     cython.const[cython.int], 48
 )  # an extension stops when its score is this far below its best
 SHORT_READ = cython.declare(cython.const[cython.int], 400)  # bases
+SHORTEST_WHOLE = cython.declare(cython.const[cython.int], 22)  # bases
 FEW_MISMATCHES = cython.declare(
     cython.const[cython.int], 2
 )  # with which a short gap is taken whole
-PROBE_BASES = cython.declare(
-    cython.const[cython.int], 11
-)  # which hold two whole bytes, wherever they start
-MOST_CANDIDATES = cython.declare(
-    cython.const[cython.int], 32
-)  # that one search extends, in a simple repeat
 
 # Bases `start` to `end` of the packed `reads`, which are in one row and have no place yet.
 Gap: Any = cython.struct(genome=Genome, reads=p_u8, start=i64, end=i64)
@@ -123,7 +118,7 @@ def extend(gap: cython.pointer[Gap], anchor: i64, diagonal: i64) -> Stretch:
     strand_start: i64 = 0 if anchor + diagonal < gap.genome.size else gap.genome.size
     start: i64 = max(gap.start, strand_start - diagonal)
     end: i64 = min(gap.end, strand_start + gap.genome.size - diagonal)
-    if 2 * PROBE_BASES <= end - start <= SHORT_READ:  # the usual case has fewer branches this way
+    if SHORTEST_WHOLE <= end - start <= SHORT_READ:  # the usual case has fewer branches this way
         mismatches: i64 = 0
         at: i64 = start
         while at < end:
@@ -141,63 +136,3 @@ def extend(gap: cython.pointer[Gap], anchor: i64, diagonal: i64) -> Stretch:
         left.mismatches + right.mismatches,
         left.score + right.score,
     )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def probe_bytes(bases: p_u8, probe: u64) -> u32:
-    """Return a bit for each byte of a vector at which two whole bytes of the probe start."""
-    firsts: Vector = load_vector(bases)
-    seconds: Vector = load_vector(bases + 1)
-    found: Vector = repeated(0)
-    shift: cython.int
-    for shift in range(0, 8, 2):
-        is_first: Vector = equal(firsts, repeated(probe >> shift))
-        found |= is_first & equal(seconds, repeated(probe >> (shift + 8)))
-    return top_bits(found)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def search(gap: cython.pointer[Gap], anchor: i64, diagonal: i64, back: i64, on: i64) -> Stretch:
-    """Return the best stretch that holds the probe at `anchor`, near a diagonal.
-
-    It may be up to `back` positions before that diagonal, or `on` after it, on the same strand. Its
-    gain allows for the bits that say how far.
-    """
-    size: i64 = gap.genome.size
-    probe: u64 = first_bases(word_at(gap.reads, anchor), PROBE_BASES)
-    expected: i64 = anchor + diagonal
-    is_reverse: cython.bint = expected >= size
-    if is_reverse:  # the forward strand is what is stored
-        probe = reverse_complement(probe, PROBE_BASES)
-        expected = 2 * size - PROBE_BASES - expected
-        back, on = on, back
-    first: i64 = max(0, expected - back)
-    last: i64 = min(size - PROBE_BASES, expected + on)
-
-    best: Stretch = no_stretch()
-    candidates: i64 = 0
-    byte: i64 = first >> 2
-    start: i64
-    while 4 * byte - 3 <= last:
-        found: u32 = probe_bytes(gap.genome.bases + byte, probe)
-        while found:
-            aligned: i64 = 4 * (byte + trailing_zeros(found))
-            found &= found - 1
-            for start in range(max(first, aligned - 3), min(last, aligned) + 1):
-                if first_bases(word_at(gap.genome.bases, start), PROBE_BASES) != probe:
-                    continue
-                position: i64 = 2 * size - PROBE_BASES - start if is_reverse else start
-                stretch: Stretch = extend(gap, anchor, position - anchor)
-                stretch.gain -= min(stretch.gain, bit_length(abs(start - expected)))
-                if stretch.gain > best.gain:
-                    best = stretch
-                candidates += 1
-                if candidates == MOST_CANDIDATES:
-                    return best
-        byte += VECTOR_SIZE
-    return best

@@ -26,12 +26,8 @@ HEAD_BASES = cython.declare(cython.const[cython.int], 7)  # by which tails are g
 LEAST_TAILS = cython.declare(cython.const[cython.int], 8)  # that must agree, for an adapter to pay
 LEAST_VOTES = cython.declare(cython.const[cython.int], 2)  # for each of its bases
 LONGEST_ADAPTER = cython.declare(cython.const[cython.int], 256)
-OVERRUN = cython.declare(
-    cython.const[cython.int], 6
-)  # bases of an adapter that a stretch may have taken by chance
-LATEST_START = cython.declare(
-    cython.const[cython.int], 40
-)  # of an adapter in a row whose insert was too short to place
+OVERRUN = cython.declare(cython.const[cython.int], 6)  # bases that a stretch may take by chance
+LATEST_START = cython.declare(cython.const[cython.int], 40)  # of an adapter in an unplaced row
 LEAST_GAIN = cython.declare(cython.const[cython.int], 4)  # bits
 
 

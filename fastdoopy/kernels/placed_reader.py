@@ -51,9 +51,7 @@ if not cython.compiled:
 
 COLUMN_COUNT = SCRIPT_COLUMNS
 AHEAD = cython.declare(cython.const[cython.int], 16)  # stretches, for prefetching
-LARGEST_GENOME = cython.declare(
-    cython.const[i64], 1 << 48
-)  # bases, so that no sum of positions overflows
+LARGEST_GENOME = cython.declare(cython.const[i64], 1 << 48)  # so that no sum overflows
 
 
 @cython.final

@@ -57,9 +57,7 @@ if not cython.compiled:
     )
 
 AHEAD = cython.declare(cython.const[cython.int], 12)  # stretches, for prefetching
-FARTHEST = cython.declare(
-    cython.const[i64], 1 << 19
-)  # that a stretch is said to be from another, in any genome
+FARTHEST = cython.declare(cython.const[i64], 1 << 19)  # from a mate or a stretch, in bases
 
 
 @cython.final

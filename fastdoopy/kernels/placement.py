@@ -30,7 +30,6 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.extension import (
-        FEW_MISMATCHES,
         MISMATCH_COST,
         SHORT_READ,
         Gap,
@@ -61,24 +60,17 @@ if not cython.compiled:
     )
 
 BATCH = cython.declare(cython.const[cython.int], 64)  # rows, or seeds, whose cache misses overlap
-QUICK_ROUNDS = cython.declare(
-    cython.const[cython.int], 4
-)  # seeds that a short read tries one at a time
+QUICK_ROUNDS = cython.declare(cython.const[cython.int], 4)  # of one seed from each short read
 SEEDS_AT_ONCE = cython.declare(cython.const[cython.int], 24)  # that compete for a gap
 LONGEST_INSERT = cython.declare(cython.const[cython.int], 1000)
 LONGEST_INDEL = cython.declare(cython.const[cython.int], 48)
-LONGEST_INTRON = cython.declare(
-    cython.const[cython.int], 16384
-)  # that is searched for; seeds find longer ones
-LONGEST_OVERHANG = cython.declare(
-    cython.const[cython.int], 64
-)  # beyond an intron that is searched for
-STRETCH_COST = cython.declare(
-    cython.const[cython.int], 20
-)  # bits, which take in the clips that `extend` has allowed for
-PROBES = cython.declare(
-    cython.const[cython.int], 4
-)  # that are tried beside a stretch, or near a mate
+LONGEST_INTRON = cython.declare(cython.const[cython.int], 16384)  # without a seed beyond it
+LONGEST_OVERHANG = cython.declare(cython.const[cython.int], 64)  # beyond such an intron
+STRETCH_COST = cython.declare(cython.const[cython.int], 20)  # bits, with its clips
+PROBES = cython.declare(cython.const[cython.int], 4)  # beside a stretch, or near a mate
+SURE_LENGTH = cython.declare(cython.const[cython.int], 48)  # of a stretch that needs no rival
+SURE_LOSS = cython.declare(cython.const[cython.int], 64)
+SEED_STEP = cython.declare(cython.const[cython.int], 5)  # bases, at the least
 DEEPEST = cython.declare(cython.const[cython.int], 8)  # gaps within gaps
 
 # A row's stretches in the pool.
@@ -125,15 +117,15 @@ class Placer:
         self.pool, self.best = as_stretches(pool), as_stretches(best)
         self.buffers = [padded, index, reads, offsets, rows, pool, lookups, best]
 
-    def survey(self, samples: i64) -> float:
-        """Return the share of some evenly spaced seeds that are in the genome."""
+    def survey(self, samples: i64, least_share: cython.double) -> bool:
+        """Say whether more than a share of some evenly spaced seeds are in the genome."""
         size: i64 = self.offsets[self.row_count]
         samples = min(samples, size // SEED_BASES)
         found: i64 = 0
         sample: i64 = 0
         place: i64
         with cython.nogil:
-            while sample < samples:
+            while sample < samples and found <= least_share * samples:
                 count: i64 = 0
                 while sample < samples and count < BATCH:
                     start: i64 = size * sample // samples
@@ -142,7 +134,7 @@ class Placer:
                 self._look_up(count)
                 for place in range(count):
                     found += self._diagonal(self.lookups + place) != NOWHERE
-        return found / cython.cast(cython.double, max(samples, 1))
+        return found > least_share * samples
 
     def place(self, mates: object) -> None:
         """Place every row, first looking near the same row of the Placer `mates`, if not None."""
@@ -257,9 +249,9 @@ class Placer:
     @cython.exceptval(check=False)
     def _is_settled(self, row: i64, best: Stretch) -> cython.bint:
         """Say whether a row's best stretch is so good that no seed is likely to better it."""
-        gap: Gap = self._gap(self.offsets[row], self.offsets[row + 1])
-        loss: i64 = whole_gain(cython.address(gap)) - best.gain
-        return best.gain > 0 and loss <= FEW_MISMATCHES * MISMATCH_COST
+        length: i64 = best.end - best.start
+        is_long: cython.bint = length >= min(SURE_LENGTH, self.offsets[row + 1] - self.offsets[row])
+        return is_long and best.gain >= 2 * length - length // SURE_LOSS
 
     @cython.cfunc
     @cython.inline
@@ -362,13 +354,13 @@ class Placer:
         """Give a row its stretches, given the best one so far."""
         first: i64 = self.used
         gap: Gap = self._gap(self.offsets[row], self.offsets[row + 1])
-        if self._is_settled(row, best):
-            self._add(best)
-            if best.end - best.start < gap.end - gap.start:
-                self._grow(best, gap, True)
-                self._grow(best, gap, False)
-        else:
+        if not self._is_settled(row, best):
             self._cover(gap, best, 0)
+        elif best.end - best.start < gap.end - gap.start:
+            gap.start = self._add_with_neighbours(best, gap, gap.start, 0)
+            self._cover(gap, no_stretch(), 0)
+        elif best.gain:
+            self._add(best)
         if self.used - first > 1:
             qsort(self.pool + first, self.used - first, cython.sizeof(Stretch), _compare_starts)
         self.rows[row] = Row(first, self.used - first)
@@ -394,7 +386,7 @@ class Placer:
             first_seed: i64 = at
             count: i64 = 0
             while count < SEEDS_AT_ONCE and self._next_seed(count, at, gap.end):
-                at = self.lookups[count].at + 1
+                at = self.lookups[count].at + SEED_STEP
                 count += 1
             if count < SEEDS_AT_ONCE:
                 at = gap.end
@@ -402,12 +394,22 @@ class Placer:
             for place in range(count):
                 self._consider(self.lookups + place, gap, cython.address(best))
             if best.gain:
-                self._add(best)
-                left_end: i64 = self._grow(best, gap, False)
-                if depth < DEEPEST and left_end - first_seed >= SEED_BASES:
-                    self._cover(self._gap(gap.start, left_end), no_stretch(), depth + 1)
-                gap.start = at = self._grow(best, gap, True)
+                gap.start = at = self._add_with_neighbours(best, gap, first_seed, depth)
                 best = no_stretch()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_with_neighbours(self, best: Stretch, gap: Gap, untried: i64, depth: cython.int) -> i64:
+        """Add a stretch, those that follow it, and all to its left. Return where they end.
+
+        The seeds before the base `untried` are known to lead nowhere.
+        """
+        self._add(best)
+        left_end: i64 = self._grow(best, gap, False)
+        if depth < DEEPEST and left_end - untried >= SEED_BASES:
+            self._cover(self._gap(gap.start, left_end), no_stretch(), depth + 1)
+        return self._grow(best, gap, True)
 
     @cython.cfunc
     @cython.nogil

@@ -15,9 +15,7 @@ if not cython.compiled:
         slot_of,
     )
 
-BATCH = cython.declare(
-    cython.const[cython.int], 224
-)  # seeds that are found before their slots are written
+BATCH = cython.declare(cython.const[cython.int], 224)  # seeds whose cache misses overlap
 
 
 def index_size(size: i64) -> int:

@@ -97,7 +97,7 @@ def place(genome: Genome, members: Sequence[Reads]) -> list[Placement] | None:
         Placer(genome.bases, genome.size, genome.index, member.packed, member.column.offsets)
         for member in members
     ]
-    if all(placer.survey(SURVEYED_SEEDS) < LEAST_SEEDS_FOUND for placer in placers):
+    if not any(placer.survey(SURVEYED_SEEDS, LEAST_SEEDS_FOUND) for placer in placers):
         return None
     placers[0].place(None)
     if len(placers) == 2:

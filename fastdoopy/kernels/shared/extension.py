@@ -7,44 +7,30 @@ from typing import Any
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
-    VECTOR_SIZE,
-    Vector,
-    equal,
     i64,
     leading_zeros,
-    load_vector,
     ones,
     p_u8,
-    repeated,
-    top_bits,
     trailing_zeros,
-    u32,
     u64,
 )
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.genome import (
         WORD_BASES,
         Genome,
         Stretch,
         differences,
-        first_bases,
         genome_word,
-        reverse_complement,
         word_at,
     )
 
 MISMATCH_COST = cython.declare(cython.const[cython.int], 8)
 CLIP_COST = cython.declare(cython.const[cython.int], 8)  # of stopping short of either end of a gap
-X_DROP = cython.declare(
-    cython.const[cython.int], 48
-)  # an extension stops when its score is this far below its best
+X_DROP = cython.declare(cython.const[cython.int], 48)  # below its best, an extension stops
 SHORT_READ = cython.declare(cython.const[cython.int], 400)  # bases
 SHORTEST_WHOLE = cython.declare(cython.const[cython.int], 22)  # bases
-FEW_MISMATCHES = cython.declare(
-    cython.const[cython.int], 2
-)  # with which a short gap is taken whole
+FEW_MISMATCHES = cython.declare(cython.const[cython.int], 2)  # to take a short gap whole
 
 # Bases `start` to `end` of the packed `reads`, which are in one row and have no place yet.
 Gap: Any = cython.struct(genome=Genome, reads=p_u8, start=i64, end=i64)

@@ -23,16 +23,10 @@ from cython.cimports.fastdoopy.kernels.native import (
     u64,
 )
 
-PADDING = cython.declare(
-    cython.const[cython.int], 64
-)  # bytes before a genome's bases, and after them
-WORD_BASES = cython.declare(
-    cython.const[cython.int], 28
-)  # what one load holds, wherever in a byte it starts
+PADDING = cython.declare(cython.const[cython.int], 64)  # bytes on either side of the bases
+WORD_BASES = cython.declare(cython.const[cython.int], 28)  # one load holds these anywhere
 EACH_BASE = cython.declare(cython.const[u64], 0x5555555555555555)
-NOWHERE = cython.declare(
-    cython.const[i64], -0x1000000000000000
-)  # the origin of a row that has no place
+NOWHERE = cython.declare(cython.const[i64], -0x1000000000000000)  # an unplaced row's origin
 
 Genome: Any = cython.struct(bases=p_u8, size=i64)
 # Bases `start` to `end` of a column, all in one row. Base i is at position i + `diagonal`.

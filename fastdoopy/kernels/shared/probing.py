@@ -4,7 +4,19 @@ A *probe* is a few bases of the read. The packed genome is scanned for it a vect
 """
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import VECTOR_SIZE, Vector, equal, i64, load_vector, p_u8, repeated, top_bits, trailing_zeros, u32, u64
+from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
+    Vector,
+    equal,
+    i64,
+    load_vector,
+    p_u8,
+    repeated,
+    top_bits,
+    trailing_zeros,
+    u32,
+    u64,
+)
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length

@@ -25,12 +25,8 @@ if not cython.compiled:
 
 SEED_BASES = cython.declare(cython.const[cython.int], 24)
 PATTERN_START = cython.declare(cython.const[cython.int], 10)  # in a seed
-STARTS_PER_WORD = cython.declare(
-    cython.const[cython.int], 23
-)  # that one call of `seed_starts` tests
-LARGEST_DENSE = cython.declare(
-    cython.const[i64], 1 << 28
-)  # bases in a genome with the shorter pattern
+STARTS_PER_WORD = cython.declare(cython.const[cython.int], 23)  # that `seed_starts` tests
+LARGEST_DENSE = cython.declare(cython.const[i64], 1 << 28)  # bases, for the shorter pattern
 
 Index: Any = cython.struct(slots=p_u32, count=u64, lost_bits=cython.int, is_dense=cython.bint)
 

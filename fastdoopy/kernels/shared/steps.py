@@ -7,15 +7,11 @@ docs/format.md has the rules.
 import cython
 
 # A step is an action and two flags.
-HAS_LENGTH = cython.declare(
-    cython.const[cython.int], 1
-)  # without which the stretch goes on to the end of the row
+HAS_LENGTH = cython.declare(cython.const[cython.int], 1)  # or else it runs to the row's end
 HAS_LITERALS = cython.declare(cython.const[cython.int], 2)
 STEP_ACTION = cython.declare(cython.const[cython.int], 0x3C)
 # Where the stretch is.
-UNPLACED = cython.declare(
-    cython.const[cython.int], 0
-)  # there is none, and the rest of the row is literal
+UNPLACED = cython.declare(cython.const[cython.int], 0)  # the rest of the row is literal
 JUMP = cython.declare(cython.const[cython.int], 4)
 FACE_MATE = cython.declare(cython.const[cython.int], 8)
 BEHIND_MATE = cython.declare(cython.const[cython.int], 12)

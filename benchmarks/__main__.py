@@ -6,6 +6,8 @@ import sys
 SUITES = (
     "sizes",
     "smallest",
+    "reference",
+    "large_reference",
     "chart",
     "commands",
     "scaling",

@@ -139,7 +139,7 @@ def planning() -> None:
     with SCRATCH.open("wb") as file:
         file.write(frame.header("columnar"))
         file.seek(index.blocks * entry.stored_size, os.SEEK_CUR)
-        file.write(index.finish("fastq", False, 1, {}))
+        file.writelines(index.finish("fastq", False, 1, {}))
     reads = ReadSet.of(SCRATCH)
     took = seconds(lambda: manifest(split_tasks(reads, reads.splits(usual_size))), rounds=1)
     row(

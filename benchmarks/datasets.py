@@ -95,13 +95,16 @@ def pairs(coverage: int) -> tuple[Path, Path]:
 
 
 def sample(name: str) -> tuple[Path, Path, Path]:
-    """Return the reads, the mates and the reference of "hx", "fly" or "pneumo".
+    """Return the reads, the mates and the reference of "hx", "fly", "pneumo" or "unseen".
 
     hx is a simulated human at 4x of chrX. fly is real RNA-seq, and pneumo is real reads of a
-    bacterium whose reference is another strain.
+    bacterium whose reference is another strain. unseen is simulated from a genome that nothing was
+    tuned to.
     """
     if name == "hx":
         return resequenced("hx", text("chrX"), pairs=1_000_000, seed=1)
+    if name == "unseen":
+        return resequenced(name, text("H.Pylori/ELS37"), pairs=100_000, seed=31)
     if name == "fly":
         unpack = f"curl -fsSL {AUGUSTUS} | tar xJO --wildcards '*/%s'"
         reads = [unpack % f"docs/tutorial2015/data/rnaseq{n}.fq" for n in (1, 2)]
@@ -116,10 +119,36 @@ def sample(name: str) -> tuple[Path, Path, Path]:
 
 def resequenced(name: str, genome: Path, pairs: int, seed: int) -> tuple[Path, Path, Path]:
     """Return simulated NovaSeq reads of an individual, their mates, and the genome."""
-    script = shlex.quote(str(Path(__file__).with_name("resequence.py")))
-    simulate = f"{PYTHON} {script} {genome.name} {pairs} {seed} {name}.new"
+    simulate = f"{_script('resequence')} {genome.name} {pairs} {seed} {name}.new"
     mates = FOLDER / f"{name}_2.fq"
     command = (
         f"{simulate}; mv {name}.new_2.fq {mates.name}; cat {name}.new_1.fq; rm {name}.new_1.fq"
     )
     return _made(f"{name}_1.fq", command), mates, genome
+
+
+def cram(name: str) -> Path:
+    """Return a sample as unsorted CRAM 3.1 at its `archive` setting, without its reference."""
+    first, second, genome = sample(name)
+    copy = f"{name}.cram.fa"  # samtools writes an index beside it
+    store = f"REF_PATH=. samtools view -@2 -F0x900 -T {copy} -O cram,version=3.1,archive"
+    mapped = f"minimap2 -v1 -t2 -ax sr {copy} {first.name} {second.name}"
+    return _made(f"{name}.cram", f"cp {genome.name} {copy}; {mapped} | {store}; rm {copy}*")
+
+
+def bgzipped_file(path: Path) -> Path:
+    return _made(f"{path.name}.bgz", f"bgzip -@2 -c {path.name}")
+
+
+def long_reads(errors: float) -> Path:
+    """Return reads of about 15,000 bases of E. coli, as FASTA."""
+    return _made(f"long{errors}.fa", f"{_script('genomes')} reads {text('ecoli').name} {errors}")
+
+
+def padded(name: str, bases: int) -> Path:
+    """Return a genome with as many random contigs as give it some size."""
+    return _made(f"{name}+{bases}.fa", f"{_script('genomes')} padded {text(name).name} {bases}")
+
+
+def _script(name: str) -> str:
+    return f"{PYTHON} {shlex.quote(str(Path(__file__).with_name(f'{name}.py')))}"

@@ -17,6 +17,7 @@ from .commands.kmers import KmerSummary as KmerSummary, kmer_batches as kmer_bat
 from .commands.search import search as search, search_batches as search_batches
 from .commands.verify import find_damage as find_damage, verify as verify
 from .containers.uc.provenance import Provenance as Provenance
+from .containers.uc.reference import ReferenceInfo as ReferenceInfo
 from .containers.uc.writer import Compression as Compression
 from .engines import (
     Engine as Engine,
@@ -42,6 +43,7 @@ from .errors import (
     IncompleteError as IncompleteError,
     JobError as JobError,
     MismatchError as MismatchError,
+    MissingReferenceError as MissingReferenceError,
     SplitError as SplitError,
     StorageError as StorageError,
     UsageError as UsageError,

@@ -48,6 +48,10 @@ class IncompleteError(FastdoopyError):
     outcomes: Sequence[Any] = ()
 
 
+class MissingReferenceError(FastdoopyError):
+    """An archive needs a reference, and no intact copy of it is to be found."""
+
+
 class VersionError(FastdoopyError):
     """An archive was written by a later release."""
 

@@ -8,8 +8,9 @@ import json
 import lzma
 import re
 import struct
+from pathlib import Path
 
-from xxhash import xxh3_64_intdigest as checksum
+from xxhash import xxh3_64_intdigest as checksum, xxh3_128_digest
 from zstandard import decompress as unzstd
 
 WHOLE_FILE_CODECS = {"zstd": unzstd, "gzip": gzip.decompress, "xz": lzma.decompress}
@@ -62,6 +63,39 @@ def read_members(data, methods_seen):
     assert (tuple(map(len, texts)), sum(text_sizes)) == (text_sizes, text_size)
     provenance = io.BytesIO(sections.get(b"PROV", bytes(10 * member_count)))
     return [(text, read_provenance(provenance)) for text in texts]
+
+
+def with_header(size, body):
+    hashes = [xxh3_128_digest(body[at : at + 2**22]) for at in range(0, len(body), 2**22)]
+    digest = xxh3_128_digest(struct.pack("<Q", size) + b"".join(hashes))
+    return b"\x89FDPYREF" + struct.pack("<Q16s32x", size, digest) + body
+
+
+def packed_reference(sequences):
+    """The packed reference of the sequences in a FASTA file."""
+
+    def packed(codes):
+        fours = (codes[at : at + 4] for at in range(0, len(codes), 4))
+        return bytes(sum(code << 2 * k for k, code in enumerate(four)) for four in fours)
+
+    code_of = dict(zip(b"CTUG", (1, 2, 2, 3), strict=True))
+    contigs = [
+        [code_of.get(letter, 0) for letter in sequence.upper().replace(b"N", b"")]
+        for sequence in sequences
+    ]
+    contigs.sort(key=lambda codes: (len(codes), packed(codes)))
+    codes = list(itertools.chain(*contigs))
+    return with_header(len(codes), bytes(64) + packed(codes) + bytes(64))
+
+
+def read_reference(sections, folder):
+    """The codes of the archive's reference, or None if it has none."""
+    if b"REFN" not in sections:
+        return None
+    size, digest = struct.unpack_from("<Q16s", sections[b"REFN"])
+    data = sections.get(b"REFP") or Path(folder, f"{digest.hex()}.ucref").read_bytes()
+    assert (data, data[16:32]) == (with_header(size, data[64:]), digest)
+    return [data[128 + at // 4] >> 2 * (at % 4) & 3 for at in range(size)]
 
 
 def read_provenance(section):

@@ -22,6 +22,7 @@ LAYERS = [
     {"runtime"},
     {"storage"},
     {"records"},
+    {"references"},
     {"codecs"},
     {"containers"},
     {"reading"},

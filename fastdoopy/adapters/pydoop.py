@@ -19,6 +19,7 @@ from fastdoopy.runtime.progress import Gauge
 
 class _SplitReader(api.RecordReader):  # type: ignore[misc]
     codecs: Iterable[BlockCodec] = ()
+    reference: str | None = None
 
     def __init__(self, context: api.Context) -> None:
         super().__init__(context)
@@ -49,7 +50,7 @@ class _SplitReader(api.RecordReader):  # type: ignore[misc]
 
     def _batches(self, columns: Iterable[str], overlap: int | None) -> Iterator[Batch]:
         reads = split_at(
-            self._path, self._start, self._end, codecs=self.codecs
+            self._path, self._start, self._end, codecs=self.codecs, reference=self.reference
         ).read_set.by_member()
 
         def note(position: int, _: int | None) -> None:

@@ -18,7 +18,7 @@ from fastdoopy.storage import hadoop_conf
 if TYPE_CHECKING:
     import pyarrow
 
-_OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize")
+_OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize", "reference")
 
 
 class FastdoopySource(DataSource):
@@ -35,16 +35,23 @@ class FastdoopySource(DataSource):
         names = self.options.get("columns")
         columns = None if names is None else names.replace(",", " ").split()
         with reader.open(
-            self._paths(), self._mates(), interleaved=self._is_interleaved()
+            self._paths(), self._optional_path("mates"), interleaved=self._is_interleaved()
         ) as records:
             fields = records.to_arrow(columns).schema.names
         return StructType([StructField(field, StringType()) for field in fields])
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        paths, mates, size = self._paths(), self._mates(), self.options.get("splitsize")
+        paths, mates, size = (
+            self._paths(),
+            self._optional_path("mates"),
+            self.options.get("splitsize"),
+        )
+        reference = self._optional_path("reference")
         if mates or self._is_interleaved():
-            return _Reader(paired_splits(paths, mates, size=size), schema.fieldNames())
-        return _Reader(splits(paths, size=size), schema.fieldNames())
+            return _Reader(
+                paired_splits(paths, mates, size=size, reference=reference), schema.fieldNames()
+            )
+        return _Reader(splits(paths, size=size, reference=reference), schema.fieldNames())
 
     def _paths(self) -> list[str]:
         paths = json.loads(self.options.get("paths", "[]")) or [self.options.get("path")]
@@ -52,8 +59,8 @@ class FastdoopySource(DataSource):
             raise UsageError("give load() the path to read")
         return _resolved(paths)
 
-    def _mates(self) -> list[str] | None:
-        return _resolved([self.options["mates"]]) if "mates" in self.options else None
+    def _optional_path(self, option: str) -> str | None:
+        return _resolved([self.options[option]])[0] if option in self.options else None
 
     def _is_interleaved(self) -> bool:
         return as_truth(self.options.get("interleaved", "false"))

@@ -1,14 +1,16 @@
 """Finds codecs by name."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.columnar import ColumnarCodec, ColumnarMaxCodec
 from fastdoopy.codecs.library import GzipCodec, ZstdCodec
 from fastdoopy.config import definitions
 from fastdoopy.errors import CodecMissingError, UsageError
+from fastdoopy.references.search import Search
+from fastdoopy.storage import Path, as_text
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -27,18 +29,40 @@ def _plug_ins() -> "dict[str, EntryPoint]":
 
 
 class Codecs:
-    """Finds a codec by its name, in any case.
+    """Finds what an archive needs from outside: its codec by name, in any case, and its reference.
 
-    It looks at those `given`, then at the user's, built-in and shipped ones, and last at plug-ins.
+    It looks at the codecs `given`, then at the user's, built-in and shipped ones, and last at
+    plug-ins. It pickles, with those that another machine would not find for itself.
     """
 
-    def __init__(self, given: Iterable[BlockCodec] = ()) -> None:
+    def __init__(
+        self, given: Iterable[BlockCodec] = (), references: Search | Path | None = None
+    ) -> None:
+        if not isinstance(references, Search):
+            references = Search(None if references is None else as_text(references))
+        self.references = references
         self._given = {codec.name.lower(): codec for codec in given}
         self._found: dict[str, BlockCodec | None] = {}
         for name, codec in self._given.items():
             built_in = BUILT_IN.get(name)
             if isinstance(built_in, ColumnarCodec) and codec is not built_in:
                 raise UsageError(f"{name} cannot be redefined; give your codec another name")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Codecs":
+        """Make it from the keywords `codecs` and `reference` of a command."""
+        return cls(options.get("codecs", ()), options.get("reference"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Codecs, (self.portable(), self.references)
+
+    def with_references(self, references: Search) -> "Codecs":
+        """Return the same codecs with another search for references."""
+        return Codecs(self._given.values(), references)
+
+    def strict(self) -> "Codecs":
+        """Return them for a check, in which a reference counts only if it is outside the cache."""
+        return self.with_references(self.references.strict())
 
     def portable(self) -> tuple[BlockCodec, ...]:
         """Return the codecs that another machine would not find for itself."""

@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 from fastdoopy.codecs import BlockCodec
 from fastdoopy.config.options import Flag, Input, Output
 from fastdoopy.reading.read_set import Reads
+from fastdoopy.references.search import Reference
 from fastdoopy.runtime.parallel import Threads
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage import Path, Paths
@@ -30,6 +31,7 @@ TableOutput = Annotated[
 class LocalOptions(TypedDict, total=False):
     """The commands that run only on this machine take these keywords."""
 
+    reference: Reference
     threads: Threads
     codecs: Iterable[BlockCodec]
     """These are looked at first when an archive names its codec."""

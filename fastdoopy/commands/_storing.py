@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.commands._referencing import CopyKeeper, summarise, with_reference
 from fastdoopy.commands._runs import Outcome, failure, for_each
 from fastdoopy.config.options import Flag, Force, Number, Size
 from fastdoopy.config.units import format_count, format_size, parse_size
@@ -34,6 +35,9 @@ class CompressOptions(RunOptions, total=False):
 
     codec: CodecChoice
     block_size: BlockSize
+    no_embed: Annotated[
+        bool, Flag("Put the reference beside the archives, and not in each.", default=False)
+    ]
     md5: Annotated[bool, Flag("Store the MD5 of each file, and of its text.", default=False)]
     verify: Annotated[bool, Flag("Decode and compare each block before writing it.", default=True)]
     allow_lossy: Annotated[bool, Flag("Keep blocks that an external codec altered.", default=False)]
@@ -52,7 +56,7 @@ class Storing(NamedTuple):
 def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> list[Outcome]:
     """Make some archives. With `may_keep`, one that exists is compared with its sources instead."""
     paths = [tuple(member.path for member in each.members) for each in plan]
-    reads = ReadSet.of_files(paths, Codecs(options.get("codecs", ())))
+    reads = ReadSet.of_files(paths, Codecs.of(options))
     files, lists = reads.files, ChecksumLists()
     settings = BlockSettings.of(
         options.get("codec") or "columnar",
@@ -62,6 +66,9 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
         options["allow_lossy"],
     )
     engine, progress = choose_engine(options), options.get("progress")
+    outputs, threads = [each.output for each in plan], thread_count(engine.threads)
+    settings = with_reference(settings, files.codecs, options["no_embed"], outputs, threads)
+    keeper, strict = CopyKeeper(settings.placing), Files(files.codecs.strict())
     destinations = [_destination(each.output, options) for each in plan]
     is_local = isinstance(engine, LocalEngine)
     gauge = reads.gauge(progress) if is_local else NO_GAUGE
@@ -74,20 +81,21 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
             sample, destinations[sample.source], Hashing(checksums, options["md5"])
         )
         output, force = archiving.destination[:2]
+        depth = plan[sample.source].members[0].relative.count("/") if may_keep else 0
         if may_keep and not force and storage.exists(output):
+            keeper.put_above(output, depth)
             return _keep(
-                archiving, files, settings if options.get("codec") else None, threads, gauge
+                archiving, strict, settings if options.get("codec") else None, threads, gauge
             )
-        storage.check_output(output, force=force, inputs=sample.paths)
+        storage.check_output(output, force=force, inputs=[*sample.paths, *keeper.fasta])
         if may_keep:
             storage.make_parent(output)
+        keeper.put_above(output, depth)
         if is_local or any(map(storage.is_pipe, sample.paths)):
-            return _stored(archiving, archiving.run(files, settings, threads, gauge))
+            return _stored(archiving, archiving.run(files, settings, threads, gauge), settings)
         return Outcome(_WAITING, sample.name, result=archiving)
 
-    outcomes = list(
-        for_each(store_one, reads.samples, lambda each: each.paths, thread_count(engine.threads))
-    )
+    outcomes = list(for_each(store_one, reads.samples, lambda each: each.paths, threads))
     if waiting := [each.result for each in outcomes if each.status == _WAITING]:
         for source, outcome in _on_cluster(engine, reads, waiting, settings, progress).items():
             outcomes[source] = outcome
@@ -128,14 +136,14 @@ def _on_cluster(
     for each in archivings:
         done = made[each.sample.source]
         outcomes[each.sample.source] = (
-            _stored(each, done)
+            _stored(each, done, settings)
             if isinstance(done, Compression)
             else failure(each.sample.name, done)
         )
     return outcomes
 
 
-def _stored(archiving: Archiving, done: Compression) -> Outcome:
+def _stored(archiving: Archiving, done: Compression, settings: BlockSettings) -> Outcome:
     blocks = format_count(done.blocks, "block")
     for reason, count in done.fallbacks.items():
         log.warning(
@@ -152,6 +160,8 @@ def _stored(archiving: Archiving, done: Compression) -> Outcome:
     text, stored = format_size(done.text_size), format_size(done.stored_size)
     detail = f"{done.output}: {records}, {text} of text in {stored}"
     detail += f" (ratio {done.text_size / done.stored_size:.2f}){_checked(archiving.hashing)}"
+    if settings.placing:
+        detail += summarise(done, settings.placing)
     return Outcome("stored", archiving.sample.name, detail, done)
 
 

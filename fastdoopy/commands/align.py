@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Annotated, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import (
@@ -22,7 +23,7 @@ from fastdoopy.config.options import (
     PathOption,
     Words,
 )
-from fastdoopy.engines import RunOptions, choose_engine
+from fastdoopy.engines import EngineOptions, RunOptions, choose_engine
 from fastdoopy.errors import UsageError, needing
 from fastdoopy.jobs.align import mappers as known_mappers
 from fastdoopy.jobs.align.mappers import Command, Mapper
@@ -82,7 +83,7 @@ def align(
         PathOption("Keep chunks here until the step clean.  [default: beside OUT]", metavar="DIR"),
     ] = None,
     force: Force = False,
-    **options: Unpack[RunOptions],
+    **options: Unpack[EngineOptions],
 ) -> Alignment | None:
     """Map reads, and return the summary if the step "merge" is run, as it is by default.
 
@@ -104,8 +105,9 @@ def align(
     steps = set(STEPS if steps is None else steps)
     if unknown := steps.difference(STEPS):
         raise UsageError(f"no step is called {min(unknown)}; there are {', '.join(STEPS)}")
-    engine, chosen = choose_engine(options), known_mappers.find(mapper, mappers)
-    read_set = ReadSet.of(reads, mates, interleaved=interleaved, codecs=options.get("codecs", ()))
+    run_options: RunOptions = {**options, "reference": reference}  # an archive may need it too
+    engine, chosen = choose_engine(run_options), known_mappers.find(mapper, mappers)
+    read_set = ReadSet.of(reads, mates, interleaved=interleaved, codecs=Codecs.of(run_options))
     codecs, commands = read_set.files.codecs, chosen.single + chosen.paired
     groups = merging.read_groups(read_groups, len(read_set.samples))
 
@@ -127,7 +129,7 @@ def align(
     target = merging.Output(storage.as_text(output), sort, force, inputs, genome)
     folder = workflow.work_folder(target, storage.as_text(work_dir) if work_dir else None, engine)
     done = workflow.Workflow(
-        read_set, groups, chunk_size, mapping, target, folder, engine, options
+        read_set, groups, chunk_size, mapping, target, folder, engine, run_options
     ).run(steps)
     if done:
         log.info("%s: %s", output, _summary(done))

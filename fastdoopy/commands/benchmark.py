@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Annotated, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked, showing
 from fastdoopy.config.options import Choice, Force, Output
@@ -44,7 +45,7 @@ def benchmark(
     **options: Unpack[RunOptions],
 ) -> tuple[int, int]:
     """Count bases into the folder `output`, and return how many records and bases were read."""
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     with storage.create_folder(output, force=force, inputs=reads.paths) as folder:
         job = _TypedCountJob([sample.name for sample in reads.samples], sequence_type)
         (total,) = run_job(job, reads, options)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked, showing
 from fastdoopy.config.options import Choice, Flag, Force, Input, Number, Output
@@ -80,7 +81,7 @@ def bin(
 
     chosen = Parameters(clusters, qmer, lmer, layout, seed)
     engine = choose_engine(options)
-    given = ReadSet.of(reads, mates, interleaved=interleaved, codecs=options.get("codecs", ()))
+    given = ReadSet.of(reads, mates, interleaved=interleaved, codecs=Codecs.of(options))
     inputs, tables = given.paths, [] if truth is None else [storage.expand_one(truth)]
 
     with (

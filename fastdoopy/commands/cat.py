@@ -7,6 +7,7 @@ import re
 from typing import Annotated, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Option, Output
@@ -51,7 +52,7 @@ def cat(
         records: This is a range "A:B" of records or pairs, from 0 and without B.
         shard: "I/N" is the I-th, from 1, of N equal runs of the records or pairs.
     """
-    reads = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
     threads = thread_count(options.get("threads"))
     if records is not None:
         reads = reads.slice(_range(records), threads)

@@ -14,6 +14,7 @@ from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Force, Input, Output, Size
 from fastdoopy.errors import UsageError
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE
+from fastdoopy.references.search import Reference
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage import Paths
 from fastdoopy.writing.tables import table_output
@@ -28,6 +29,7 @@ def main(
         int | None, Size("How much of FILE to try them on.  [default: 8M]", LARGEST_BLOCK_SIZE)
     ] = None,
     force: Force = False,
+    reference: Reference = None,
     codecs: Iterable[BlockCodec] = (),
     progress: Progress | None = None,
 ) -> None:
@@ -38,7 +40,11 @@ def main(
         raise UsageError("expected nothing, or 'try FILE'")
     if files:
         trials = try_codecs(
-            files[0], sample_size=sample_size or "8M", codecs=codecs, progress=progress
+            files[0],
+            sample_size=sample_size or "8M",
+            codecs=codecs,
+            reference=reference,
+            progress=progress,
         )
         table = _trial_table(trials)
     else:

@@ -86,7 +86,7 @@ def compare(
         filter: The default keeps all the k-mers of an assembly, and those that reads have twice.
         plot: This picture gets a heat map.
     """
-    codecs = Codecs(options.get("codecs", ()))
+    codecs = Codecs.of(options)
     named = _named(samples, codecs)
     if not 2 <= len(named) <= pairwise.MOST_SAMPLES:
         limits = f"from 2 to {pairwise.MOST_SAMPLES:,}"

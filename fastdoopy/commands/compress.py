@@ -155,7 +155,7 @@ def _as_list(paths: Paths) -> list[str]:
 
 
 def _list_sources(inputs: Paths, options: CompressOptions) -> Listing:
-    return list_inputs(inputs, Codecs(options.get("codecs", ())), "sources")
+    return list_inputs(inputs, Codecs.of(options), "sources")
 
 
 def _one_file(path: Path, options: CompressOptions) -> Found:
@@ -179,7 +179,7 @@ def _plan(
     """Decide which files share an archive, and where each archive goes."""
     by_path = {each.path: each for each in found}
     samples = group_by_name(each.path for each in found if pair and not each.is_archive)
-    codecs = Codecs(options.get("codecs", ()))
+    codecs = Codecs.of(options)
     named = {paths[0]: (name, paths) for name, paths in samples.items() if _may_pair(paths, codecs)}
     grouped = {path for _, paths in named.values() for path in paths[1:]}
     plan, taken = [], set(by_path)

@@ -6,6 +6,7 @@ Example: fastdoopy count sample.uc
 from contextlib import ExitStack
 from typing import Unpack
 
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import InputReads, TableOutput
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Force
@@ -34,7 +35,7 @@ def count(
     Returns:
         The number of each of "A", "C", "G", "T" and "N", in either case, and of "other" letters.
     """
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     with ExitStack() as stack:
         table = output and stack.enter_context(
             table_output(output, force=force, inputs=reads.paths)

@@ -75,7 +75,7 @@ def decompress(
         DamageError: The archive is damaged.
         IncompleteError: Some archives of a folder failed, after all the others were restored.
     """
-    listing = list_inputs(input, Codecs(options.get("codecs", ())), "archives")
+    listing = list_inputs(input, Codecs.of(options), "archives")
     log_passed_over(listing.passed_over)
     if not _is_run(input, listing):
         return _restore_one(listing.found[0].path, output, options)
@@ -87,7 +87,7 @@ def decompress(
 @checked
 def main(inputs: InputFiles, output: Outputs = None, **options: Unpack[DecompressOptions]) -> None:
     """Restore one archive, or many with a table of them. Whatever was lost is a failure."""
-    listing = list_inputs(inputs, Codecs(options.get("codecs", ())), "archives")
+    listing = list_inputs(inputs, Codecs.of(options), "archives")
     if _is_run(inputs, listing):
         outcomes = _Run(output, options).restore(listing.found)
         print_outcomes(outcomes + passed_over(listing))
@@ -109,7 +109,7 @@ def _is_run(inputs: Paths, listing: Listing) -> bool:
 
 
 def _restore_one(path: str, output: Paths | None, options: DecompressOptions) -> list[str]:
-    codecs, threads = Codecs(options.get("codecs", ())), thread_count(options.get("threads"))
+    codecs, threads = Codecs.of(options), thread_count(options.get("threads"))
     gauge, level = Gauge(options.get("progress"), map(storage.size, [path])), options.get("level")
     with open_stored(path, codecs, options["salvage"], threads, gauge) as stored:
         outputs = _output_names(stored, [] if output is None else storage.as_texts(output))
@@ -158,7 +158,7 @@ class _Run:
                 raise UsageError(
                     "a folder, or several archives, make many files: OUT must be a folder"
                 )
-        self._files = Files(Codecs(options.get("codecs", ())))
+        self._files = Files(Codecs.of(options))
         self._claimed: dict[str, str] = {}  # the archive that each output is for
         self._md5s: dict[str, str] = {}
         self._has_compressed = False

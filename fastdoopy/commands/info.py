@@ -19,6 +19,7 @@ from fastdoopy.config.units import format_count, format_size
 from fastdoopy.errors import FastdoopyError, IncompleteError, describe
 from fastdoopy.reading.inputs import find_input, list_inputs, log_passed_over
 from fastdoopy.reading.inspection import Info, MemberInfo, describe_file
+from fastdoopy.references.packed import SUFFIX, packed_size
 from fastdoopy.storage import Path, Paths
 
 log = logging.getLogger(__name__)
@@ -98,6 +99,12 @@ def _details(found: Info) -> Iterator[tuple[str, object]]:
         )
         for column, size in found.column_sizes.items():
             yield f"  {column}", f"{format_size(size)} ({size / stored:.1%})"
+    if reference := found.reference:
+        yield "reference", f"{reference.name or 'no name'}, {reference.bases:,} bases"
+        yield "  digest", reference.digest
+        inside = f"inside, {format_size(packed_size(reference.bases))}"
+        yield "  copy", inside if reference.is_embedded else f"outside, {reference.digest}{SUFFIX}"
+        yield "  reads placed", f"{reference.placed_share:.1%}"
     for number, member in enumerate(found.members, 1):
         yield f"member {number}", _origin(member)
         yield "  MD5", member.md5

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Force, Number, Output
@@ -99,7 +100,7 @@ def kmers(
         if min_count > 1 or max_count is not None:
             raise UsageError("limits on the count are for the table of k-mers; give it an output")
         min_count = LARGEST_COUNT  # so that the job gives only spectra
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     paths, job = reads.paths, KmerJob(k, strand, min_count, max_count)
     storage.check_distinct(output, histogram)
     spectrum = Counter[int]()
@@ -139,7 +140,7 @@ def kmer_batches(inputs: Reads, **options: Unpack[KmerOptions]) -> "pyarrow.Reco
     import pyarrow
 
     job = KmerJob(options["k"], options["strand"], options["min_count"], options.get("max_count"))
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     results = run_job(job, reads, within_memory(job, options, PARQUET_MEMORY))
     schema = table.schema(options["k"], options["strand"])
     batches = (table.as_arrow(found, schema) for found in results)

@@ -6,6 +6,7 @@ Example: fastdoopy search sample.uc -p GTGYCAGCMGCCGCGGTAA -o hits.bed
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import TABLE_FORMATS
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked
@@ -72,7 +73,7 @@ def search(
         UsageError: An argument is wrong, or there is no pattern.
         FormatError: An input or a file of patterns cannot be read as one.
     """
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     files = pattern_files(options.get("patterns"), reads.paths)
     formats = TABLE_FORMATS if counts else (*TABLE_FORMATS, "bed")
     with table_output(output, force=force, inputs=reads.paths + files, formats=formats) as writer:
@@ -97,7 +98,7 @@ def search_batches(inputs: Reads, **options: Unpack[SearchOptions]) -> "pyarrow.
     """Return the hits as an Arrow stream. The arguments and errors are those of `search`."""
     import pyarrow
 
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     job = HitsAsArrow(_query(pattern_files(options.get("patterns"), reads.paths), reads, options))
     return pyarrow.RecordBatchReader.from_batches(job.schema, run_job(job, reads, options))
 

@@ -70,7 +70,7 @@ def verify(inputs: Paths, *, against: Against = (), **options: Unpack[LocalOptio
 @checked
 def find_damage(input: Path, **options: Unpack[LocalOptions]) -> list[DamageError | FormatError]:
     """Check one file as `verify` does, but go on to its end and return every damaged part."""
-    codecs, threads = Codecs(options.get("codecs", ())), thread_count(options.get("threads"))
+    codecs, threads = Codecs.of(options).strict(), thread_count(options.get("threads"))
     path = find_input(input, codecs)
     return damage_in(path, codecs, threads, Gauge(options.get("progress"), [storage.size(path)]))
 
@@ -94,7 +94,7 @@ def _problems(outcome: Outcome) -> Sequence[Exception]:
 
 
 def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[Outcome]:
-    files, lists = Files(Codecs(options.get("codecs", ()))), ChecksumLists()
+    files, lists = Files(Codecs.of(options).strict()), ChecksumLists()
     listing = list_inputs(inputs, files.codecs, "archives" if against else "all")
     log_passed_over(listing.passed_over)
     paths = [each.path for each in listing.found]

@@ -11,9 +11,11 @@ from fastdoopy.containers import COMPRESSED_SUFFIXES, Archive, Container, open_c
 from fastdoopy.containers.uc import frame
 from fastdoopy.errors import FastdoopyError
 from fastdoopy.records.detection import FIRST_LOOK, other_format, starts_like_sequences
+from fastdoopy.references import packed
 
 SIDE_FILE = "an index or checksums"
 QUALITY_FILE = "qualities without bases"
+PACKED_REFERENCE = "a packed reference"
 _NOT_SEQUENCES = "not FASTA or FASTQ"
 
 _SEQUENCE_SUFFIXES = (
@@ -38,6 +40,8 @@ def recognise(path: str, codecs: Codecs, is_named: bool = False, may_open: bool 
     """
     name = os.path.basename(path).lower()
     inner_name = without_compression(name)
+    if name.endswith(packed.SUFFIX):
+        return Content(other=PACKED_REFERENCE)
     if inner_name.endswith(_SIDE_SUFFIXES) and not name.endswith(".uc"):
         return Content(other=SIDE_FILE)
     if inner_name.endswith(".qual"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypedDict, Unpack
 
-from fastdoopy.codecs import BlockCodec
+from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, LocalPath, Option, Size, Traits
 from fastdoopy.engines.base import Engine
@@ -12,12 +12,14 @@ from fastdoopy.engines.local import LocalEngine
 from fastdoopy.engines.work import Task, Work
 from fastdoopy.errors import UsageError
 from fastdoopy.reading.read_set import Reads, ReadSet
+from fastdoopy.references.search import Reference
 from fastdoopy.runtime.parallel import Threads
 from fastdoopy.runtime.progress import Progress
 
 __all__ = [
     "BaseJob",
     "Engine",
+    "EngineOptions",
     "Job",
     "LocalEngine",
     "MapJob",
@@ -34,8 +36,8 @@ _CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True}
 _CLUSTER_KEYS = ("queue", "priority", "job_name", "environment", "split_size")
 
 
-class RunOptions(TypedDict, total=False):
-    """Every function that runs a job takes these keywords."""
+class EngineOptions(TypedDict, total=False):
+    """These keywords say where and how a job runs."""
 
     threads: Threads
     memory: Annotated[int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True)]
@@ -57,6 +59,12 @@ class RunOptions(TypedDict, total=False):
     progress: Progress | None
 
 
+class RunOptions(EngineOptions, total=False):
+    """Every function that runs a job takes these keywords."""
+
+    reference: Reference
+
+
 @checked
 def run(job: BaseJob[Result], inputs: Reads, **options: Unpack[RunOptions]) -> Iterator[Result]:
     """Run a job, and yield its results in the order of its partitions or else of its input.
@@ -71,7 +79,7 @@ def run(job: BaseJob[Result], inputs: Reads, **options: Unpack[RunOptions]) -> I
     Raises:
         JobError: The job's own code failed in another process.
     """
-    return run_job(job, ReadSet.of(inputs, codecs=options.get("codecs", ())), options)
+    return run_job(job, ReadSet.of(inputs, codecs=Codecs.of(options)), options)
 
 
 def run_job(job: BaseJob[Result], reads: ReadSet, options: RunOptions) -> Iterator[Result]:

@@ -12,6 +12,7 @@ from fastdoopy import storage
 from fastdoopy.containers.plain import PlainFile
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, Compression
 from fastdoopy.engines.recovery import guessing, split_tasks, with_recovery
+from fastdoopy.engines.references import share_placing
 from fastdoopy.engines.work import Work
 from fastdoopy.errors import FastdoopyError, GuessError, StorageError
 from fastdoopy.reading.read_set import ReadSet
@@ -44,6 +45,7 @@ def archive_on_cluster(
         return outcomes
     near = os.path.dirname(archivings[0].destination.path) or os.curdir
     with engine.running(), engine.shared_folder(near) as folder:
+        share_placing(settings.placing, engine)
         by_source = {each.sample.source: each for each in archivings}
         run = _Run(reads.only(), by_source, settings, folder)
         splits = []

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fastdoopy import storage
 from fastdoopy.containers.uc.writer import BlockSettings
+from fastdoopy.engines.references import share_references
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.runtime.parallel import thread_count
@@ -30,6 +31,7 @@ def staged(
     as_is: bool = False,
 ) -> Iterator[ReadSet]:
     """Give the same reads, with temporary copies of the samples for which `needs_staging`."""
+    share_references(reads, engine)
     needy = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
     if not needy:
         yield reads

@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Unpack
 
+from fastdoopy.codecs import Codecs
 from fastdoopy.config.declarations import checked
-from fastdoopy.engines import MapJob, RunOptions, run_job
+from fastdoopy.engines import MapJob, RunOptions, choose_engine, run_job
+from fastdoopy.engines.references import share_placing
 from fastdoopy.errors import UsageError
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.records.batch import COLUMNS, Batch, Batches
@@ -59,7 +61,7 @@ def transform(
         check_writable(batches, name)
         return batches
 
-    read_set = ReadSet.of(reads, codecs=options.get("codecs", ()))
+    read_set = ReadSet.of(reads, codecs=Codecs.of(options))
     return write_reads(read_set, output, options, change, holds_gil)
 
 
@@ -72,6 +74,7 @@ def write_reads(
 ) -> int:
     """Write reads, changed or as they are, and return how many records or pairs that made."""
     with open_sink(output, options, reads.paths, reads.files.codecs) as sink:
+        share_placing(sink.encoder.placing, choose_engine(options))
         shape = Shape(*reads.shape())
         for part in run_job(Transform(change, sink.encoder, holds_gil), reads, options):
             sink.add(part)

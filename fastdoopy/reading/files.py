@@ -25,7 +25,7 @@ class Files:
         self._is_closed = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_files, (self.codecs.portable(), self._folder)
+        return Files, (self.codecs, False, self._folder)
 
     def close(self) -> None:
         """Close the files, and refuse any later pass."""
@@ -77,10 +77,6 @@ class Files:
                 self._kept[key] = containers
             else:
                 _close(containers)
-
-
-def _unpickle_files(codecs: Any, folder: str) -> Files:
-    return Files(Codecs(codecs), folder=folder)
 
 
 def _close(containers: Sequence[Container]) -> None:

@@ -14,7 +14,13 @@ from typing import Literal, NamedTuple
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.containers.recognition import QUALITY_FILE, SIDE_FILE, Content, recognise
+from fastdoopy.containers.recognition import (
+    PACKED_REFERENCE,
+    QUALITY_FILE,
+    SIDE_FILE,
+    Content,
+    recognise,
+)
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage import Paths, Status
 
@@ -100,9 +106,11 @@ def list_inputs(paths: Paths, codecs: Codecs, wanted: Wanted = "reads") -> Listi
     if not search.found:
         raise _no_input(arguments[0], search.passed_over)
     unwanted = _unwanted(search.found, codecs, wanted)
+    # A packed reference is a part of the archives that it lies with, and is not worth a word.
+    others = [each for each in search.passed_over if each.reason != PACKED_REFERENCE]
     return Listing(
         [each for each in search.found if each.path not in unwanted],
-        search.passed_over + [PassedOver(*each) for each in unwanted.items()],
+        others + [PassedOver(*each) for each in unwanted.items()],
     )
 
 
@@ -135,7 +143,7 @@ class _Search:
         content = Content()
         if (status := storage.status(path)) and not storage.is_pipe(path):
             content = self._recognise(path, is_named=True)
-            if content.other in (SIDE_FILE, QUALITY_FILE) and not is_alone:
+            if content.other in (SIDE_FILE, QUALITY_FILE, PACKED_REFERENCE) and not is_alone:
                 self.passed_over.append(PassedOver(path, content.other))
                 return
             identity = _identity(path, status)

@@ -10,6 +10,7 @@ from fastdoopy.containers import Archive, open_container
 from fastdoopy.containers.framed import ListedFrames
 from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.original import OriginalArchive
+from fastdoopy.containers.uc.reference import PACKED_SECTION, ReferenceInfo
 from fastdoopy.errors import DamageError, FormatError
 from fastdoopy.records.batch import Format
 from fastdoopy.runtime.parallel import ordered_map
@@ -53,6 +54,8 @@ class Info:
     """The stored size of each stream of the columnar blocks, over all members."""
     members: tuple[MemberInfo, ...] = ()
     """The files that an archive holds."""
+    reference: ReferenceInfo | None = None
+    """The reference that an archive was made with."""
 
 
 def describe_file(path: str, codecs: Codecs) -> Info:
@@ -79,7 +82,8 @@ def _describe_archive(archive: Archive) -> Info:
                     sizes[name] += stream.size
                     all_column_sizes[name] += stream.size
     members = zip(archive.members, archive.text_sizes, column_sizes, strict=True)
-    summary = archive.index.summary
+    summary, note = archive.index.summary, archive.index.reference
+    is_embedded = archive.index.section(PACKED_SECTION) is not None
     return Info(
         archive.name,
         archive.kind,
@@ -96,6 +100,7 @@ def _describe_archive(archive: Archive) -> Info:
         fallback_blocks=fallback_blocks,
         column_sizes=dict(all_column_sizes),
         members=tuple(MemberInfo(*source, size, dict(sizes)) for source, size, sizes in members),
+        reference=note and ReferenceInfo.of(note, is_embedded, summary.records * len(column_sizes)),
     )
 
 
@@ -113,7 +118,7 @@ def damage_in(
             found += filter(None, gauge.following(outcomes, [container]))
     except (DamageError, FormatError) as damage:
         found.append(damage)
-    return found
+    return list({str(damage): damage for damage in found}.values())  # blocks share a reference
 
 
 def _check_archive(archive: Archive, threads: int) -> Iterator[DamageError | None]:
@@ -136,6 +141,8 @@ def _check_archive(archive: Archive, threads: int) -> Iterator[DamageError | Non
     yield _damage_found_by(index.check_frame)
     for section in index.sections:
         yield _damage_found_by(functools.partial(index.check_section, section))
+    if not index.section(PACKED_SECTION):
+        yield _damage_found_by(archive.check_reference)
     yield from ordered_map(check_block, entries(), threads)
 
 

@@ -47,7 +47,7 @@ class ReadSet:
         inputs: Reads,
         *mates: Paths | None,
         interleaved: bool = False,
-        codecs: Iterable[BlockCodec] = (),
+        codecs: Codecs | Iterable[BlockCodec] = (),
         keeps_files: bool = False,
     ) -> "ReadSet":
         """Find the files of some inputs, and pair each with those in the same place of `mates`."""
@@ -61,7 +61,7 @@ class ReadSet:
             raise UsageError("mates are either interleaved or in a second input, not both")
         if len(sides) > MOST_MEMBERS:
             raise UsageError(f"a sample may have up to {MOST_MEMBERS} files in step")
-        known = Codecs(codecs)
+        known = codecs if isinstance(codecs, Codecs) else Codecs(codecs)
         reads, *others = (find_inputs(side, known) for side in sides)
         for other in others:
             if len(other) != len(reads):

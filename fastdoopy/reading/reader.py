@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, overload
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec
+from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.units import format_count
 from fastdoopy.errors import FastdoopyError, FormatError
 from fastdoopy.kernels.records import Record
@@ -17,7 +17,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request
 from fastdoopy.records.batch import COLUMNS, Batch, Batches, Format, column_set
 from fastdoopy.runtime.parallel import thread_count
-from fastdoopy.storage import Paths
+from fastdoopy.storage import Path, Paths
 
 if TYPE_CHECKING:
     import pyarrow
@@ -201,6 +201,7 @@ def open(
     interleaved: Literal[False] = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> Reader[Record, Batch]: ...
 @overload
 def open(
@@ -210,6 +211,7 @@ def open(
     interleaved: bool = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> Reader[tuple[Record, ...], Batches]: ...
 def open(
     inputs: Paths,
@@ -218,6 +220,7 @@ def open(
     interleaved: bool = False,
     threads: int | None = None,
     codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> Reader[Any, Any]:
     """Open FASTA or FASTQ in any container, which is recognised by its content.
 
@@ -231,6 +234,7 @@ def open(
         interleaved: Each read is followed by its mate.
         threads: By default, every core that the process may use decodes.
         codecs: These are looked at first when an archive names its codec.
+        reference: This FASTA file is read if an archive's reference is not otherwise found.
 
     Returns:
         A reader of records or, with mates or from the archive of a sample, of tuples of them.
@@ -239,6 +243,11 @@ def open(
         StorageError: An input does not exist, or holds no sequences.
     """
     reads = ReadSet.of(
-        inputs, mates, *more_mates, interleaved=interleaved, codecs=codecs, keeps_files=True
+        inputs,
+        mates,
+        *more_mates,
+        interleaved=interleaved,
+        codecs=Codecs(codecs, reference),
+        keeps_files=True,
     )
     return Reader(reads, thread_count(threads))

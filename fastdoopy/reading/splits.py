@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec
+from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.declarations import read_value
 from fastdoopy.config.options import Size
 from fastdoopy.kernels.records import Record
@@ -43,7 +43,11 @@ class Split(Readable[Item, Group]):
 
 
 def splits(
-    inputs: Reads, *, size: int | str | None = None, codecs: Iterable[BlockCodec] = ()
+    inputs: Reads,
+    *,
+    size: int | str | None = None,
+    codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> list[Split[Record, Batch]]:
     """Divide files, or what `open` returns, into splits. A compressed stream is one split.
 
@@ -51,8 +55,9 @@ def splits(
         inputs: They are as for `open`, but none may be a pipe.
         size: A split has this many stored bytes: by default an HDFS block, or 128 MiB.
         codecs: These are looked at first when an archive names its codec.
+        reference: This FASTA file is read if an archive's reference is not otherwise found.
     """
-    return _divide(ReadSet.of(inputs, codecs=codecs), size)
+    return _divide(ReadSet.of(inputs, codecs=Codecs(codecs, reference)), size)
 
 
 def paired_splits(
@@ -61,25 +66,31 @@ def paired_splits(
     *,
     size: int | str | None = None,
     codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> list[Split[tuple[Record, ...], Batches]]:
     """Divide mates, which are in two inputs or else in one, as `splits` divides single reads.
 
     Only archives can be entered at a record's number, so any other pair of files is one split.
     """
-    reads = ReadSet.of(inputs, mates, codecs=codecs)
+    reads = ReadSet.of(inputs, mates, codecs=Codecs(codecs, reference))
     if reads.shape()[1] == 1:
         reads = reads.only(*(sample._replace(is_interleaved=True) for sample in reads.samples))
     return _divide(reads, size)
 
 
 def split_at(
-    path: Path, start: int, end: int, *, codecs: Iterable[BlockCodec] = ()
+    path: Path,
+    start: int,
+    end: int,
+    *,
+    codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
 ) -> Split[Record, Batch]:
     """Return the split for a range that another framework chose.
 
     Of a compressed stream, the range that starts at 0 owns every record.
     """
-    reads = ReadSet.of(path, codecs=codecs)
+    reads = ReadSet.of(path, codecs=Codecs(codecs, reference))
     (whole,) = reads.splits(lambda _: sys.maxsize)
     assert whole.span
     return Split(reads, whole._replace(span=whole.span._replace(start=start, end=end)))

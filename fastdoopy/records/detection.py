@@ -30,6 +30,7 @@ _OTHER_FORMATS = {
     rb"\x1f\x8b": "compressed twice",
     rb"\x02\x21\x4c\x18": "in the legacy format of lz4; decompress it with lz4 -d",
     rb"\{\\rtf": "rich text; save it as plain text",
+    rb"\x89FDPYREF": "a packed reference, which archives need beside them",
     rb"LOCUS  ": "GenBank",
 }
 

@@ -38,6 +38,10 @@ class File(ABC):
         self.read_into(offset, buffer)
         return buffer
 
+    def map(self, offset: int, size: int) -> memoryview:
+        """Do as `read` does. A local file is mapped instead, so only what is used gets read."""
+        return self.read(offset, size)
+
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
         """Yield the bytes from `start` to `stop` in chunks of at most `size`."""
         stop = self.size if stop is None else stop

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import io
+import mmap
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -67,6 +68,13 @@ class LocalFile(File):
                     raise changed_error(self.name)
                 offset, buffer = offset + count, buffer[count:]
             self._watch.check()
+
+    def map(self, offset: int, size: int) -> memoryview:
+        try:
+            mapping = mmap.mmap(self._stream.fileno(), self.size, prot=mmap.PROT_READ)
+        except (OSError, ValueError):  # it is empty or has shrunk, or its file system cannot
+            return self.read(offset, size)
+        return memoryview(mapping)[offset : offset + size]
 
     def close(self) -> None:
         self._stream.close()

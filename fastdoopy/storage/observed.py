@@ -21,6 +21,9 @@ class ObservedFile(File):
         self._file.read_into(offset, buffer)
         self._observe(offset, buffer)
 
+    def map(self, offset: int, size: int) -> memoryview:
+        return self._file.map(offset, size)
+
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
         for chunk in self._file.chunks(size, start, stop):
             self._observe(start, chunk)

@@ -15,6 +15,7 @@ from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
 from fastdoopy.codecs.outputs import Compressor, sequence_compressor
 from fastdoopy.config.options import Force, Number, Option, Size
+from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import FormatError, UsageError
@@ -23,7 +24,8 @@ from fastdoopy.records.batch import Batches, Format
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, member_block_size
 from fastdoopy.records.pieces import divided
 from fastdoopy.records.text import clean_block, clean_text, text_size
-from fastdoopy.runtime.parallel import ordered_map
+from fastdoopy.references.search import Reference
+from fastdoopy.runtime.parallel import Threads, ordered_map, thread_count
 from fastdoopy.storage import Bytes
 
 CodecChoice = Annotated[
@@ -44,7 +46,9 @@ class SinkOptions(TypedDict, total=False):
     codec: CodecChoice
     block_size: BlockSize
     level: Annotated[int | None, Number("How hard to compress text.  [default: fast]")]
+    reference: Reference
     force: Force
+    threads: Threads
 
 
 class Shape(NamedTuple):
@@ -67,6 +71,8 @@ class Encoder(ABC):
 
     overlap: int | None = None
     """It takes whole records or, if this is 0, pieces too."""
+    placing: Placing | None = None
+    """It needs this reference, wherever it runs."""
 
     @abstractmethod
     def prepare(self, batches: Batches) -> Any:
@@ -107,7 +113,7 @@ class ArchiveEncoder(Encoder):
     """It gathers batches into blocks, and encodes their columns with no parsing."""
 
     def __init__(self, settings: BlockSettings) -> None:
-        self._settings = settings
+        self._settings, self.placing = settings, settings.placing
 
     def prepare(self, batches: Batches) -> Batches:
         return batches
@@ -247,6 +253,8 @@ def open_sink(
                 raise UsageError(f"{names[0]}: an archive is the only output, and has no level")
             check_archive_name(names[0])
             settings = BlockSettings.of(codec or "columnar", block_size, codecs)
+            threads = thread_count(options.get("threads"))
+            settings = settings.with_reference(Codecs.of(options), True, threads)
             sink = ArchiveSink(names[0], create(names[0], True), settings)
         else:
             if block_size:

@@ -73,6 +73,7 @@ def try_codecs(
     *,
     sample_size: int | str = 8 << 20,
     codecs: Iterable[BlockCodec] = (),
+    reference: Path | None = None,
     progress: Progress | None = None,
 ) -> list[Trial]:
     """Try each installed codec, and those in `codecs`, on the first `sample_size` of a file's text.
@@ -83,7 +84,7 @@ def try_codecs(
     codecs, size = tuple(codecs), parse_size(sample_size)
     if not 0 < size <= LARGEST_BLOCK_SIZE:
         raise UsageError("the sample must be of a size that a block may have")
-    known = Codecs(codecs)
+    known = Codecs(codecs, reference)
     with open_container(find_input(input, known), known) as container:
         text = container.member(0) if isinstance(container, Archive) else container
         block = next(iter(Cutter(text.stream(), WITH_LAYOUT, size)), None)

@@ -15,7 +15,7 @@ from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels.records import Record, RecordBuffer
 from fastdoopy.records.batch import Batch, Batches, Column
 from fastdoopy.records.validation import check_writable
-from fastdoopy.runtime.parallel import Threads, ordered_map, thread_count
+from fastdoopy.runtime.parallel import ordered_map, thread_count
 from fastdoopy.storage import Paths
 from fastdoopy.writing.background import Background
 from fastdoopy.writing.sinks import SinkOptions, open_sink
@@ -38,15 +38,13 @@ class Writer:
     Args:
         output: A name that ends in .uc gets an archive, and any other gets text, compressed as the
             name says. Mates are interleaved in text, unless there is a name for each.
-        threads: By default, every core that the process may use compresses.
-        options: With a `codec`, the output is an archive whatever its name.
+        options: With a `codec`, the output is an archive whatever its name. An archive carries a
+            `reference` if that pays. By default, there are as many `threads` as cores.
     """
 
     @checked
-    def __init__(
-        self, output: Paths, *, threads: Threads = None, **options: Unpack[SinkOptions]
-    ) -> None:
-        names, threads = storage.as_texts(output), thread_count(threads)
+    def __init__(self, output: Paths, **options: Unpack[SinkOptions]) -> None:
+        names, threads = storage.as_texts(output), thread_count(options.get("threads"))
         self._name, self._written = names[0], 0
         self._buffer, self._lock = RecordBuffer(), threading.RLock()
         self._stopped_by: BaseException | None = None

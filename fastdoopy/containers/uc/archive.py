@@ -11,7 +11,8 @@ from fastdoopy.containers.uc.blocks import read_batches, read_texts
 from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.index import Index
 from fastdoopy.containers.uc.provenance import Provenance
-from fastdoopy.errors import UsageError, blaming
+from fastdoopy.containers.uc.reference import PACKED_SECTION, ReferenceFinder
+from fastdoopy.errors import DamageError, UsageError, blaming
 from fastdoopy.records.batch import Batch, Format
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
@@ -35,6 +36,7 @@ class Archive(Container):
         self.index = Index(file)
         self.block_size = self.index.summary.block_size
         self._member_numbers = tuple(range(self.index.member_count))
+        self.finder = _finder_for(file, codecs, self.index)
 
     @functools.cached_property
     def format(self) -> Format:
@@ -93,7 +95,9 @@ class Archive(Container):
         """Yield `function` of the members' texts for each block, in order."""
         # Whoever restores an archive may go on to delete it, so any damage is worth an error.
         self.index.check_frame()
-        _ = self.members
+        _ = self.members, self.index.reference
+        if self._codecs.references.is_strict:
+            self.check_reference()
         entries = self.index.from_offset(0)
         return self._map_blocks(lambda entry: function(self.block_texts(entry)), entries, threads)
 
@@ -135,13 +139,25 @@ class Archive(Container):
         *_, last_block = self._entries_holding(stop - 1, stop)
         return next(self._entries_holding(first, stop)).offset, last_block.end
 
+    def check_reference(self) -> None:
+        """Check every byte of the reference, if there is one.
+
+        Raises DamageError if the archive's own copy is damaged. If it has none, the errors are
+        those of `ReferenceFinder.intact_copy`.
+        """
+        if section := self.index.section(PACKED_SECTION):
+            self.index.check_section(section)
+        elif self.index.reference:
+            self.finder.intact_copy()
+
     def block_batches(self, entry: BlockEntry, columns: frozenset[str]) -> tuple[Batch, ...]:
         """Return each member's batch for one block."""
-        return read_batches(self.file, entry, self.codec(entry), self._member_numbers, columns)
+        codec, members = self.codec(entry), self._member_numbers
+        return read_batches(self.file, entry, codec, members, columns, self.finder)
 
     def block_texts(self, entry: BlockEntry) -> tuple[memoryview, ...]:
         """Return each member's text for one block."""
-        return read_texts(self.file, entry, self.codec(entry), self._member_numbers)
+        return read_texts(self.file, entry, self.codec(entry), self._member_numbers, self.finder)
 
     def codec(self, entry: BlockEntry) -> BlockCodec:
         """Return a block's codec. Raises CodecMissingError if it is not defined here."""
@@ -174,3 +190,12 @@ class Archive(Container):
                 f"{self.name}: this archive holds several files ({self.member_count}), "
                 "and cannot be read as one text"
             )
+
+
+def _finder_for(file: File, codecs: Codecs, index: Index) -> ReferenceFinder:
+    try:
+        note = index.reference
+    except DamageError:  # the blocks can still tell which reference is theirs
+        note = None
+    section = index.section(PACKED_SECTION)
+    return ReferenceFinder(file, codecs, note, [(section.offset, section.size)] if section else [])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fastdoopy.codecs import BlockCodec, ColumnarCodec
 from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.containers.uc.entry import BlockEntry, checksum
+from fastdoopy.containers.uc.reference import ReferenceFinder
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
@@ -15,7 +16,11 @@ from fastdoopy.storage import Bytes, File
 
 
 def read_texts(
-    file: File, entry: BlockEntry, codec: BlockCodec, members: Sequence[int]
+    file: File,
+    entry: BlockEntry,
+    codec: BlockCodec,
+    members: Sequence[int],
+    finder: ReferenceFinder,
 ) -> tuple[memoryview, ...]:
     """Return the text of some members of a block. Raises DamageError unless it is as stored."""
     with blaming(file.name, f"block {entry.number}"):
@@ -24,7 +29,7 @@ def read_texts(
             block.fetch_whole()
         else:
             block.prefetch(members, codec.stream_names)
-        texts = codec.decode(block, members)
+        texts = finder.decoding(block, lambda: codec.decode(block, members))
         for member, text in zip(members, texts, strict=True):
             expected = entry.members[member]
             if len(text) != expected.extent.size or checksum(text) != expected.text_checksum:
@@ -38,16 +43,17 @@ def read_batches(
     codec: BlockCodec,
     members: Sequence[int],
     columns: frozenset[str],
+    finder: ReferenceFinder,
 ) -> tuple[Batch, ...]:
     """Return some columns of some members of a block, fetching no more than the codec needs."""
     if isinstance(codec, ColumnarCodec):
         with blaming(file.name, f"block {entry.number}"):
             block = _BlockInFile(file, entry, codec)
-            batches = codec.read(block, members, columns)
+            batches = finder.decoding(block, lambda: codec.read(block, members, columns))
         if not block.has_digits:
             return tuple(batches)
     else:
-        texts = read_texts(file, entry, codec, members)
+        texts = read_texts(file, entry, codec, members, finder)
         with blaming(file.name, f"block {entry.number}"):
             batches = [
                 parse_block(text, entry.members[member].extent, columns).batch

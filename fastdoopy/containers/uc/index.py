@@ -15,10 +15,11 @@ from fastdoopy.codecs import zstd
 from fastdoopy.containers.uc import frame, provenance
 from fastdoopy.containers.uc.entry import MOST_MEMBERS, BlockEntry, checksum, read_entry
 from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.containers.uc.reference import NOTE_SECTION, PACKED_SECTION, ReferenceNote
 from fastdoopy.errors import DamageError, VersionError, blaming
 from fastdoopy.records.batch import Format
 from fastdoopy.records.block import LARGEST_TEXT
-from fastdoopy.storage import File
+from fastdoopy.storage import Bytes, File
 
 VERSION = 2
 """The version that is written. Every earlier one is read too."""
@@ -33,7 +34,7 @@ _ROOT = struct.Struct("<BIQQI")
 _PAGE_ROW = struct.Struct("<QQQQQ")
 _COUNTS = struct.Struct("<BB")  # of members, and of sections
 _TEXT_SIZE = struct.Struct("<Q")
-_SECTION_ROW = struct.Struct("<4sQQ")  # name, size, checksum
+SECTION_ROW = struct.Struct("<4sQQ")  # name, size, checksum
 _FASTQ, _HAS_CUTS, _LOSSY = 1, 2, 4
 _END_SIZE = _TRAILER.size + frame.TAIL.size
 
@@ -66,6 +67,8 @@ class Section(NamedTuple):
     @property
     def title(self) -> str:
         """What a message calls the section."""
+        if self.name == PACKED_SECTION:
+            return "the copy of its reference"
         return f"section {self.name.decode('ascii', 'backslashreplace')} of the index"
 
 
@@ -125,9 +128,9 @@ class IndexBuilder:
             self._close_page()
 
     def finish(
-        self, format: Format, is_lossy: bool, member_count: int, sections: Mapping[bytes, bytes]
-    ) -> bytes:
-        """Return the footer, the index with its `sections`, and the tail."""
+        self, format: Format, is_lossy: bool, member_count: int, sections: Mapping[bytes, Bytes]
+    ) -> list[Bytes]:
+        """Return the parts of the footer, of the index with its `sections`, and of the tail."""
         if self._open_page:
             self._close_page()
         fastdoopc_would_misread = self._has_cuts or self._has_fallbacks or member_count > 1
@@ -142,7 +145,7 @@ class IndexBuilder:
                 _COUNTS.pack(member_count, len(sections)),
                 *map(_TEXT_SIZE.pack, text_sizes),
                 *(
-                    _SECTION_ROW.pack(name, len(data), checksum(data))
+                    SECTION_ROW.pack(name, len(data), checksum(data))
                     for name, data in sections.items()
                 ),
                 json.dumps([use._asdict() for use in codecs], sort_keys=True).encode(),
@@ -150,7 +153,7 @@ class IndexBuilder:
         )
         trailer = _TRAILER.pack(checksum(root, seed=VERSION), len(root), VERSION, MAGIC)
         tail = frame.TAIL.pack(self.blocks, self._totals.block_offset)
-        return b"".join([footer, *self._pages, *sections.values(), root, trailer, tail])
+        return [footer, *self._pages, *sections.values(), root, trailer, tail]
 
     def _close_page(self) -> None:
         page = zstd.compress(bytes(self._open_page))
@@ -210,7 +213,7 @@ class Index:
         if version > 1:
             ((member_count, section_count),) = table(_COUNTS, 1)
             text_sizes = tuple(size for (size,) in table(_TEXT_SIZE, member_count))
-            section_rows = table(_SECTION_ROW, section_count)
+            section_rows = table(SECTION_ROW, section_count)
         codecs = tuple(CodecUse(use["name"], dict(use["parameters"])) for use in json.load(root))
         if not self.rows or not codecs or not all(isinstance(use.name, str) for use in codecs):
             raise ValueError("a table is empty")
@@ -258,11 +261,22 @@ class Index:
     @functools.cached_property
     def members(self) -> tuple[Provenance, ...]:
         """Where each member came from."""
-        for section in self.sections:
-            if section.name == provenance.SECTION:
-                with blaming(self._file.name, section.title):
-                    return provenance.unpack(self._read_section(section), self.member_count)
+        if section := self.section(provenance.SECTION):
+            with blaming(self._file.name, section.title):
+                return provenance.unpack(self._read_section(section), self.member_count)
         return (Provenance(),) * self.member_count
+
+    @functools.cached_property
+    def reference(self) -> ReferenceNote | None:
+        """The reference that the archive was made with, if any."""
+        if section := self.section(NOTE_SECTION):
+            with blaming(self._file.name, section.title):
+                return ReferenceNote.unpack(self._read_section(section))
+        return None
+
+    def section(self, name: bytes) -> Section | None:
+        """Return the section of some name, if there is one."""
+        return next((each for each in self.sections if each.name == name), None)
 
     def check_frame(self) -> None:
         """Check the parts that only FASTdoopC needs."""
@@ -284,6 +298,8 @@ class Index:
             raise self._damage(section.title, "its checksum does not match")
         if section.name == provenance.SECTION:
             _ = self.members
+        if section.name == NOTE_SECTION:
+            _ = self.reference
 
     def from_offset(self, offset: int) -> Iterator[BlockEntry]:
         """Yield the entries of the blocks that start at `offset` or later."""

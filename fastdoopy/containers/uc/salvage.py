@@ -58,6 +58,8 @@ class Salvage:
                 archive.index.check_frame()
             with self._noting_damage():
                 self.members = archive.members
+            with self._noting_damage():
+                _ = archive.index.reference
             self._blocks = self._indexed_blocks(archive)
             self._ending = _Ending(archive.index.blocks_end, archive.text_sizes[0])
 
@@ -106,12 +108,14 @@ class Salvage:
             if entries:
                 yield from self._intact(ordered_map(attempt, entries, self._threads))
             else:
-                scanner = Scanner(self._file, self._codecs, index.summary)
+                scanner = Scanner(self._file, self._codecs, archive)
                 start, end = (row.block_offset for row in index.rows[number : number + 2])
                 yield from self._scanned_blocks(scanner, start, end)
 
     def _scanned_blocks(self, scanner: Scanner, start: int, end: int) -> Iterator[IntactBlock]:
         yield from scanner.blocks(start, end, self._threads)
+        if scanner.finder.failure:
+            self.problems.insert(0, str(scanner.finder.failure))
         if scanner.unchecked_blocks:
             self.problems.append(
                 f"{self._file.name}: the checksums of {scanner.unchecked_blocks:,} recovered "
@@ -132,10 +136,10 @@ class Salvage:
 
     def _intact(self, outcomes: Iterable[IntactBlock | str]) -> Iterator[IntactBlock]:
         for outcome in outcomes:
-            if isinstance(outcome, str):
-                self.problems.append(outcome)
-            else:
+            if not isinstance(outcome, str):
                 yield outcome
+            elif outcome not in self.problems[-2:]:  # as when many blocks lack their reference
+                self.problems.append(outcome)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:

@@ -13,11 +13,13 @@ from typing import NamedTuple
 from fastdoopy.codecs import BlockCodec, Codec, Codecs, ColumnarCodec
 from fastdoopy.codecs.streams import HEAD_SIZE, STREAM_FORMATS, StreamFormat
 from fastdoopy.containers.uc import frame
+from fastdoopy.containers.uc.archive import Archive
 from fastdoopy.containers.uc.blocks import read_texts
 from fastdoopy.containers.uc.entry import LABEL_MAGIC, BlockEntry, read_entry
-from fastdoopy.containers.uc.index import Summary
+from fastdoopy.containers.uc.reference import ReferenceFinder
 from fastdoopy.errors import CodecError, CodecMissingError, DamageError
 from fastdoopy.records.block import LARGEST_TEXT, Extent
+from fastdoopy.references import packed
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
 
@@ -38,14 +40,16 @@ class IntactBlock(NamedTuple):
 
 
 class Scanner:
-    """Searches an archive for intact blocks. `summary` is the index's, if its root survives."""
+    """Searches a file for intact blocks. `archive` is that file, if its index's root survives."""
 
-    def __init__(self, file: File, codecs: Codecs, summary: Summary | None = None) -> None:
+    def __init__(self, file: File, codecs: Codecs, archive: Archive | None = None) -> None:
         self._file, self._codecs = file, codecs
-        if summary:
+        if archive:
+            summary, self.finder = archive.index.summary, archive.finder
             name: str | None = summary.codecs[0].name
             self.member_count = len(summary.text_sizes)
         else:
+            self.finder = ReferenceFinder(file, codecs, None, self._packed_references())
             name = frame.codec_name(file.read(0, frame.HEADER_SIZE), codecs.names())
             self.member_count = self._members_in_first_label()
         self._codec = codecs.for_reading(name) if name else None
@@ -64,6 +68,14 @@ class Scanner:
         else:
             candidates = self._search(start, end, self._named_formats or STREAM_FORMATS)
         return filter(None, ordered_map(self._decoded, candidates, threads))
+
+    def _packed_references(self) -> Iterator[tuple[int, int]]:
+        """Yield the offset and the size of whatever starts as a packed reference does."""
+        offset = 0
+        while found := self._find([packed.MAGIC], offset, self._file.size):
+            if identity := packed.Identity.in_header(self._file, found[0]):
+                yield found[0], identity.packed_size
+            offset = found[0] + 1
 
     def _members_in_first_label(self) -> int:
         offset = 0
@@ -158,7 +170,8 @@ class Scanner:
             return found
         if len(found.members) == self.member_count and (codec := self._codec_of(found)):
             with suppress(DamageError):
-                texts = read_texts(self._file, found, codec, range(self.member_count))
+                members = range(self.member_count)
+                texts = read_texts(self._file, found, codec, members, self.finder)
                 return IntactBlock(texts, found.offset, found.end, found.extent)
         return None
 

@@ -1,5 +1,7 @@
 """Encodes blocks and writes them as an archive."""
 
+import functools
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +9,20 @@ from typing import Any
 
 from fastdoopy.codecs import BUILT_IN, BlockCodec, Codecs, ColumnarCodec
 from fastdoopy.codecs.base import EncodedBlock
+from fastdoopy.codecs.columnar import NO_GAIN, Gain
 from fastdoopy.config.units import format_size, parse_size
 from fastdoopy.containers.uc import frame, provenance
-from fastdoopy.containers.uc.entry import MOST_MEMBERS, BlockEntry, MemberEntry, are_in_step
+from fastdoopy.containers.uc.entry import (
+    MOST_MEMBERS,
+    BlockEntry,
+    MemberEntry,
+    are_in_step,
+    checksum,
+)
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
+from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.containers.uc.reference import NOTE_SECTION, PACKED_SECTION, ReferenceInfo
 from fastdoopy.errors import CodecError, CodecMissingError, UsageError
 from fastdoopy.kernels.layout import same
 from fastdoopy.records.batch import Format
@@ -24,6 +35,8 @@ from fastdoopy.records.block import (
     run_parser,
 )
 from fastdoopy.storage import Bytes, Sink
+
+log = logging.getLogger(__name__)
 
 FALLBACK = BUILT_IN["columnar"]
 """The codec for a block that another fails on. It is second in an archive's list of codecs."""
@@ -40,6 +53,8 @@ class BlockSettings:
     """Whether each block is decoded and compared with its text before it is written."""
     allow_lossy: bool = False
     """Whether a block is kept although its codec alters the text."""
+    placing: Placing | None = None
+    """The reference that reads are placed in, if there is one."""
 
     @classmethod
     def of(
@@ -67,6 +82,15 @@ class BlockSettings:
             )
         return cls(codec, size, verify or not codec.is_built_in, allow_lossy)
 
+    def with_reference(self, known: Codecs, is_embedded: bool, threads: int) -> "BlockSettings":
+        """Return them with the reference that the user named, if the codec can use one."""
+        if not known.references.given:
+            return self
+        if not isinstance(self.codec, ColumnarCodec):  # but an input may need it
+            log.warning("codec %s cannot use a reference, so none is stored", self.codec.name)
+            return self
+        return replace(self, placing=Placing.of(known, is_embedded, threads))
+
 
 @dataclass(frozen=True)
 class StoredBlock:
@@ -79,6 +103,7 @@ class StoredBlock:
     """The size of the text that was encoded, over all members."""
     is_altered: bool = False
     fallback_reason: str = ""
+    gain: Gain = NO_GAIN
 
     @property
     def extent(self) -> Extent:
@@ -107,6 +132,10 @@ class Compression:
     """How many blocks `allow_lossy` kept, although they do not restore their text."""
     members: tuple[Provenance, ...]
     """Where each member came from."""
+    reference: ReferenceInfo | None = None
+    """The reference that the archive was made with."""
+    forgone_saving: int = 0
+    """A reference would have saved this many bytes, which would not have paid for its copy."""
 
 
 def encode_block(blocks: Sequence[Block], settings: BlockSettings) -> StoredBlock:
@@ -138,10 +167,14 @@ def _check_member_count(count: int) -> None:
 
 def _encode(blocks: Sequence[Block], settings: BlockSettings, codec_number: int) -> StoredBlock:
     codec, extents = settings.codec, [block.extent for block in blocks]
-    streams = codec.encode(blocks)
+    genome, gain = settings.placing.genome if settings.placing else None, NO_GAIN
+    if genome and isinstance(codec, ColumnarCodec):
+        streams, gain = codec.encode_on(blocks, genome())
+    else:
+        streams = codec.encode(blocks)
     texts, is_altered = [block.text for block in blocks], False
     if settings.verify:
-        restored = codec.decode(EncodedBlock(extents, streams), range(len(blocks)))
+        restored = codec.decode(EncodedBlock(extents, streams, genome), range(len(blocks)))
         is_altered = not all(map(same, restored, texts))
         if is_altered:
             texts, extents = restored, _altered_extents(restored, extents, settings)
@@ -154,7 +187,24 @@ def _encode(blocks: Sequence[Block], settings: BlockSettings, codec_number: int)
         [stream for each in in_order for stream in each],
         sum(block.extent.size for block in blocks),
         is_altered,
+        gain=gain,
     )
+
+
+def _without_reference(block: StoredBlock, settings: BlockSettings) -> StoredBlock:
+    """Encode a block again, as it would have been if no reference had been given."""
+    if not block.gain.placed_reads:
+        return block
+    assert settings.placing
+    codec, stored = settings.codec, iter(block.streams)
+    extents = [member.extent for member in block.entry.members]
+    streams = [{name: next(stored) for name in codec.stream_names} for _ in extents]
+    encoded = EncodedBlock(extents, streams, settings.placing.genome)
+    texts = codec.decode(encoded, range(len(extents)))
+    if list(map(checksum, texts)) != [member.text_checksum for member in block.entry.members]:
+        raise CodecError(f"codec {codec.name} altered the text")
+    blocks = [parse_block(*each, codec.columns) for each in zip(texts, extents, strict=True)]
+    return encode_block(blocks, replace(settings, placing=None))
 
 
 def _altered_extents(
@@ -195,10 +245,21 @@ class ArchiveWriter:
         self._fallbacks: Counter[str] = Counter()
         self._altered = 0
         self._waiting: StoredBlock | None = None  # its label must say whether it is the last
+        self._placing, self._placed_reads, self._probation = settings.placing, 0, None
+        if placing := settings.placing:
+            from fastdoopy.containers.uc.probation import Probation
+
+            encode_again = functools.partial(_without_reference, settings=settings)
+            self._probation = Probation(placing.cost, encode_again, placing.threads)
         self._write(frame.header(settings.codec.name))
 
     def add(self, block: StoredBlock) -> None:
         """Add the next block. Raises UsageError unless it has as many members as those before."""
+        for ready in self._probation.admit(block) if self._probation else [block]:
+            self._append(ready)
+
+    def _append(self, block: StoredBlock) -> None:
+        self._placed_reads += block.gain.placed_reads
         self._write_waiting(len(block.entry.members), is_last=False)
         self._waiting = block
         self._altered += block.is_altered
@@ -212,15 +273,27 @@ class ArchiveWriter:
         Raises UsageError if `members` does not fit the blocks, or cannot be stored.
         """
         _check_member_count(len(members))
+        for block in self._probation.rest() if self._probation else ():
+            self._append(block)
         self._write_waiting(len(members), is_last=True)
-        sections = {}
+        sections: dict[bytes, Bytes] = {}
         if any(member != Provenance() for member in members):
             try:
                 sections[provenance.SECTION] = provenance.pack(members)
             except (ValueError, OverflowError) as error:
                 raise UsageError(f"{output}: its sources cannot be recorded: {error}") from None
-        index = self._index
-        self._write(index.finish(format, self._altered > 0, len(members), sections))
+        index, reference = self._index, None
+        placing = self._placing if self._placed_reads else None
+        if placing:
+            note = placing.note._replace(placed_reads=self._placed_reads)
+            reference = ReferenceInfo.of(note, placing.is_embedded, index.records * len(members))
+            sections[NOTE_SECTION] = note.pack()
+            if placing.is_embedded:
+                sections[PACKED_SECTION] = placing.packed().data
+        for part in index.finish(format, self._altered > 0, len(members), sections):
+            self._write(part)
+        if placing and placing.is_embedded:
+            placing.packed().check_unchanged()
         return Compression(
             output,
             format,
@@ -231,6 +304,8 @@ class ArchiveWriter:
             fallbacks=dict(self._fallbacks),
             altered_blocks=self._altered,
             members=tuple(members),
+            reference=reference,
+            forgone_saving=self._probation.saving if self._probation and not placing else 0,
         )
 
     def _write_waiting(self, member_count: int, is_last: bool) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from fastdoopy import storage
 from fastdoopy.engines import Engine, RunOptions
+from fastdoopy.engines.references import share_references
 from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
 from fastdoopy.errors import JobError
 from fastdoopy.jobs.align import workbench
@@ -43,6 +44,7 @@ class Workflow:
             self.target.check()
         has_chunks = bool({"stage", "map", "merge"}.intersection(steps))
         if has_chunks:  # first, since this finds what is wrong with the reads
+            share_references(self.reads, self.engine)
             reads = self._staged(may_stage="stage" in steps)
             size = self.chunk_size or default_chunk_size(self.target.reference.size)
             chunks = self.mapping.chunks(reads, self.groups, size, self.folder)

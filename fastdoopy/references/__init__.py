@@ -1,0 +1,1 @@
+"""Reference genomes: how they are packed, named, cached and found."""

@@ -6,6 +6,7 @@ Usage: fuzz.py ROUNDS [FIRST_SEED]
 
 import functools
 import io
+import os
 import random
 import struct
 import sys
@@ -13,8 +14,10 @@ import tempfile
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import archives
+import genomes
 import oracle
 import texts
 import zstandard
@@ -25,6 +28,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc import Provenance
 from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry
+from fastdoopy.containers.uc.reference import packer
 from fastdoopy.containers.uc.salvage import Salvage
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import blaming
@@ -273,7 +277,74 @@ def fuzz_parser(rng, path):
     yield round_trip
 
 
-TARGETS = [fuzz_parser, fuzz_matches, fuzz_mate_names, *[fuzz_decoders] * 3, *[fuzz_members] * 2]
+@functools.cache
+def archive_with_reference():
+    """An archive of one block that carries its reference, its text, and its sections."""
+    contigs = genomes.contigs(sizes=[2000])
+    text, _ = genomes.texts_of_pairs(contigs, 200)
+    with tempfile.TemporaryDirectory() as folder:
+        reads, genome = Path(folder, "reads"), Path(folder, "genome")
+        reads.write_bytes(text)
+        genome.write_bytes(genomes.fasta(contigs))
+        with mock.patch.dict(os.environ, XDG_CACHE_HOME=folder):
+            path = fastdoopy.compress(reads, reference=genome).output
+        with archives.opened(path) as container:
+            return Path(path).read_bytes(), text, container.index.sections
+
+
+def fuzz_reference(rng, path):
+    """The note and the packed reference, inside the archive or beside it."""
+    data, text, sections = archive_with_reference()
+    root_start = sections[-1].offset + sections[-1].size
+    root, contents = data[root_start:-34], []
+    for name, offset, size, old_checksum in sections:
+        content = data[offset : offset + size]
+        if name != b"PROV" and rng.random() < 0.6:
+            content = mutate(rng, content)
+        new_name = name
+        if name == b"REFP" and rng.random() < 0.5:
+            path.with_name(f"{data[offset + 16 : offset + 32].hex()}.ucref").write_bytes(content)
+            new_name = b"NONE"
+        row = struct.pack("<4sQQ", new_name, len(content), checksum(content))
+        root = root.replace(struct.pack("<4sQQ", name, size, old_checksum), row)
+        contents.append(content)
+    trailer = struct.pack("<QI", checksum(root, seed=2) ^ (rng.random() < 0.2), len(root))
+    path.write_bytes(b"".join([data[: sections[0].offset], *contents, root, trailer, data[-22:]]))
+
+    def restore(salvage):
+        output = path.with_name("out")
+        fastdoopy.decompress(path, output, salvage=salvage, force=True, threads=1)
+        assert output.read_bytes() == text
+
+    def read_bases():
+        batches = fastdoopy.open(path, threads=1).batches(["bases"])
+        bases = b"".join(batch.bases.data for batch in batches)
+        assert bases == b"".join(text.split(b"\n")[1::4])
+
+    yield from (functools.partial(restore, False), functools.partial(restore, True), read_bases)
+    yield from (lambda: fastdoopy.info(path), lambda: fastdoopy.verify(path, threads=1))
+
+
+def fuzz_packing(rng, path):
+    """Any text as the FASTA of a reference."""
+    sizes = [rng.choice([0, 1, 3, 31, 32, 33, 500]) for _ in range(rng.randint(1, 9))]
+    path.write_bytes(mutate(rng, genomes.fasta(genomes.contigs(rng.random(), sizes))))
+
+    def pack():
+        assert packer(Codecs())(str(path)).is_intact()
+
+    yield pack
+
+
+TARGETS = [
+    fuzz_reference,
+    fuzz_packing,
+    fuzz_parser,
+    fuzz_matches,
+    fuzz_mate_names,
+    *[fuzz_decoders] * 3,
+    *[fuzz_members] * 2,
+]
 
 
 def fuzz(rounds, first_seed=0):

@@ -1,6 +1,7 @@
 """Archives that are made with a reference lose nothing, and never give a wrong base."""
 
 import dataclasses
+import gc
 import gzip
 import json
 import os
@@ -181,6 +182,17 @@ def test_a_tree_has_one_copy_and_can_be_moved(cli):
     assert cli("verify", *Path("moved").iterdir()).status == 0
     assert cli("decompress", "moved", "-o", "back").status == 0
     assert Path("back/b/deep/r.fq").read_bytes() == READS
+
+
+def test_many_archives_keep_few_files_open():
+    store()
+    before = len(os.listdir("/dev/fd"))
+    gc.disable()
+    try:
+        fastdoopy.count(["a.uc"] * 20)
+        assert len(os.listdir("/dev/fd")) <= before
+    finally:
+        gc.enable()
 
 
 def test_no_archive_is_made_unless_the_copy_is_there():

@@ -1,12 +1,14 @@
 """Against moto's S3 server, on loopback."""
 
 import gzip
+import os
 import socket
 import subprocess
 import sys
 import time
 
 import boto3
+import genomes
 import oracle
 import pytest
 import texts
@@ -127,3 +129,29 @@ def test_a_folder_is_sorted_like_a_local_one(server, bucket):
     fastdoopy.compress(f"s3://{bucket}/F/_x.fq")
     for path in ("F", "F/*"):
         assert find_inputs(f"s3://{bucket}/{path}", Codecs()) == [f"s3://{bucket}/F/_x.fq"]
+
+
+@pytest.mark.parametrize("no_embed", [False, True])
+def test_a_reference_is_fetched_once(server, monkeypatch, tmp_path, caplog, no_embed):
+    server.create_bucket(Bucket=(bucket := f"reference-{no_embed}".lower()))
+    contigs = genomes.contigs()
+    reads, _ = genomes.texts_of_pairs(contigs, 1500)
+    server.put_object(Bucket=bucket, Key="g.fa", Body=genomes.fasta(contigs))
+    os.makedirs("run/deep")
+    save("run/deep/r.fq", reads)
+    (done,) = fastdoopy.compress_all(
+        "run", f"s3://{bucket}/", reference=f"s3://{bucket}/g.fa", no_embed=no_embed
+    )
+    copy = f"{done.reference.digest}.ucref"
+    assert (copy in objects(server, bucket)) == no_embed
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    cached, inodes = tmp_path / "fastdoopy/references" / copy, set()
+    for _ in range(2):
+        assert rows(fastdoopy.open(done.output)) == oracle.parse(reads)
+        inodes.add(cached.stat().st_ino)
+    assert len(inodes) == 1
+    assert not caplog.text
+    cached.write_bytes(bytes(cached.stat().st_size))
+    fastdoopy.verify(done.output)
+    assert rows(fastdoopy.open(done.output)) == oracle.parse(reads)
+    assert any(cached.read_bytes())

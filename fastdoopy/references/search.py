@@ -51,7 +51,8 @@ class Search:
         self.folders = list(dict.fromkeys([*folders, *map(_absolute, listed)]))
         self.shared: list[str] = []
         """Copies for other processes are here. These count only once the search is pickled."""
-        self._opened: dict[str, PackedReference] = {}
+        self._given: PackedReference | None = None
+        self._last_checked: tuple[str, PackedReference] | None = None
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -60,9 +61,9 @@ class Search:
 
     def strict(self) -> "Search":
         """Return the same search, but without the cache."""
-        search = Search(self._given_path, self.folders, is_strict=True)
+        search = Search(self.given, self.folders, is_strict=True)
         if self._given_path and storage.is_pipe(self._given_path):  # it cannot be read again
-            search._opened, search._lock = self._opened, self._lock
+            search._given = self._given
         return search
 
     def open_given(self, pack: Packer, threads: int = 1) -> PackedReference:
@@ -74,9 +75,8 @@ class Search:
         assert self._given_path
         path = self.given if _absolute(self.given) == self._given_path else self._given_path
         with self._lock:
-            if "" not in self._opened:
-                self._opened[""] = self._read_given(storage.expand_one(path), pack, threads)
-            return self._opened[""]
+            self._given = self._given or self._read_given(storage.expand_one(path), pack, threads)
+            return self._given
 
     def _read_given(self, path: str, pack: Packer, threads: int) -> PackedReference:
         if not storage.is_pipe(path) and (_identity_in(path) or path.endswith(SUFFIX)):
@@ -133,10 +133,12 @@ class Search:
 
     def _copies_of_file(self, path: str, wanted: Identity | None) -> Iterable[Copy]:
         def read() -> PackedReference:
-            with self._lock:
-                if path not in self._opened:
-                    self._opened[path] = read_packed(path, wanted)
-                return self._opened[path]
+            if not self.is_strict:
+                return read_packed(path, wanted)
+            with self._lock:  # the archives of a folder share one fetch and one check
+                if self._last_checked is None or self._last_checked[0] != path:
+                    self._last_checked = path, read_packed(path, wanted)
+                return self._last_checked[1]
 
         if wanted is None:
             return [Copy(path, read())]

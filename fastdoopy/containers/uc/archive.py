@@ -38,6 +38,10 @@ class Archive(Container):
         self._member_numbers = tuple(range(self.index.member_count))
         self.finder = _finder_for(file, codecs, self.index)
 
+    def close(self) -> None:
+        self.finder.close()
+        super().close()
+
     @functools.cached_property
     def format(self) -> Format:
         return self.index.summary.format

@@ -153,6 +153,10 @@ class ReferenceFinder:
         self._announce(copy)
         return copy
 
+    def close(self) -> None:
+        """Let go of the copies, each of which keeps a file open."""
+        self._untried, self._copies = iter(()), []
+
     def _all_copies(self, embedded: Iterable[tuple[int, int]]) -> Iterator[Copy]:
         file, wanted, place = self._file, self._wanted, "the copy inside the archive"
         for offset, size in embedded:
@@ -207,7 +211,7 @@ class ReferenceFinder:
                 "to be safe, copy %s into the archive's folder",
                 *(self._file.name, problems and f" ({problems})", copy.place),
             )
-        elif is_first and problems and self._wanted and copy is not self._copies[0]:
+        elif is_first and self._is_damaged and copy.place not in problems:
             log.warning("%s: took its reference from %s: %s", self._file.name, copy.place, problems)
 
     def _describe_failure(self) -> DamageError | MissingReferenceError:

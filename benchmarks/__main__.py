@@ -14,6 +14,7 @@ SUITES = (
     "reader",
     "kmers",
     "search",
+    "selection",
     "align",
     "metagenomes",
     "clusters",

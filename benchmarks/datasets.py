@@ -79,9 +79,13 @@ def bgzipped(name: str) -> Path:
 
 
 def archive(name: str, codec: str = "columnar") -> Path:
+    return archive_of(text(name), codec)
+
+
+def archive_of(path: Path, codec: str = "columnar") -> Path:
     """Always made anew, by the code that is being measured."""
-    (FOLDER / (file := f"{name}.{codec}.uc")).unlink(missing_ok=True)
-    return _made(file, f"{FASTDOOPY} compress -q {text(name).name} --codec {codec} -o -")
+    (FOLDER / (file := f"{path.name}.{codec}.uc")).unlink(missing_ok=True)
+    return _made(file, f"{FASTDOOPY} compress -q {path.name} --codec {codec} -o -")
 
 
 def pairs(coverage: int) -> tuple[Path, Path]:

@@ -44,6 +44,7 @@ from .errors import (
     JobError as JobError,
     MismatchError as MismatchError,
     MissingReferenceError as MissingReferenceError,
+    NotFoundError as NotFoundError,
     SplitError as SplitError,
     StorageError as StorageError,
     UsageError as UsageError,

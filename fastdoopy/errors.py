@@ -42,6 +42,10 @@ class MismatchError(FastdoopyError):
     """A file does not match its checksum, or an archive its original."""
 
 
+class NotFoundError(FastdoopyError, LookupError):
+    """No record has a name that was asked for."""
+
+
 class IncompleteError(FastdoopyError):
     """Some of several files failed. The others are done, and `outcomes` says which are which."""
 

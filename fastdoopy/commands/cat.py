@@ -1,21 +1,23 @@
-"""Write records as clean text or as an archive, with mates interleaved or apart.
+"""Write records as text or an archive: all, by name, by region or a random sample.
 
-Example: fastdoopy cat sample.uc --shard 2/4 -o R1.fq.gz -o R2.fq.gz
+Example: fastdoopy cat sample.uc --sample 10% -o R1.fq.gz -o R2.fq.gz
 """
 
 import re
-from typing import Annotated, Unpack
+from collections.abc import Sequence
+from typing import Annotated, Unpack, cast
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked
-from fastdoopy.config.options import Option, Output
+from fastdoopy.config.options import Input, Number, Option, Output
 from fastdoopy.errors import UsageError
+from fastdoopy.jobs.selection.amounts import Amount
 from fastdoopy.jobs.transform import TransformOptions, write_reads
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.parallel import thread_count
-from fastdoopy.storage import Paths
+from fastdoopy.storage import Path, Paths
 
 
 @checked
@@ -38,6 +40,21 @@ def cat(
     shard: Annotated[
         str | None, Option("Only the I-th of N equal parts, counting from 1.", metavar="I/N")
     ] = None,
+    names: Annotated[
+        Path | None, Input("Only records, or pairs, whose IDs this lists.", metavar="FILE")
+    ] = None,
+    region: Annotated[
+        str | Sequence[str] | None,
+        Option("Only this region, as for samtools; repeat it.", metavar="CHR:FROM-TO", many=True),
+    ] = None,
+    bed: Annotated[Path | None, Input("Only the regions in a BED file.", metavar="FILE")] = None,
+    sample: Annotated[
+        int | float | str | None,
+        Amount("Only a random share, such as 0.1 or 10%, or exactly N records or pairs."),
+    ] = None,
+    seed: Annotated[
+        int | None, Number("Which random sample to draw.  [default: 0]", 0, 2**64 - 1)
+    ] = None,
     **options: Unpack[TransformOptions],
 ) -> None:
     """Write each record with its sequence on one line, and with its mates after it.
@@ -51,7 +68,21 @@ def cat(
             in .uc gets an archive of them all.
         records: This is a range "A:B" of records or pairs, from 0 and without B.
         shard: "I/N" is the I-th, from 1, of N equal runs of the records or pairs.
+        names: This file has an ID on each line. Those that no record has are logged as a warning.
+        region: Each region, such as "chr1:101-200", becomes a record, in the order given.
+        bed: The regions in this file follow any of `region`.
+        sample: A float up to 1 is each record's chance to be kept. An integer is an exact count.
+        seed: The same seed draws the same records from any container, on any engine.
+
+    Raises:
+        NotFoundError: A region is on a record that the input does not have.
+        FormatError: An input, or a file of names or regions, cannot be read as one.
     """
+    has_regions = region is not None or bed is not None
+    if (names is not None) + has_regions + (sample is not None) > 1:
+        raise UsageError("choose by names, by regions or by sample; to combine them, use a pipe")
+    if seed is not None and sample is None:
+        raise UsageError("a seed is of no use without a sample")
     reads = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
     threads = thread_count(options.get("threads"))
     if records is not None:
@@ -62,7 +93,21 @@ def cat(
             raise UsageError("a pipe cannot be sharded, since its records cannot be counted first")
         total = reads.count(threads)
         reads = reads.select(total * (index - 1) // count, total * index // count)
-    write_reads(reads, output, options)
+    if names is not None:
+        from fastdoopy.jobs.selection.by_name import write_named
+
+        write_named(reads, names, output, options)
+    elif has_regions:
+        from fastdoopy.jobs.selection.by_region import write_regions
+
+        typed = [region] if isinstance(region, str) else region or []
+        write_regions(reads, typed, bed, output, options)
+    elif sample is not None:
+        from fastdoopy.jobs.selection.by_chance import write_sample
+
+        write_sample(reads, cast(float, sample), seed or 0, output, options)
+    else:
+        write_reads(reads, output, options)
 
 
 def _range(text: str) -> slice:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 from fastdoopy.codecs import Codecs
@@ -14,7 +15,7 @@ from fastdoopy.records.batch import COLUMNS, Batch, Batches
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Paths, as_texts
-from fastdoopy.writing.sinks import Encoder, Part, Shape, SinkOptions, open_sink
+from fastdoopy.writing.sinks import Encoder, Part, Shape, Sink, SinkOptions, open_sink
 
 
 class TransformOptions(RunOptions, SinkOptions, total=False):
@@ -73,13 +74,22 @@ def write_reads(
     holds_gil: bool = False,
 ) -> int:
     """Write reads, changed or as they are, and return how many records or pairs that made."""
-    with open_sink(output, options, reads.paths, reads.files.codecs) as sink:
-        share_placing(sink.encoder.placing, choose_engine(options))
-        shape = Shape(*reads.shape())
+    with sink_for(reads, output, options) as sink:
         for part in run_job(Transform(change, sink.encoder, holds_gil), reads, options):
             sink.add(part)
-        sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs
     return sink.records
+
+
+@contextmanager
+def sink_for(
+    reads: ReadSet, output: Paths, options: TransformOptions, other_inputs: Iterable[str] = ()
+) -> Iterator[Sink]:
+    """Open the output of a job on some reads, with an encoder that the job's tasks can use."""
+    with open_sink(output, options, [*reads.paths, *other_inputs], reads.files.codecs) as sink:
+        share_placing(sink.encoder.placing, choose_engine(options))
+        shape = Shape(*reads.shape())
+        yield sink
+        sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs
 
 
 class Transform(MapJob[Part]):

@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, cast, overload
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.units import format_count
-from fastdoopy.errors import FastdoopyError, FormatError
+from fastdoopy.errors import FastdoopyError, FormatError, NotFoundError
 from fastdoopy.kernels.records import Record
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request
@@ -21,6 +21,8 @@ from fastdoopy.storage import Path, Paths
 
 if TYPE_CHECKING:
     import pyarrow
+
+    from fastdoopy.reading.selection.lookup import RegionLookup
 
 Item = TypeVar("Item")
 Group = TypeVar("Group")
@@ -145,6 +147,7 @@ class Reader(Readable[Item, Group]):
     def close(self) -> None:
         """Close the files, for its slices too. Records and batches stay valid."""
         self.read_set.files.close()
+        vars(self).pop("_regions", None)  # with the blocks that it keeps
         for groups in list(self._passes):
             if not groups.gi_running:  # type: ignore[attr-defined]
                 groups.close()
@@ -165,14 +168,23 @@ class Reader(Readable[Item, Group]):
         return f"<fastdoopy.Reader {', '.join(facts)}>"
 
     @overload
-    def __getitem__(self, key: int) -> Item: ...
+    def __getitem__(self, key: int | str) -> Item: ...
     @overload
     def __getitem__(self, key: slice) -> Self: ...
-    def __getitem__(self, key: int | slice) -> Item | Self:
-        """Return a record by its number from 0, or a reader of a range.
+    def __getitem__(self, key: int | str | slice) -> Item | Self:
+        """Return a record by its number from 0 or by its ID, or a reader of a range.
 
-        An archive is entered through its index; anything else is read from its start.
+        An archive is entered through its index or its names; anything else is read from its start.
+
+        Raises:
+            IndexError: No record has that number.
+            NotFoundError: No record has that ID. Of several that have it, the first is returned.
         """
+        if isinstance(key, str):
+            from fastdoopy.reading.selection.names import encoded, find_record
+
+            batches = find_record(self.read_set, encoded(key), self._threads)
+            return self._item([next(iter(batch)) for batch in batches])
         if isinstance(key, slice):
             return self._slice(key)
         number = key + self.count() if key < 0 else key
@@ -180,6 +192,40 @@ class Reader(Readable[Item, Group]):
             for item in self._slice(slice(number, number + 1)):
                 return item
         raise IndexError(f"{self.read_set.name} has no record {key}")
+
+    def __contains__(self, key: object) -> bool:
+        """Tell whether a record has some ID, or whether a record or a pair is among its own."""
+        if not isinstance(key, str):
+            return any(key == item for item in self)
+        with suppress(NotFoundError):
+            return bool(self[key])
+        return False
+
+    def region(self, region: str, start: int | None = None, stop: int | None = None) -> Item:
+        """Return a part of a record, as a record that is named after the region.
+
+        >>> reader.region("chr1:1,001-1,100").sequence == reader.region("chr1", 1000, 1100).sequence
+        True
+
+        Args:
+            region: This is a region as samtools reads it or, with `start` or `stop`, an ID.
+            start: The part starts here, counting from 0.
+            stop: The part ends before this, or else with its record.
+
+        Raises:
+            NotFoundError: No record has the region's ID.
+            UsageError: The region is malformed or ambiguous.
+        """
+        return self._item(self._regions.records(region, start, stop))
+
+    @functools.cached_property
+    def _regions(self) -> "RegionLookup":
+        from fastdoopy.reading.selection.lookup import RegionLookup
+
+        return RegionLookup(self.read_set, self._threads)
+
+    def _item(self, records: list[Record]) -> Item:
+        return cast(Item, records[0] if len(records) == 1 else tuple(records))
 
     def _slice(self, key: slice) -> Self:
         part = type(self)(self.read_set.slice(key, self._threads), self._threads)

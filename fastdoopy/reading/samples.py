@@ -124,7 +124,7 @@ class OpenSample:
             request = request._replace(threads=1)
 
         def apply(batches: Batches) -> Any:
-            batches = self._labelled(batches)
+            batches = self.labelled(batches)
             return function(batches) if function else batches
 
         is_coarse = function is not None and container.block_size > 2 * MOST_BASES
@@ -161,13 +161,13 @@ class OpenSample:
     def _map_records(
         self, container: Container, function: Callable[[Batches], Any], request: Request
     ) -> Iterator[Any]:
-        first, stop = self._range()
+        first, stop = self.record_range()
         threads = 1 if stop == first + 1 else request.threads
         stop = None if stop is None else stop * self._records_each
         first *= self._records_each
         return container.map_records(function, request.columns, threads, first, stop)
 
-    def _range(self) -> tuple[int, int | None]:
+    def record_range(self) -> tuple[int, int | None]:
         """Return the records, or pairs, that lie in both the range and the span."""
         first, stop, span = self.sample.first, self.sample.stop, self.sample.span
         archive = self.containers[0]
@@ -178,7 +178,7 @@ class OpenSample:
             stop = end if stop is None else min(stop, end)
         return max(first, start), stop
 
-    def _labelled(self, batches: Batches) -> Batches:
+    def labelled(self, batches: Batches) -> Batches:
         """Check the batches of mates, and tell each batch where it comes from."""
         sample = self.sample
         if self._checks_names:

@@ -93,6 +93,12 @@ class Archive(Container):
 
         return self._map_blocks(apply, self._entries_holding(first, stop), threads)
 
+    def map_entries(
+        self, function: Callable[[BlockEntry], Result], threads: int, first: int, stop: int | None
+    ) -> Iterator[Result]:
+        """Yield `function` of the entry of each block that holds some of a range of records."""
+        return self._map_blocks(function, self._entries_holding(first, stop), threads)
+
     def map_texts(
         self, function: Callable[[tuple[Bytes, ...]], Result], threads: int
     ) -> Iterator[Result]:

@@ -64,6 +64,11 @@ def read_batches(
     return tuple(batches)
 
 
+def open_block(file: File, entry: BlockEntry, codec: BlockCodec) -> EncodedBlock:
+    """Return a block whose streams are fetched and checked as they are asked for."""
+    return _BlockInFile(file, entry, codec)
+
+
 class _StreamPlace(NamedTuple):
     """Where a stream lies in the file, and the checksum that it should have."""
 

@@ -1,0 +1,1 @@
+"""Finds records by name, by chance and by region, and decodes no more than that takes."""

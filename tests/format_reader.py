@@ -151,6 +151,24 @@ class Bundle:
         count, differs, longest = (self.number() for _ in range(3))
         return values_of(read_residues(self.attachment(), count, longest), differs, 0)
 
+    def binned_column(self):
+        differs, magnitudes, bits = self.number(), self.section(), self.attachment()
+        residues, used = [], 0
+        for magnitude in magnitudes:
+            width = max(0, magnitude // 8 - 1)
+            low = int.from_bytes(bits[used // 8 : used // 8 + 5], "little") >> used % 8
+            residues.append((magnitude - 8 * width) * 2**width + low % 2**width)
+            used += width
+        assert (used + 7) // 8 == len(bits)
+        return values_of(residues, differs, 0)
+
+    def tagged_column(self):
+        self.methods_seen.add(f"kind {(kind := self.number())}")
+        return [self.binned_column, self.coded_column, self.column][kind]()
+
+    def wide_number(self):
+        return self.number() + 2**32 * self.number()
+
     def string(self, lengths, method=None):
         method = self.method() if method is None else method
         if method in (2, 8):
@@ -280,9 +298,90 @@ def read_names(bundle, earlier, read_lengths):
     return names
 
 
-def read_bases(bundles, lengths):
-    """The bases of each member."""
-    methods, bases, assemblies, runs, rows = [each.method() for each in bundles], {}, {}, {}, {}
+def read_bases(bundles, lengths, reference=None):
+    """The bases of each member, given the codes of any reference."""
+    bundles, lengths, methods, placed = list(bundles), list(lengths), [], {}
+    for member, bundle in enumerate(bundles):
+        if (method := bundle.method()) == 12:
+            placed[member] = Placed(bundle, lengths[member], placed)
+            # From here on, its literals stand in for its bases.
+            bundles[member] = Bundle(bundle.attachment(), bundle.methods_seen)
+            lengths[member], method = placed[member].literal_lengths, bundles[member].method()
+        methods.append(method)
+    bases = read_unplaced(bundles, methods, lengths)
+    return bases | {member: own.bases(reference, bases[member]) for member, own in placed.items()}
+
+
+class Placed:
+    """A stream of method 12, up to its literals."""
+
+    def __init__(self, bundle, lengths, earlier):
+        self.seen, mate, column = bundle.methods_seen, bundle.number(), bundle.tagged_column
+        letters = b"AC%cG" % bundle.number()
+        lower_case = list(zip(column(), column(), itertools.repeat(None)))
+        self.runs = letters, lower_case, list(zip(column(), column(), column(), strict=True))
+        self.size, self.checksum = bundle.wide_number(), bundle.wide_number()
+        self.adapter = [letter >> 1 & 3 for letter in bundle.section()]
+        self.columns = [iter(column()) for _ in range(7)]
+        self.substitutions = zip(column(), column(), strict=True)
+        self.positions, self.origins, self.literal_lengths = [], [], []
+        for row, length in enumerate(lengths):
+            mates = earlier[mate].origins[row : row + 1] if mate in earlier else self.origins[-1:]
+            self.read_row(length, *mates)
+        assert not any(map(list, self.columns))
+
+    def read_row(self, length, mate=None):
+        """Notes the position of each base, which is None for a literal."""
+        steps, low, high, distances, skips, literal_lengths, stretch_lengths = self.columns
+        row, origin, cursor, last = [], None, None, 2 * self.size - 1
+        while len(row) < length:
+            step = next(steps)
+            self.seen.add(f"step {(action := step // 4)}")
+            if action == 0:
+                row += [None] * (length - len(row))
+                break
+            literals = next(literal_lengths) if step & 2 else 0
+            row += [None] * literals
+            if action == 1:
+                forward, is_reverse = divmod(next(low) + 2**32 * next(high), 2)
+                start = last - forward if is_reverse else forward
+            elif action in (2, 3):
+                start = last - mate + len(row) + (-1 if action == 2 else 1) * next(distances)
+            elif action in (4, 5):
+                start = cursor + (1 if action == 4 else -1) * next(skips)
+            else:
+                start = cursor + literals if action == 6 else 2 * self.size
+            if origin is None and action != 7:
+                origin = start - len(row)
+            cursor = start + (next(stretch_lengths) if step & 1 else length - len(row))
+            row += range(start, cursor)
+        self.positions += row
+        self.origins.append(origin)
+        self.literal_lengths.append(row.count(None))
+
+    def bases(self, reference, literals):
+        assert len(reference) == self.size
+        literals, codes = iter(literals), []
+        for position in self.positions:
+            if position is None:
+                codes.append(next(literals) >> 1 & 3)
+            elif position < self.size:
+                codes.append(reference[position])
+            elif position < 2 * self.size:
+                codes.append(reference[2 * self.size - 1 - position] ^ 2)
+            else:
+                codes.append(self.adapter[position - 2 * self.size])
+        at = -1
+        for gap, change in self.substitutions:
+            at += gap + 1
+            codes[at] ^= change
+        bases = spell(codes, *self.runs)
+        assert checksum(bases) == self.checksum
+        return bases
+
+
+def read_unplaced(bundles, methods, lengths):
+    bases, assemblies, runs, rows = {}, {}, {}, {}
     for member, (bundle, method) in enumerate(zip(bundles, methods, strict=True)):
         if method not in (3, 7, 11):
             bases[member] = bundle.string(lengths[member], method)

@@ -11,6 +11,7 @@ import random
 import struct
 import sys
 import tempfile
+from array import array
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -19,6 +20,7 @@ from unittest import mock
 import archives
 import genomes
 import oracle
+import placing
 import texts
 import zstandard
 from xxhash import xxh3_64_intdigest as checksum
@@ -26,13 +28,15 @@ from xxhash import xxh3_64_intdigest as checksum
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.columnar import placed
+from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.containers.uc import Provenance
 from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry
 from fastdoopy.containers.uc.reference import packer
 from fastdoopy.containers.uc.salvage import Salvage
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
 from fastdoopy.errors import blaming
-from fastdoopy.kernels import matches, mate_names
+from fastdoopy.kernels import matches, mate_names, packing
 from fastdoopy.kernels.replay import replay
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
@@ -258,6 +262,71 @@ def fuzz_matches(rng, _):
     yield follow
 
 
+@functools.cache
+def placed_sample(number):
+    """A genome, some members' reads of it, and their bases' streams."""
+    genome, members = placing.awkward_case(random.Random(number))
+    return genome, members, [own.stream for own in placing.encoded(members, genome, number % 2)]
+
+
+def fuzz_placed(rng, _):
+    """A stream, the stream of literals at its end, or the genome. No wrong base may come out."""
+    genome, members, streams = placed_sample(rng.randrange(200))
+
+    def restore(streams, genome):
+        with blaming("fuzz", "placed bases"):
+            bases = placing.restored(members, streams, lambda: genome)
+        for own, rows, stream in zip(bases, members, streams, strict=True):
+            is_placed = BundleReader(memoryview(stream), 1 << 20).number() == Method.PLACED
+            assert not is_placed or own == b"".join(rows)
+
+    for _ in range(8):
+        damaged, member = list(streams), rng.randrange(len(streams))
+        strangers = placed_sample(rng.randrange(200))[2]
+        damaged[member] = rng.choice(
+            [*[mutate_stream(rng, streams[member])] * 6, rng.choice(streams), strangers[0]]
+        )
+        yield functools.partial(restore, damaged, genome)
+    wrong = genome._replace(bases=memoryview(mutate(rng, genome.bases)))
+    yield functools.partial(restore, streams, wrong)
+
+
+def fuzz_placing(rng, _):
+    """The placer with a damaged index, and then the script, past the codes of its columns."""
+    genome, members = placing.awkward_case(rng)
+    index = array("I", bytes(genome.index))
+    for _ in range(rng.choice([0, len(index) // 4])):
+        near_the_end = max(0, genome.size - rng.randrange(-9, 40))
+        index[rng.randrange(len(index))] = rng.choice([*EXTREMES, near_the_end])
+    genome = genome._replace(index=memoryview(index.tobytes()))
+    streams = [own.stream for own in placing.encoded(members, genome)]
+    assert placing.restored(members, streams, lambda: genome) == list(map(b"".join, members))
+
+    def follow(placements):
+        mates = None
+        for own, placement in zip(reads, placements, strict=True):
+            bundle = BundleWriter()
+            placement.write(bundle, is_thorough=False)
+            with blaming("fuzz", "a script"):
+                stream = BundleReader(memoryview(bundle.finish()), 1 << 20)
+                mates = placed.PlacedBases(stream, own.column.offsets, mates)
+                mates.rebuild(genome, memoryview(bytes(mates.literal_offsets[-1])), ord("T"))
+
+    reads = [
+        placed.Reads(column, packing.pack(column.data, placed.SPARE), [memoryview(b"")] * 2)
+        for column in map(placing.column, members[:2])
+    ]
+    placements = placed.place(genome, reads) or []
+    for _ in range(12 if placements else 0):
+        if values := rng.choice(rng.choice(placements).script):
+            at = rng.randrange(len(values))
+            before = values[at]
+            nearby = [abs(before + rng.randint(-60, 60)), 2 * genome.size - rng.randrange(2)]
+            values[at] = rng.choice([rng.choice(EXTREMES), rng.randrange(32), *nearby])
+            yield functools.partial(follow, placements)
+            values[at] = before
+
+
 def fuzz_parser(rng, path):
     text = mutate(rng, texts.messy(rng.randrange(1000))[0][:20_000])
     path.write_bytes(text)
@@ -345,6 +414,7 @@ TARGETS = [
     *[fuzz_decoders] * 3,
     *[fuzz_members] * 2,
 ]
+TARGETS += [fuzz_placed, fuzz_placing]
 
 
 def fuzz(rounds, first_seed=0):

@@ -134,7 +134,7 @@ def add_adapters(
 def _starting_at(gap: Gap, start: i64) -> Stretch:
     """Return the stretch of the adapter, which is the gap's genome, if it starts at a base."""
     gap.start = start
-    return extend(cython.address(gap), start, -start)
+    return extend(cython.address(gap), start, -start, no_stretch())
 
 
 @cython.cfunc

@@ -15,6 +15,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
     as_u8,
     i64,
+    ones,
     p_const_void,
     p_i64,
     p_u8,
@@ -34,6 +35,7 @@ if not cython.compiled:
         SHORT_READ,
         Gap,
         extend,
+        mismatches_at,
         no_stretch,
         whole_gain,
     )
@@ -69,7 +71,7 @@ LONGEST_OVERHANG = cython.declare(cython.const[cython.int], 64)  # beyond such a
 STRETCH_COST = cython.declare(cython.const[cython.int], 20)  # bits, with its clips
 PROBES = cython.declare(cython.const[cython.int], 4)  # beside a stretch, or near a mate
 SURE_LENGTH = cython.declare(cython.const[cython.int], 48)  # of a stretch that needs no rival
-SURE_LOSS = cython.declare(cython.const[cython.int], 64)
+BASES_PER_LOST_BIT = cython.declare(cython.const[cython.int], 16)  # in such a stretch
 SEED_STEP = cython.declare(cython.const[cython.int], 5)  # bases, at the least
 DEEPEST = cython.declare(cython.const[cython.int], 8)  # gaps within gaps
 
@@ -251,7 +253,7 @@ class Placer:
         """Say whether a row's best stretch is so good that no seed is likely to better it."""
         length: i64 = best.end - best.start
         is_long: cython.bint = length >= min(SURE_LENGTH, self.offsets[row + 1] - self.offsets[row])
-        return is_long and best.gain >= 2 * length - length // SURE_LOSS
+        return is_long and best.gain >= 2 * length - length // BASES_PER_LOST_BIT
 
     @cython.cfunc
     @cython.inline
@@ -311,7 +313,7 @@ class Placer:
         diagonal: i64 = self._diagonal(lookup)
         is_known: cython.bint = diagonal == best.diagonal and best.start <= lookup.at < best.end
         if diagonal != NOWHERE and not is_known:
-            stretch: Stretch = extend(cython.address(gap), lookup.at, diagonal)
+            stretch: Stretch = extend(cython.address(gap), lookup.at, diagonal, best[0])
             if stretch.gain > best.gain:
                 best[0] = stretch
 
@@ -464,8 +466,29 @@ def _beside(gap: cython.pointer[Gap], diagonal: i64, is_rightwards: cython.bint)
         on: i64 = LONGEST_INTRON if is_splice and is_rightwards else LONGEST_INDEL
         best = search(gap, anchor, diagonal, back, on)
         if best.gain > STRETCH_COST:
-            return best
+            return _without_insertion(gap, best, diagonal, is_rightwards)
     return no_stretch()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _without_insertion(
+    gap: cython.pointer[Gap], stretch: Stretch, diagonal: i64, is_rightwards: cython.bint
+) -> Stretch:
+    """Leave out of a stretch the inserted bases next to its neighbour, if they are mismatches."""
+    inserted: i64 = diagonal - stretch.diagonal if is_rightwards else stretch.diagonal - diagonal
+    taken: i64 = inserted - (stretch.start - gap.start if is_rightwards else gap.end - stretch.end)
+    if 0 < taken < min(PROBE_BASES, stretch.end - stretch.start):
+        at: i64 = stretch.start if is_rightwards else stretch.end - taken
+        mismatches: i64 = ones(mismatches_at(gap, at, stretch.diagonal, taken))
+        stretch.mismatches -= mismatches
+        if mismatches and is_rightwards:
+            stretch.start += taken
+        elif mismatches:
+            stretch.end -= taken
+    return stretch
 
 
 @cython.cfunc

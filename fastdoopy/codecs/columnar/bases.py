@@ -169,7 +169,7 @@ def _on_genome(
         bundle = BundleWriter()
         bundle.number(Method.PLACED, group[0].number, member.runs.thymine)
         for values in member.runs.columns:
-            bundle.either_column(values, is_thorough, may_differ=False)
+            bundle.tagged_column(values, is_thorough, may_differ=False)
         placement.write(bundle, is_thorough)
         bundle.attachment(rest)
         encoded.append(EncodedBases(bundle.finish(), placement.placed_rows))
@@ -319,7 +319,7 @@ class _PlacedReader:
             if mate > member:
                 raise ValueError("a member's bases name a mate that is not theirs")
             mates = self._open(mate).bases if mate < member else None
-            runs = _Runs(thymine, [bundle.either_column() for _ in range(5)])
+            runs = _Runs(thymine, [bundle.tagged_column() for _ in range(5)])
             bases = PlacedBases(bundle, self._block.offsets(member), mates)
             self._opened[member] = _Opened(runs, bases, bundle.attachment())
         return self._opened[member]

@@ -5,6 +5,7 @@ Numbers and sections share one zstd frame. What is compressed already follows th
 
 import struct
 from array import array
+from collections.abc import Callable
 from enum import IntEnum
 
 from fastdoopy.codecs import zstd
@@ -13,6 +14,8 @@ from fastdoopy.kernels import adaptive, integers, magnitudes
 from fastdoopy.storage import Bytes
 
 TRIAL_VALUES = 10_000
+SAMPLED_VALUES = 256
+LEAST_RAW_SIZE = 64  # bytes of a binned column's other bits, for another kind to be worth a try
 _SIZE = struct.Struct("<I")
 
 
@@ -32,6 +35,14 @@ class Method(IntEnum):
     EDITS = 10
     PAIRED_MATCHES = 11
     PLACED = 12
+
+
+class _Kind(IntEnum):
+    """The kinds of column."""
+
+    BINNED = 0
+    CODED = 1
+    PLAIN = 2
 
 
 class BundleWriter:
@@ -76,23 +87,29 @@ class BundleWriter:
 
     def binned_column(self, values: memoryview, *, may_differ: bool = True) -> None:
         """Add values as `column` does, but in a form that suits those of widely varying size."""
-        trial = values[:TRIAL_VALUES]
+        trial = values[:SAMPLED_VALUES]
         differs = may_differ and _raw_size(trial, True) < _raw_size(trial, False) * 7 // 8
         self.number(differs)
         bins, bits = magnitudes.split(values, differs)
         self.section(bins)
         self.attachment(bits)
 
-    def either_column(self, values: memoryview, is_thorough: bool, *, may_differ: bool) -> None:
-        """Add values as a binned column or, if `is_thorough` and that is smaller, a coded one."""
-        binned, coded = BundleWriter(), BundleWriter()
-        binned.number(False)
-        binned.binned_column(values, may_differ=may_differ)
-        best = binned
+    def tagged_column(self, values: memoryview, is_thorough: bool, *, may_differ: bool) -> None:
+        """Add values in the kind of column that suits them; coded only if `is_thorough`."""
+
+        def attempt(kind: _Kind, write: Callable[..., None]) -> BundleWriter:
+            bundle = BundleWriter()
+            bundle.number(kind)
+            write(bundle, values, may_differ=may_differ)
+            return bundle
+
+        attempts = [attempt(_Kind.BINNED, BundleWriter.binned_column)]
+        raw_size = sum(map(len, attempts[0]._attachments))
+        if raw_size >= LEAST_RAW_SIZE and _has_few_values(values):  # as the places of amplicons do
+            attempts.append(attempt(_Kind.PLAIN, BundleWriter.column))
         if is_thorough:
-            coded.number(True)
-            coded.coded_column(values, may_differ=may_differ)
-            best = min(binned, coded, key=lambda bundle: len(bundle.finish()))
+            attempts.append(attempt(_Kind.CODED, BundleWriter.coded_column))
+        best = min(attempts, key=lambda each: len(each.finish())) if attempts[1:] else attempts[0]
         self._numbers += best._numbers
         self._sections += best._sections
         self._attachments += best._attachments
@@ -106,6 +123,11 @@ class BundleWriter:
         numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
         frame = zstd.compress_sections([numbers, *self._sections])
         return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
+
+
+def _has_few_values(values: memoryview) -> bool:
+    sample = values[:: max(1, len(values) // SAMPLED_VALUES)]
+    return len(set(sample)) <= len(sample) // 2
 
 
 def _raw_size(values: memoryview, differs: bool) -> int:
@@ -186,9 +208,10 @@ class BundleReader:
         differs, bins = self.number(), self._take_section(self.count())
         return magnitudes.join(bins, self.attachment(), differs > 0)
 
-    def either_column(self) -> memoryview:
-        """Read a column that says whether it is binned or coded."""
-        return self.coded_column() if self.number() else self.binned_column()
+    def tagged_column(self) -> memoryview:
+        """Read a column that says which kind it is."""
+        readers = (self.binned_column, self.coded_column, self.column)
+        return readers[_Kind(self.number())]()
 
     def offsets(self) -> memoryview:
         """Read a column of lengths, and return the rows' 64-bit offsets."""

@@ -77,7 +77,7 @@ class Placement(NamedTuple):
         bundle.wide_number(self.checksum)
         bundle.section(self.adapter)
         for place, values in enumerate(self.script):
-            bundle.either_column(values, is_thorough, may_differ=place == PLACES_COLUMN)
+            bundle.tagged_column(values, is_thorough, may_differ=place == PLACES_COLUMN)
 
 
 class Reads(NamedTuple):
@@ -139,7 +139,7 @@ class PlacedBases:
         self._size = offsets[-1]
         self._genome_size, self._checksum = bundle.wide_number(), bundle.wide_number()
         self._adapter = bundle.section()
-        columns = [bundle.either_column() for _ in range(placed_reader.COLUMN_COUNT)]
+        columns = [bundle.tagged_column() for _ in range(placed_reader.COLUMN_COUNT)]
         self._script: placed_reader.Script = placed_reader.Script(
             columns,
             offsets,

@@ -30,7 +30,7 @@ CLIP_COST = cython.declare(cython.const[cython.int], 8)  # of stopping short of 
 X_DROP = cython.declare(cython.const[cython.int], 48)  # below its best, an extension stops
 SHORT_READ = cython.declare(cython.const[cython.int], 400)  # bases
 SHORTEST_WHOLE = cython.declare(cython.const[cython.int], 22)  # bases
-FEW_MISMATCHES = cython.declare(cython.const[cython.int], 2)  # to take a short gap whole
+MISMATCH_SPACING = cython.declare(cython.const[cython.int], 48)  # to take a short gap whole
 
 # Bases `start` to `end` of the packed `reads`, which are in one row and have no place yet.
 Gap: Any = cython.struct(genome=Genome, reads=p_u8, start=i64, end=i64)
@@ -99,8 +99,11 @@ def reach(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def extend(gap: cython.pointer[Gap], anchor: i64, diagonal: i64) -> Stretch:
-    """Return the best stretch of a gap on a diagonal, around a base that is inside the genome."""
+def extend(gap: cython.pointer[Gap], anchor: i64, diagonal: i64, rival: Stretch) -> Stretch:
+    """Return the best stretch of a gap on a diagonal, around a base that is inside the genome.
+
+    It may return none at all if the gap's `rival` stretch is plainly better.
+    """
     strand_start: i64 = 0 if anchor + diagonal < gap.genome.size else gap.genome.size
     start: i64 = max(gap.start, strand_start - diagonal)
     end: i64 = min(gap.end, strand_start + gap.genome.size - diagonal)
@@ -110,9 +113,11 @@ def extend(gap: cython.pointer[Gap], anchor: i64, diagonal: i64) -> Stretch:
         while at < end:
             mismatches += ones(mismatches_at(gap, at, diagonal, end - at))
             at += WORD_BASES
-        if mismatches <= FEW_MISMATCHES:
+        if mismatches <= 1 + (end - start) // MISMATCH_SPACING:
             gain: i64 = 2 * (end - start + CLIP_COST) - MISMATCH_COST * mismatches
             return Stretch(start, end, diagonal, mismatches, gain)
+        if rival.end - rival.start >= end - start and mismatches > rival.mismatches:
+            return no_stretch()
     left: Reach = reach(gap, anchor, diagonal, anchor - start, False)
     right: Reach = reach(gap, anchor, diagonal, end - anchor, True)
     return Stretch(

@@ -76,7 +76,7 @@ def search(gap: cython.pointer[Gap], anchor: i64, diagonal: i64, back: i64, on: 
                 if first_bases(word_at(gap.genome.bases, start), PROBE_BASES) != probe:
                     continue
                 position: i64 = 2 * size - PROBE_BASES - start if is_reverse else start
-                stretch: Stretch = extend(gap, anchor, position - anchor)
+                stretch: Stretch = extend(gap, anchor, position - anchor, best)
                 stretch.gain -= min(stretch.gain, bit_length(abs(start - expected)))
                 if stretch.gain > best.gain:
                     best = stretch

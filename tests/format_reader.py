@@ -26,8 +26,8 @@ def read_archive(data, methods_seen):
     return text
 
 
-def read_members(data, methods_seen):
-    """The text and the provenance of each member."""
+def read_members(data, methods_seen, folder="."):
+    """The text and the provenance of each member. A reference may be in the archive's `folder`."""
     root_checksum, root_size, version, magic = struct.unpack("<QIH8s", data[-34:-12])
     assert version in (1, 2)
     assert magic == b"FDPYINDX"
@@ -51,6 +51,7 @@ def read_members(data, methods_seen):
         sections[name] = rest.read(size)
         assert checksum(sections[name]) == expected
     assert not rest.read()
+    reference = read_reference(sections, folder)
 
     texts, stored = [b""] * member_count, io.BytesIO(data[17:footer])
     for row, following in itertools.pairwise(table):
@@ -58,7 +59,7 @@ def read_members(data, methods_seen):
         assert (checksum(frame), 17 + stored.tell()) == (row[4], row[1])
         page = io.BytesIO(unzstd(frame))
         for _ in range(following[0] - row[0]):
-            block = read_block(page, stored, codecs, methods_seen)
+            block = read_block(page, stored, codecs, reference, methods_seen)
             texts = [text + more for text, more in zip(texts, block, strict=True)]
     assert (tuple(map(len, texts)), sum(text_sizes)) == (text_sizes, text_size)
     provenance = io.BytesIO(sections.get(b"PROV", bytes(10 * member_count)))
@@ -104,7 +105,7 @@ def read_provenance(section):
     return name or None, kind.decode() or None, size, md5.hex() or None, text_md5.hex() or None
 
 
-def read_block(page, stored, codecs, methods_seen):
+def read_block(page, stored, codecs, reference, methods_seen):
     start, flags, entries = page.tell(), 32, []
     while flags & 32:
         codec, flags, count, _, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
@@ -116,7 +117,7 @@ def read_block(page, stored, codecs, methods_seen):
     members = [[stored.read(size) for size, _ in facts] for _, facts in entries]
     if codecs[codec] in ("columnar", "columnar-max"):
         bundles = [[stream and Bundle(stream, methods_seen) for stream in each] for each in members]
-        texts = read_columnar(bundles, flags)
+        texts = read_columnar(bundles, flags, reference)
     else:
         texts = [WHOLE_FILE_CODECS[codecs[codec]](streams[0]) for streams in members]
     for text, streams, (text_facts, facts) in zip(texts, members, entries, strict=True):
@@ -212,12 +213,12 @@ def read_residues(code, count, longest):
     assert not source.read()
 
 
-def read_columnar(members, flags):
+def read_columnar(members, flags, reference):
     """The text of each member, from its five bundles."""
     names, lengths, bases, qualities, layouts = zip(*members, strict=True)
     assert all(bundle.method() == 5 for bundle in lengths)
     lengths = [bundle.column() for bundle in lengths]
-    bases, earlier, texts = read_bases(bases, lengths), [], []
+    bases, earlier, texts = read_bases(bases, lengths, reference), [], []
     for member, own in enumerate(lengths):
         earlier.append({"names": read_names(names[member], earlier, own)})
         columns = {1: bases[member], 2: qualities[member] and qualities[member].string(own)}

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import archives
 import oracle
+import placing
 import texts
 
 import fastdoopy
@@ -50,6 +51,26 @@ def one_file(text, codec, block_size, path):
         source.write_bytes(text)
         done = fastdoopy.compress(source, path, codec=codec, block_size=block_size)
     return [text], done.members
+
+
+def resequenced(pairs, options, path):
+    """Awkward mates of a small genome, and copies of a few, compressed against that genome."""
+    rng = random.Random(3)
+    genome, adapter = placing.random_bases(rng, 6000), placing.random_bases(rng, 40)
+    fragments = [placing.awkward_fragment(rng, genome) for _ in range(pairs)]
+    fragments += [placing.random_bases(rng, 250)] * 20  # literals that are worth matching
+    both = []
+    for mate, strands in enumerate([fragments, map(oracle.other_strand, fragments)], 1):
+        reads = [placing.awkward_read(rng, strand + adapter, 150) for strand in strands]
+        reads += [genome[:70] + b"N" + genome[71:150]] * pairs
+        records = [(b"r%d/%d" % (n, mate), read, b"F" * len(read)) for n, read in enumerate(reads)]
+        both.append(oracle.clean_text(records))
+    with tempfile.TemporaryDirectory() as folder:
+        first, second, reference = (Path(folder, name) for name in ("1.fq", "2.fq", "genome.fa"))
+        for file, text in zip((first, second, reference), (*both, b">a\n" + genome), strict=True):
+            file.write_bytes(text)
+        done = fastdoopy.compress(first, path, mates=[second], reference=reference, **options)
+    return both, done.members
 
 
 def overlapping_mates(count):
@@ -93,6 +114,8 @@ FIXTURES = {
     "genome.fasta": (one_file, texts.genome([5000, 300]), "columnar", 2000),
     "max.fastq": (one_file, oracle.clean_text(texts.overlapping(700)), "columnar-max", None),
     "gzip.fastq": (one_file, texts.fastq(12), "gzip", 1000),
+    "placed_pair.fastq": (resequenced, 300, {}),
+    "placed_max_pair.fastq": (resequenced, 300, {"codec": "columnar-max", "no_embed": True}),
 }
 
 

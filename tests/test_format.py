@@ -69,9 +69,10 @@ def test_the_fixtures_of_version_2_follow_the_document_and_use_all_that_is_new()
     for path in VERSION_2:
         assert [
             (hashlib.sha256(text).hexdigest(), (name and os.fsdecode(name), *facts))
-            for text, (name, *facts) in read_members(path.read_bytes(), seen)
+            for text, (name, *facts) in read_members(path.read_bytes(), seen, path.parent)
         ] == expected_members(path)
-    assert seen >= {*range(10, Method.PLACED), "edit 1", "edit 2", "edit 3", "edit 4", "action 8"}
+    assert seen >= {*range(10, max(Method) + 1), "edit 1", "edit 2", "edit 3", "edit 4", "action 8"}
+    assert seen >= {*(f"step {action}" for action in range(8)), "kind 0", "kind 1", "kind 2"}
 
 
 @pytest.mark.parametrize("seed", range(30))

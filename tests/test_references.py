@@ -14,7 +14,7 @@ import archives
 import genomes
 import oracle
 import pytest
-from conftest import COMMAND, rows, save
+from conftest import COMMAND, require, rows, save
 
 import fastdoopy
 from fastdoopy.commands import command_names, load_command
@@ -339,6 +339,13 @@ def test_commands_give_the_same_as_on_the_text(cli, command):
     assert cli(name, "a.uc", *options).status == 1
     expected = cli(name, "r_1.fq", *options).out.replace(b"r_1.fq", b"a.uc")
     assert cli(name, "a.uc", *options, "--reference", "same.fa.gz")[:2] == (0, expected)
+
+
+def test_the_reference_that_reads_are_mapped_to_serves_their_archive():
+    require("minimap2")
+    store_without_a_copy(mates="r_2.fq")
+    done = fastdoopy.align("a.uc", reference="same.fa.gz", mapper="minimap2", output="a.bam")
+    assert done.mapped > 0.9 * done.reads == 0.9 * 3000
 
 
 def test_splits_take_the_reference_to_other_processes():

@@ -2,10 +2,12 @@
 
 import gzip
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import boto3
 import genomes
@@ -17,6 +19,7 @@ from conftest import COMMAND, rows, save
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.engines.pickling import dump_job
 from fastdoopy.reading.inputs import find_inputs
 
 TEXT = texts.fastq(2000)
@@ -155,3 +158,43 @@ def test_a_reference_is_fetched_once(server, monkeypatch, tmp_path, caplog, no_e
     fastdoopy.verify(done.output)
     assert rows(fastdoopy.open(done.output)) == oracle.parse(reads)
     assert any(cached.read_bytes())
+
+
+class Elsewhere(fastdoopy.Engine):
+    """Its tasks are pickled, and run where there is another cache and the folder "here" is not."""
+
+    def __init__(self, bucket):
+        self.bucket = bucket
+
+    def home(self):
+        return f"s3://{self.bucket}/home"
+
+    def size_of_splits(self, path):
+        return 100_000
+
+    def run_tasks(self, work, tasks, progress=None):
+        pickled = dump_job(work)
+        os.rename("here", "hidden")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XDG_CACHE_HOME", os.path.abspath(os.urandom(4).hex()))
+            results = list(fastdoopy.LocalEngine(1).run_tasks(pickle.loads(pickled), tasks))
+        os.rename("hidden", "here")
+        return iter(results)
+
+
+def test_a_local_reference_reaches_tasks_elsewhere(server):
+    server.create_bucket(Bucket="elsewhere")
+    contigs, engine = genomes.contigs(), Elsewhere("elsewhere")
+    reads, mates = genomes.texts_of_pairs(contigs, 1500)
+    os.mkdir("here")
+    genome = save("here/g.fa", genomes.fasta(contigs))
+    options = {"reference": genome, "no_embed": True, "block_size": "40K", "force": True}
+    for others in [save("mates.fq", mates)], []:
+        fastdoopy.compress(save("r.fq", reads), "here/a.uc", mates=others, **options)
+        fastdoopy.compress("r.fq", "here/b.uc", mates=others, engine=engine, **options)
+        assert Path("here/a.uc").read_bytes() == Path("here/b.uc").read_bytes()
+    assert fastdoopy.count("here/a.uc", engine=engine) == oracle.count(oracle.parse(reads))
+    server.put_object(Bucket="elsewhere", Key="alone.uc", Body=Path("here/a.uc").read_bytes())
+    fastdoopy.cat("s3://elsewhere/alone.uc", output="copy.uc", reference=genome, engine=engine)
+    assert fastdoopy.info("copy.uc").reference.is_embedded
+    assert rows(fastdoopy.open("copy.uc")) == oracle.parse(reads)

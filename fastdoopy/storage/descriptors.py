@@ -74,6 +74,8 @@ class LocalFile(File):
             mapping = mmap.mmap(self._stream.fileno(), self.size, prot=mmap.PROT_READ)
         except (OSError, ValueError):  # it is empty or has shrunk, or its file system cannot
             return self.read(offset, size)
+        with suppress(OSError, AttributeError):  # huge pages suit reading all over a large file
+            mapping.madvise(mmap.MADV_HUGEPAGE)
         return memoryview(mapping)[offset : offset + size]
 
     def close(self) -> None:

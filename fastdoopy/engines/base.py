@@ -15,7 +15,7 @@ from fastdoopy.engines.work import Task, Work
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.reading.splits import Split, usual_size
-from fastdoopy.runtime.progress import NO_GAUGE, Progress
+from fastdoopy.runtime.progress import Gauge, Progress
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
                 outputs = job.map(Split(reads, split))
             else:
                 outputs = itertools.chain.from_iterable(
-                    job.map_reads(reads.only(split), 1, NO_GAUGE)
+                    job.map_reads(reads.only(split), 1, Gauge(None))
                 )
             yield from outputs if shuffle else ((number + 1, output) for output in outputs)
 

@@ -2,24 +2,15 @@
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
-    VECTOR_SIZE,
-    Vector,
     as_i64,
     as_u8,
     as_u32,
     as_u64,
-    equal,
     i64,
-    load_vector,
-    memcpy,
-    memset,
-    ones,
     p_i64,
     p_u8,
     p_u32,
     p_u64,
-    repeated,
-    top_bits,
     u32,
 )
 
@@ -29,10 +20,7 @@ from fastdoopy.kernels.memory import allocate
 if not cython.compiled:
     from fastdoopy.kernels.shared.marks import CODE_BITS
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
-
-# E, F, I, L, P and Q are a third of most proteins, and no IUPAC code of a nucleotide.
-PROTEIN_SAMPLE = cython.declare(cython.const[cython.int], 64)  # letters
-PROTEIN_ONE_IN = cython.declare(cython.const[cython.int], 10)
+    from fastdoopy.kernels.shared.proteins import is_protein
 
 
 def locate(
@@ -65,7 +53,7 @@ def locate(
     start_out: p_i64 = as_i64(starts)
     end_out: p_i64 = as_i64(ends)
     row: i64 = -1
-    is_protein: cython.bint = False
+    in_protein: cython.bint = False
     count: i64 = 0
     at: i64
     with cython.nogil:
@@ -75,12 +63,12 @@ def locate(
             if offsets[row + 1] <= place:
                 while offsets[row + 1] <= place:
                     row += 1
-                is_protein = _is_protein(text + offsets[row], offsets[row + 1] - offsets[row])
+                in_protein = is_protein(text + offsets[row], offsets[row + 1] - offsets[row])
             number: u32 = code // 2
             length: i64 = pattern_at[number + 1] - pattern_at[number]
             if place + length > offsets[row + 1]:
                 continue
-            if is_protein:
+            if in_protein:
                 if code % 2:
                     continue
                 pattern: p_u8 = letters + pattern_at[number]
@@ -94,28 +82,6 @@ def locate(
             end_out[count] = before + length
             count += 1
     return rows[:count], numbers[:count], signs[:count], starts[:count], ends[:count]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _is_protein(text: p_u8, size: i64) -> cython.bint:
-    """Tell by its first letters whether a row is a protein."""
-    padded = cython.declare(cython.uchar[64])
-    if size < PROTEIN_SAMPLE:
-        memset(padded, 0, PROTEIN_SAMPLE)
-        memcpy(padded, text, size)
-        text = padded
-    count: i64 = 0
-    part: i64
-    for part in range(PROTEIN_SAMPLE // VECTOR_SIZE):
-        letters: Vector = load_vector(text + part * VECTOR_SIZE) | repeated(LOWER_CASE)
-        found: Vector = equal(letters, repeated(ord("e"))) | equal(letters, repeated(ord("f")))
-        found |= equal(letters, repeated(ord("i"))) | equal(letters, repeated(ord("l")))
-        found |= equal(letters, repeated(ord("p"))) | equal(letters, repeated(ord("q")))
-        count += ones(top_bits(found))
-    return count * PROTEIN_ONE_IN >= min(size, PROTEIN_SAMPLE)
 
 
 @cython.cfunc

@@ -33,7 +33,7 @@ from cython.cimports.fastdoopy.kernels.native import (
 )
 
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
-from fastdoopy.kernels.strands import BASE_SETS
+from fastdoopy.kernels.strands import BASE_SETS, SPELLINGS
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
@@ -45,10 +45,7 @@ SKIP = cython.declare(cython.const[cython.int], 128)  # a step that passes over 
 SHORTEST_SKIP = cython.declare(cython.const[cython.int], 32)
 
 _SETS = memoryview(BASE_SETS)
-# The packed codes that a letter of a pattern may meet, as bits. A gap meets only its own.
-_SPELLINGS = memoryview(
-    bytes([BASE_SETS[byte] & ANY_BASE or 1 << (byte >> 1 & 3) for byte in range(256)])
-)
+_SPELLINGS = memoryview(SPELLINGS)
 
 Seed: Any = cython.struct(
     fingerprint=u32,

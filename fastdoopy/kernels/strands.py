@@ -25,6 +25,8 @@ FOREIGN = 64  # the set of any other letter, which no nucleotide covers
 
 NUCLEOTIDES = "".join(_SETS).encode()
 BASE_SETS = bytes([_SETS.get(chr(byte).upper(), FOREIGN) for byte in range(128)] + [FOREIGN] * 128)
+# The packed codes that a letter of a pattern may meet, as bits. A gap meets only its own.
+SPELLINGS = bytes([BASE_SETS[byte] & _SETS["N"] or 1 << (byte >> 1 & 3) for byte in range(256)])
 _COMPLEMENTS = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
 
 

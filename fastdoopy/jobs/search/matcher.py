@@ -1,17 +1,39 @@
 """Finds all of a search's patterns in a batch, in order and a bounded number at a time."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from fastdoopy.jobs.search.finders import SPARE_PACKED, ExactFinder, Finder, Oriented, seed_finders
 from fastdoopy.kernels import hits, packing, seeds, strands, tally
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
 from fastdoopy.records.batch import Batch, Column
 
 HITS_AT_ONCE = 1 << 16
 # The bases are searched in spans, which grow while hits are few and shrink if they do not fit.
 FIRST_SPAN = 1 << 16
 LONGEST_SPAN = 1 << 20
+
+# It puts the keys of the hits from a start up to a stop in a buffer, as `Finder.find` does.
+Find = Callable[[int, int, memoryview], int]
+
+
+class Tolerance(NamedTuple):
+    """It says how far a hit may be from its pattern."""
+
+    distance: int
+    has_indels: bool
+    """Insertions and deletions are allowed, and not only mismatches."""
+
+    @property
+    def slack(self) -> int:
+        """A hit may be this much longer or shorter than its pattern."""
+        return self.distance if self.has_indels else 0
+
+    @property
+    def margin(self) -> int:
+        """This many bases before a start help to decide whether it is a hit's."""
+        return 2 * self.slack
 
 
 class Hits(NamedTuple):
@@ -24,6 +46,7 @@ class Hits(NamedTuple):
     starts: memoryview
     """Counted from 1, in the whole record."""
     ends: memoryview
+    distances: memoryview
 
 
 class Matcher:
@@ -46,46 +69,52 @@ class Matcher:
     def hits(self, batch: Batch) -> Iterator[Hits]:
         """Yield the hits that start in a batch's own bases, by row, start, pattern and strand."""
         bases = batch.column("bases")
-        needs_sorting = self._has_seeds or len(self._finders) > 1
-        for keys in self._keys(bases.data, len(bases.data) - batch.overlap):
-            if needs_sorting:
-                key_bits = 32 + len(bases.data).bit_length()
-                keys = tally.count(keys.cast("B"), 8, key_bits)[0].cast("Q")
-            text = bases.offsets, bases.data
-            found = Hits(*hits.locate(keys, text, batch.offset, self._patterns, self._kinds))
-            if found.rows:
-                yield found
-
-    def _keys(self, bases: memoryview, size: int) -> Iterator[memoryview]:
-        """Yield the keys for one run of the first `size` places after another, in one buffer."""
-        packed = packing.pack(bases, SPARE_PACKED)
+        size, text = len(bases.data), (bases.offsets, bases.data)
+        packed = packing.pack(bases.data, SPARE_PACKED)
         if self._has_seeds:
-            seeds.settle_codes(bases, packed)
-        # There is always room for one more place, even if it matches every pattern.
-        keys = allocate(8 * (2 * HITS_AT_ONCE + len(self._kinds))).cast("Q")
-        start, span, count = 0, FIRST_SPAN, 0
-        while start < size:
-            stop = min(start + span, size)
-            added = self._find(bases, packed, start, stop, keys[count:])
-            if added is None:
-                span = max(1, (stop - start) // 8)
-                continue
-            if added < HITS_AT_ONCE // 4:
-                span = min(4 * span, LONGEST_SPAN)
-            start = stop
-            count += added
-            if count >= HITS_AT_ONCE or (count and start == size):
-                yield keys[:count]
-                count = 0
+            seeds.settle_codes(bases.data, packed)
+        finders = [functools.partial(each.find, bases.data, packed) for each in self._finders]
+        for keys in keys_by_span(finders, 0, size - batch.overlap, len(self._kinds)):
+            if self._has_seeds or len(finders) > 1:
+                keys = in_order(keys, size)
+            columns = hits.locate(keys, text, batch.offset, self._patterns, self._kinds)
+            if count := len(columns[0]):
+                yield Hits(*columns, distances=allocate_zeroed(8 * count).cast("q"))
 
-    def _find(
-        self, bases: memoryview, packed: memoryview, start: int, stop: int, keys: memoryview
-    ) -> int | None:
-        """Run every finder on one span, and return how many keys they gave, or None if too many."""
-        count = 0
-        for finder in self._finders:
-            added = finder.find(bases, packed, start, stop, keys[count:])
-            if added < 0:
-                return None
-            count += added
-        return count
+
+def in_order(keys: memoryview, size: int) -> memoryview:
+    """Sort the keys of hits in `size` bases."""
+    return tally.count(keys.cast("B"), 8, 32 + size.bit_length())[0].cast("Q")
+
+
+def keys_by_span(
+    finders: Sequence[Find], start: int, end: int, pattern_count: int
+) -> Iterator[memoryview]:
+    """Yield the keys for one run of the places from `start` to `end` after another, in a buffer."""
+    # There is always room for one more place, even if it matches every pattern.
+    keys = allocate(8 * (2 * HITS_AT_ONCE + pattern_count)).cast("Q")
+    span, count = FIRST_SPAN, 0
+    while start < end:
+        stop = min(start + span, end)
+        added = _find_all(finders, start, stop, keys[count:])
+        if added is None:
+            span = max(1, (stop - start) // 8)
+            continue
+        if added < HITS_AT_ONCE // 4:
+            span = min(4 * span, LONGEST_SPAN)
+        start = stop
+        count += added
+        if count >= HITS_AT_ONCE or (count and start == end):
+            yield keys[:count]
+            count = 0
+
+
+def _find_all(finders: Sequence[Find], start: int, stop: int, keys: memoryview) -> int | None:
+    """Run every finder on one span, and return how many keys they gave, or None if too many."""
+    count = 0
+    for find in finders:
+        added = find(start, stop, keys[count:])
+        if added < 0:
+            return None
+        count += added
+    return count

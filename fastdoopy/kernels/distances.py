@@ -1,0 +1,391 @@
+"""Says which candidates of an approximate search are hits, and measures those.
+
+With mismatches, every stretch of a row that is within the distance is a hit. With edits, one is a
+hit unless a better one has the same start or the same end. The better has fewer edits, or as many
+and more letters. So a hit depends only on the text within twice the distance before its start, and
+within its pattern's length plus the distance after it.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
+    Vector,
+    address,
+    as_i64,
+    as_u8,
+    as_u32,
+    as_u64,
+    equal,
+    i64,
+    load_vector,
+    p_i64,
+    p_u8,
+    p_u32,
+    p_u64,
+    repeated,
+    top_bits,
+    u8,
+    u32,
+    u64,
+)
+
+from fastdoopy.kernels import strands
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.candidates import Candidate
+    from fastdoopy.kernels.shared.marks import CODE_BITS, NO_ROOM
+    from fastdoopy.kernels.shared.proteins import is_protein
+
+LONGEST_PATTERN = 10_000
+LARGEST_DISTANCE = 255
+CANDIDATE_SIZE = cython.sizeof(Candidate)
+WORD = cython.declare(cython.const[cython.int], 64)  # the letters of a pattern in one Column
+UNREACHED = cython.declare(cython.const[cython.int], -2)
+
+# A pattern's letter matches the text's letter `t` if `letter & rule[t] == rule[256 + t]`.
+_BY_SETS = memoryview(strands.BASE_SETS * 2)
+_BY_LETTERS = memoryview(b"\xff" * 256 + bytes(range(256)).upper())
+
+# A pattern as one row sees it. Its letters are stored last first.
+Pattern: Any = cython.struct(backwards=p_u8, length=i64, rule=p_u8)
+Row: Any = cython.struct(number=i64, start=i64, end=i64, is_protein=cython.bint)
+Alignment: Any = cython.struct(distance=i64, length=i64)
+# 64 cells of a column of the dynamic program: Myers's Pv and Mv, and the last cell's value.
+Column: Any = cython.struct(rises=u64, falls=u64, score=i64)
+
+
+@cython.final
+@cython.cclass
+class Verifier:
+    """Compares whole patterns with the letters of a text."""
+
+    buffers: list[memoryview]  # what the pointers below point into
+    offsets: p_i64
+    are_literal: p_u8
+    letters: p_u8
+    sets: p_u8
+    by_letters: p_u8
+    by_sets: p_u8
+    distance: i64
+    has_indels: cython.bint
+
+    def __init__(
+        self,
+        literal: tuple[memoryview, memoryview],
+        kinds: memoryview,
+        letters: memoryview,
+        distance: i64,
+        has_indels: cython.bint,
+    ) -> None:
+        """Take the `kinds` and `letters` that `strands.orient` gives.
+
+        `literal` holds its offsets and letters for a literal search, which proteins need.
+        """
+        offsets, literal_letters = literal
+        size: i64 = len(letters)
+        stored = allocate_zeroed(2 * size + WORD)  # whole words are loaded
+        are_literal = memoryview(bytes([kind == strands.LITERAL for kind in range(256)]))
+        are_literal = memoryview(kinds.tobytes().translate(are_literal))
+        self.buffers = [offsets, are_literal, stored]
+        self.offsets = as_i64(offsets)
+        self.are_literal = as_u8(are_literal)
+        self.letters = as_u8(stored)
+        self.sets = self.letters + size
+        self.by_letters = as_u8(_BY_LETTERS)
+        self.by_sets = as_u8(_BY_SETS)
+        self.distance = distance
+        self.has_indels = has_indels
+        literal_at: p_u8 = as_u8(literal_letters)
+        letter_at: p_u8 = as_u8(letters)
+        code: i64
+        at: i64
+        for code in range(len(kinds)):
+            start: i64 = self.offsets[code]
+            end: i64 = self.offsets[code + 1]
+            if end > start and not 0 <= distance <= LARGEST_DISTANCE:
+                raise ValueError("the distance is out of range")
+            if end > start and not distance < end - start <= LONGEST_PATTERN:
+                raise ValueError("a pattern is too short or too long")
+            for at in range(start, end):
+                self.letters[start + end - 1 - at] = literal_at[at]
+                self.sets[start + end - 1 - at] = self.by_sets[letter_at[at]]
+
+    def verify(
+        self, bases: tuple[memoryview, memoryview], found: memoryview, keys: memoryview
+    ) -> int:
+        """Put the keys of the hits among the raw candidates `found` in `keys`, and count them.
+
+        `bases` are the offsets and data of a column. The keys are in no order. The result is
+        negative if there is no room for them.
+        """
+        offsets: p_i64 = as_i64(bases[0])
+        rows: i64 = len(bases[0]) - 1
+        text: p_u8 = as_u8(bases[1])
+        ranges: cython.pointer[Candidate] = cython.cast(cython.pointer[Candidate], address(found))
+        size: i64 = len(found) // cython.sizeof(Candidate)
+        out: p_u64 = as_u64(keys)
+        room: i64 = len(keys)
+        row: Row = Row(0, 0, 0, False)
+        count: i64 = 0
+        at: i64
+        with cython.nogil:
+            for at in range(size):
+                rest: Candidate = ranges[at]
+                while rest.start < rest.stop and count != NO_ROOM:
+                    if not row.start <= rest.start < row.end:
+                        row = _row_at(rest.start, offsets, rows, text)
+                    own: Candidate = Candidate(rest.code, rest.start, min(rest.stop, row.end))
+                    rest.start = own.stop
+                    if row.is_protein and own.code % 2:
+                        continue
+                    if self.has_indels:
+                        count = self._add_by_edits(own, row, text, out, count, room)
+                    else:
+                        count = self._add_by_mismatches(own, row, text, out, count, room)
+        return count
+
+    def locate(
+        self, keys: memoryview, bases: tuple[memoryview, memoryview], first_offset: i64
+    ) -> tuple[memoryview, ...]:
+        """Return the columns of `hits.locate` for some hits' keys, and then their i64 distances."""
+        key_at: p_u64 = as_u64(keys)
+        offsets: p_i64 = as_i64(bases[0])
+        rows: i64 = len(bases[0]) - 1
+        text: p_u8 = as_u8(bases[1])
+        size: i64 = len(keys)
+        columns = [allocate(4 * size).cast("I") for _ in range(3)]
+        columns += [allocate(8 * size).cast("q") for _ in range(3)]
+        row_out: p_u32 = as_u32(columns[0])
+        number_out: p_u32 = as_u32(columns[1])
+        sign_out: p_u32 = as_u32(columns[2])
+        start_out: p_i64 = as_i64(columns[3])
+        end_out: p_i64 = as_i64(columns[4])
+        distance_out: p_i64 = as_i64(columns[5])
+        row: Row = Row(0, 0, 0, False)
+        best: Alignment
+        at: i64
+        with cython.nogil:
+            for at in range(size):
+                place: i64 = key_at[at] >> CODE_BITS
+                code: u32 = cython.cast(u32, key_at[at])
+                if not row.start <= place < row.end:
+                    row = _row_at(place, offsets, rows, text)
+                pattern: Pattern = self._pattern(code, row)
+                if self.has_indels:
+                    best = _align(pattern, text + place, row.end - place, 1, self.distance)
+                else:
+                    best = Alignment(
+                        _mismatches(pattern, text + place, self.distance), pattern.length
+                    )
+                before: i64 = place - row.start + (0 if row.number else first_offset)
+                row_out[at] = row.number
+                number_out[at] = code // 2
+                sign_out[at] = code % 2
+                start_out[at] = before + 1
+                end_out[at] = before + best.length
+                distance_out[at] = best.distance
+        return tuple(columns)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pattern(self, code: i64, row: Row) -> Pattern:
+        start: i64 = self.offsets[code]
+        length: i64 = self.offsets[code + 1] - start
+        if row.is_protein or self.are_literal[code]:
+            return Pattern(self.letters + start, length, self.by_letters)
+        return Pattern(self.sets + start, length, self.by_sets)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_by_mismatches(
+        self, own: Candidate, row: Row, text: p_u8, out: p_u64, count: i64, room: i64
+    ) -> i64:
+        """Add the hits of a candidate in one row to `count` keys. Return the new count."""
+        pattern: Pattern = self._pattern(own.code, row)
+        at: i64
+        for at in range(own.start, min(own.stop, row.end - pattern.length + 1)):
+            if _mismatches(pattern, text + at, self.distance) <= self.distance:
+                if count == room:
+                    return NO_ROOM
+                out[count] = at << CODE_BITS | own.code
+                count += 1
+        return count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_by_edits(
+        self, own: Candidate, row: Row, text: p_u8, out: p_u64, count: i64, room: i64
+    ) -> i64:
+        """Add the hits of a candidate in one row to `count` keys. Return the new count.
+
+        Myers's algorithm, run backwards, gives the least distance from each start. By Ukkonen's
+        cut-off, it works out only the first `active` words of a long pattern's column.
+        """
+        pattern: Pattern = self._pattern(own.code, row)
+        distance: i64 = self.distance
+        words: i64 = (pattern.length - 1) // WORD + 1
+        columns = cython.declare(Column[157])  # for LONGEST_PATTERN
+        first: Column = _fresh(pattern, 0, 0)  # kept apart, so that it stays in registers
+        active: i64 = 1
+        score: i64 = pattern.length
+        word: i64
+        at: i64
+        for at in range(min(own.stop + pattern.length + distance, row.end) - 1, own.start - 1, -1):
+            following: i64 = score
+            if words == 1:
+                _advance(cython.address(first), pattern, 0, text[at], 0)
+                score = first.score
+            else:
+                columns[0] = first
+                while active < words and columns[active - 1].score <= distance:
+                    columns[active] = _fresh(pattern, active, columns[active - 1].score)
+                    active += 1
+                carry: i64 = _advance(cython.address(first), pattern, 0, text[at], 0)
+                for word in range(1, active):
+                    carry = _advance(columns + word, pattern, word, text[at], carry)
+                while active > 1 and columns[active - 1].score >= distance + WORD:
+                    active -= 1
+                score = columns[words - 1].score if active == words else pattern.length
+            # If the next start is closer, it is also closer for this one's end.
+            if score > distance or score > following or at >= own.stop:
+                continue
+            if _is_best_for_its_end(pattern, text, at, row, score):
+                if count == room:
+                    return NO_ROOM
+                out[count] = at << CODE_BITS | own.code
+                count += 1
+        return count
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
+    """Return the row that holds a place."""
+    number: i64 = 0
+    while rows > 1:
+        half: i64 = rows // 2
+        number += half * (offsets[number + half] <= place)
+        rows -= half
+    start: i64 = offsets[number]
+    end: i64 = offsets[number + 1]
+    return Row(number, start, end, is_protein(text + start, end - start))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _differs(letter: u8, seen: u8, rule: p_u8) -> cython.bint:
+    return letter & rule[seen] != rule[256 + seen]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _mismatches(pattern: Pattern, text: p_u8, most: i64) -> i64:
+    """Count the letters of a text that a pattern does not match, but stop beyond `most`."""
+    count: i64 = 0
+    at: i64 = 0
+    while at < pattern.length and count <= most:
+        count += _differs(pattern.backwards[pattern.length - 1 - at], text[at], pattern.rule)
+        at += 1
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fresh(pattern: Pattern, word: i64, above: i64) -> Column:
+    """Return a word of a column in which every cell is one more than the one above it."""
+    return Column(~cython.cast(u64, 0), 0, above + min(WORD, pattern.length - WORD * word))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _advance(
+    column: cython.pointer[Column], pattern: Pattern, word: i64, seen: u8, carry: i64
+) -> i64:
+    """Move a word of a column on by one letter of the text, and return the change in its score.
+
+    `carry` is that change in the word above. `gains` and `losses` are Myers's Ph and Mh.
+    """
+    mask: Vector = repeated(pattern.rule[seen])
+    wanted: Vector = repeated(pattern.rule[256 + seen])
+    matches: u64 = 0
+    part: i64
+    for part in range(WORD // VECTOR_SIZE):
+        letters: Vector = load_vector(pattern.backwards + WORD * word + VECTOR_SIZE * part)
+        matches |= cython.cast(u64, top_bits(equal(letters & mask, wanted))) << VECTOR_SIZE * part
+    vertical: u64 = matches | column.falls
+    matches |= carry < 0
+    level: u64 = ((matches & column.rises) + column.rises ^ column.rises) | matches
+    gains: u64 = column.falls | ~(level | column.rises)
+    losses: u64 = column.rises & level
+    last: i64 = min(WORD, pattern.length - WORD * word) - 1
+    change: i64 = (gains >> last & 1) - (losses >> last & 1)
+    gains = gains << 1 | (carry > 0)
+    column.rises = losses << 1 | (carry < 0) | ~(vertical | gains)
+    column.falls = gains & vertical
+    column.score += change
+    return change
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_best_for_its_end(
+    pattern: Pattern, text: p_u8, start: i64, row: Row, distance: i64
+) -> cython.bint:
+    """Tell whether the best stretch from `start`, at `distance`, is also the best up to its end."""
+    if distance == 0:
+        return True
+    end: i64 = start + _align(pattern, text + start, row.end - start, 1, distance).length
+    rival: Alignment = _align(pattern, text + end - 1, end - row.start, -1, distance)
+    return cython.cast(cython.bint, rival.distance == distance and rival.length == end - start)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _align(pattern: Pattern, text: p_u8, size: i64, step: i64, most: i64) -> Alignment:
+    """Return the best stretch that starts at `text` or, if `step` is -1, that ends there.
+
+    There are `size` letters in that direction, and a stretch within `most` edits. This is Landau
+    and Vishkin's algorithm: `reach` says how far down each diagonal so many edits get.
+    """
+    letters: p_u8 = pattern.backwards + (pattern.length - 1 if step > 0 else 0)
+    cells = cython.declare(cython.long[513])  # for LARGEST_DISTANCE on each side, and one more
+    reach: p_i64 = cells + 256
+    reach[0] = -1
+    edits: i64
+    diagonal: i64
+    for edits in range(most + 1):
+        reach[edits + 1] = reach[-edits - 1] = UNREACHED
+        before: i64 = UNREACHED
+        longest: i64 = 0
+        for diagonal in range(-edits, min(edits, size) + 1):
+            end: i64 = min(pattern.length, size - diagonal)
+            at: i64 = min(max(before, reach[diagonal] + 1, reach[diagonal + 1] + 1), end)
+            while at < end and not _differs(
+                letters[-step * at], text[step * (at + diagonal)], pattern.rule
+            ):
+                at += 1
+            before = reach[diagonal]
+            reach[diagonal] = at
+            if at == pattern.length:
+                longest = at + diagonal
+        if longest:
+            return Alignment(edits, longest)
+    return Alignment(most + 1, 0)

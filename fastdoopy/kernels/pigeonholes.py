@@ -1,0 +1,432 @@
+"""Finds the places near a pattern through its segments, of which one must be nearly exact.
+
+A pattern is cut into segments, each with an allowance of errors. If the allowances, each plus one,
+add up to more than the distance, then every hit has a segment that is within its allowance. A
+*seed* is a q-gram that may begin such a segment, and every q-gram of the text is looked up.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    address,
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    load64,
+    ones,
+    p_i64,
+    p_u8,
+    p_u32,
+    prefetch,
+    trailing_zeros,
+    u32,
+    u64,
+)
+
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
+from fastdoopy.kernels.strands import SPELLINGS
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.bits import bit_length
+    from fastdoopy.kernels.shared.candidates import Candidate
+    from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, NO_ROOM
+
+LONGEST_GRAM = 12
+LARGEST_ALLOWANCE = 2
+# The automaton of a segment has 16 bits for each number of errors. Bit i is for i letters read.
+LEVEL = cython.declare(cython.const[cython.int], 16)
+EACH_LEVEL = cython.declare(cython.const[u64], 0x100010001)
+GRAMS_PER_LOAD = cython.declare(cython.const[cython.int], 16)
+PLACES_AT_ONCE = cython.declare(cython.const[cython.int], 2048)
+LOOK_AHEAD = cython.declare(cython.const[cython.int], 8)  # in places, for prefetching
+WIDEST_GLANCE = cython.declare(cython.const[cython.int], 2)  # more diagonals would pass anything
+
+_SPELLINGS = memoryview(SPELLINGS)
+# How much a letter tells, in half bits, by the number of bases that it stands for.
+_INFORMATION = memoryview(bytes([(4, 2, 1, 0)[bases.bit_count() - 1] for bases in SPELLINGS]))
+
+Seed: Any = cython.struct(
+    gram=u32,
+    member=u32,  # its pattern's number in the filter
+    lead=u32,  # the letters of its pattern that come before it
+)
+Member: Any = cython.struct(
+    head=u64,  # its first bases, packed
+    definite=u64,  # the low bit of each of those that is one base
+    code=u32,
+    length=cython.int,
+    farthest=u32,  # the greatest lead of its seeds
+)
+Gathered: Any = cython.struct(
+    candidates=cython.pointer[Candidate],
+    count=i64,
+    room=i64,
+    start=i64,  # the places that are wanted
+    stop=i64,
+    covered=p_u32,  # where each member's candidates end so far, from `start`
+)
+
+
+@cython.final
+@cython.cclass
+class Speller:
+    """Spells the seeds of oriented patterns, for one number of segments and one length of gram."""
+
+    buffers: list[memoryview]  # what the pointers below point into
+    letters: p_u8
+    offsets: p_i64
+    spellings: p_u8
+    information: p_u8
+    distance: cython.int
+    slack: cython.int  # how far insertions and deletions can shift a letter
+    segments: cython.int
+    q: cython.int
+
+    def __init__(
+        self,
+        letters: memoryview,
+        offsets: memoryview,
+        distance: cython.int,
+        has_indels: cython.bint,
+        allowance: cython.int,
+        q: cython.int,
+    ) -> None:
+        """Plan the fewest segments that have at most `allowance` errors each."""
+        if not (0 <= allowance <= LARGEST_ALLOWANCE and 1 <= q <= LONGEST_GRAM):
+            raise ValueError("the allowance or the gram is out of range")
+        self.buffers = [letters, offsets]
+        self.letters = as_u8(letters)
+        self.offsets = as_i64(offsets)
+        self.spellings = as_u8(_SPELLINGS)
+        self.information = as_u8(_INFORMATION)
+        self.distance = distance
+        self.slack = distance if has_indels else 0
+        self.segments = distance // (allowance + 1) + 1
+        self.q = q
+
+    def count(self, code: u32, most: i64) -> int:
+        """Return how many seeds a pattern has, or a negative number if it is over `most`."""
+        return self._spell(code, 0, cython.NULL, most)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _spell(self, code: u32, member: u32, out: cython.pointer[Seed], room: i64) -> i64:
+        """Put a pattern's seeds in `out`, if there is one. Return their number, or NO_ROOM.
+
+        The segments share the pattern's information. One with a larger allowance gets more of it.
+        """
+        pattern: p_u8 = self.letters + self.offsets[code]
+        length: i64 = self.offsets[code + 1] - self.offsets[code]
+        total: i64 = 0
+        at: i64
+        for at in range(length):
+            total += self.information[pattern[at]]
+        all_shares: i64 = 2 * self.segments + self.distance + 1
+        shares: i64 = 0
+        taken: i64 = 0
+        end: i64 = 0
+        count: i64 = 0
+        segment: cython.int
+        for segment in range(self.segments):
+            allowance: cython.int = (self.distance + 1 + segment) // self.segments - 1
+            shares += 3 + allowance
+            start: i64 = end
+            while end < length and (taken + 2) * all_shares <= total * shares:
+                taken += self.information[pattern[end]]
+                end += 1
+            width: i64 = min(end - start, self.q + min(allowance, self.slack))
+            lead: i64 = start + self._best_window(pattern + start, end - start, width)
+            seed: Seed = Seed(0, member, lead)
+            count = self._spell_window(pattern + lead, width, allowance, seed, out, count, room)
+            if count == NO_ROOM:
+                break
+        return count
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _best_window(self, segment: p_u8, length: i64, width: i64) -> i64:
+        """Return where a segment's most informative `width` letters start."""
+        best: i64 = 0
+        gain: i64 = 0  # over the best window so far
+        start: i64
+        for start in range(1, length - width + 1):
+            gain += self.information[segment[start + width - 1]]
+            gain -= self.information[segment[start - 1]]
+            if gain > 0:
+                best = start
+                gain = 0
+        return best
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _spell_window(
+        self,
+        window: p_u8,
+        width: i64,
+        allowance: cython.int,
+        seed: Seed,
+        out: cython.pointer[Seed],
+        count: i64,
+        room: i64,
+    ) -> i64:
+        """Add a copy of `seed` for each q-gram that a window's Levenshtein automaton can read."""
+        levels: u64 = EACH_LEVEL >> LEVEL * (2 - allowance)
+        finished: u64 = levels << width  # these states read anything, to fill the gram
+        valid: u64 = 2 * finished - levels
+        indels: u64 = valid if self.slack else 0
+        matches = cython.declare(cython.ulonglong[4], [0, 0, 0, 0])
+        at: i64
+        base: u32
+        for at in range(width):
+            for base in range(4):
+                matches[base] |= (self.spellings[window[at]] >> base & 1) * levels << (at + 1)
+
+        # A walk, depth first, of the tree of grams. A 1 above a gram's bases marks its length.
+        grams = cython.declare(cython.uint[64])
+        states = cython.declare(cython.ulonglong[64])
+        grams[0] = 1
+        states[0] = _with_deletions(levels, indels)
+        top: i64 = 1
+        while top:
+            top -= 1
+            gram: u32 = grams[top]
+            state: u64 = states[top]
+            marker: u32 = 1 << bit_length(gram) - 1
+            if marker >> 2 * self.q:
+                if count == room:
+                    return NO_ROOM
+                if out:
+                    seed.gram = gram - marker
+                    out[count] = seed
+                count += 1
+                continue
+            substituted: u64 = state << LEVEL + 1 & valid
+            inserted: u64 = (state & ~levels) << LEVEL & indels  # the next gram covers a first one
+            for base in range(4):
+                matched: u64 = state << 1 & matches[base] | state & finished
+                grams[top] = gram + (3 + base) * marker
+                states[top] = _with_deletions(matched | substituted | inserted, indels)
+                top += states[top] != 0
+        return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _with_deletions(state: u64, indels: u64) -> u64:
+    """Add the states that one or two letters missing from the text lead to."""
+    state |= state << LEVEL + 1 & indels
+    return state | state << LEVEL + 1 & indels
+
+
+@cython.final
+@cython.cclass
+class PigeonholeFilter:
+    """Gives the candidates of some oriented patterns, with one pass over the text for all."""
+
+    buffers: list[memoryview]  # what the pointers below point into
+    members: cython.pointer[Member]
+    seeds: cython.pointer[Seed]
+    present: p_u32  # a bit for each q-gram
+    buckets: p_u32  # where each starts among the seeds
+    gram_mask: u32
+    bucket_mask: u32
+    distance: cython.int
+    slack: cython.int
+    farthest: i64
+    size = cython.declare(i64, visibility="readonly")
+    seed_count = cython.declare(i64, visibility="readonly")
+    fullest_bucket = cython.declare(i64, visibility="readonly")
+    left_out = cython.declare(memoryview, visibility="readonly")
+
+    def __init__(self, speller: Speller, codes: memoryview, most_each: i64, most: i64) -> None:
+        """Index up to `most` seeds of the patterns that have these u32 `codes`.
+
+        The codes of those that do not fit, or have more than `most_each`, are `left_out`.
+        """
+        code_at: p_u32 = as_u32(codes)
+        members = allocate_zeroed(cython.sizeof(Member) * len(codes))
+        unsorted = allocate(cython.sizeof(Seed) * min(most, most_each * len(codes)))
+        left_out = allocate(4 * len(codes)).cast("I")
+        seeds: cython.pointer[Seed] = cython.cast(cython.pointer[Seed], address(unsorted))
+        self.buffers = [members]
+        self.members = cython.cast(cython.pointer[Member], address(members))
+        self.distance = speller.distance
+        self.slack = speller.slack
+        self.gram_mask = (1 << 2 * speller.q) - 1
+        at: i64
+        for at in range(len(codes)):
+            room: i64 = min(most_each, most - self.seed_count)
+            count: i64 = speller._spell(code_at[at], self.size, seeds + self.seed_count, room)
+            if count == NO_ROOM:
+                left_out[at - self.size] = code_at[at]
+            else:
+                self.seed_count += count
+                self._add_member(speller, code_at[at], seeds[self.seed_count - 1].lead)
+        self.left_out = left_out[: len(codes) - self.size]
+        self._index(seeds)
+
+    def find(self, packed: memoryview, size: i64, start: i64, stop: i64, found: memoryview) -> int:
+        """Put the candidates from `start` up to `stop` in raw `found`, and count them.
+
+        `packed` holds `size` bases and 8 spare bytes. The result is negative if there is no room.
+        """
+        text: p_u8 = as_u8(packed)
+        out: cython.pointer[Candidate] = cython.cast(cython.pointer[Candidate], address(found))
+        room: i64 = len(found) // cython.sizeof(Candidate)
+        covered = allocate_zeroed(4 * self.size)
+        gathered: Gathered = Gathered(out, 0, room, start, stop, as_u32(covered))
+        places = cython.declare(cython.long[2048])
+        grams = cython.declare(cython.uint[2048])
+        buckets = cython.declare(cython.uint[2048])
+        first: i64 = max(0, start - self.slack) // 4 * 4
+        end: i64 = min(stop + self.farthest + self.slack, size + 1)
+        at: i64
+        number: i64
+        with cython.nogil:
+            while first < end and gathered.count != NO_ROOM:
+                # Each step is a loop of its own, so that its cache misses overlap.
+                seen: i64 = self._present(text, first, min(first + PLACES_AT_ONCE, end), places)
+                first += PLACES_AT_ONCE
+                for at in range(seen):
+                    grams[at] = _bases(text, places[at]) & self.gram_mask
+                    buckets[at] = self.buckets[grams[at] & self.bucket_mask]
+                    prefetch(self.seeds + buckets[at])
+                for at in range(seen):
+                    if at + LOOK_AHEAD < seen:
+                        prefetch(self.members + self.seeds[buckets[at + LOOK_AHEAD]].member)
+                    bucket_end: i64 = self.buckets[(grams[at] & self.bucket_mask) + 1]
+                    for number in range(buckets[at], bucket_end):
+                        seed: cython.pointer[Seed] = self.seeds + number
+                        member: cython.pointer[Member] = self.members + seed.member
+                        if seed.gram == grams[at] and self._glance(
+                            member, text, size, places[at] - seed.lead
+                        ):
+                            self._add(seed, places[at], text, size, cython.address(gathered))
+        return cython.cast(i64, gathered.count)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _add_member(self, speller: Speller, code: u32, farthest: i64) -> cython.void:
+        member: cython.pointer[Member] = self.members + self.size
+        member.code = code
+        member.length = speller.offsets[code + 1] - speller.offsets[code]
+        member.farthest = farthest
+        at: i64
+        for at in range(min(member.length, BASES_PER_LOAD)):
+            bases: u32 = speller.spellings[speller.letters[speller.offsets[code] + at]]
+            member.head |= cython.cast(u64, trailing_zeros(bases)) << 2 * at
+            member.definite |= cython.cast(u64, bases & (bases - 1) == 0) << 2 * at
+        self.farthest = max(self.farthest, farthest)
+        self.size += 1
+
+    @cython.cfunc
+    def _index(self, unsorted: cython.pointer[Seed]) -> None:
+        """Sort the seeds by bucket, and note which grams they have."""
+        self.bucket_mask = self.gram_mask & (2 << bit_length(self.seed_count)) - 1
+        present = allocate_zeroed(self.gram_mask // 8 + 4)
+        buckets = allocate_zeroed(4 * self.bucket_mask + 12)
+        seeds = allocate(cython.sizeof(Seed) * self.seed_count)
+        self.buffers += [present, buckets, seeds]
+        self.present = as_u32(present)
+        self.buckets = as_u32(buckets)
+        self.seeds = cython.cast(cython.pointer[Seed], address(seeds))
+        places: p_u32 = self.buckets + 1  # shifted by one, so that filling turns ends into starts
+        at: i64
+        for at in range(self.seed_count):
+            gram: u32 = unsorted[at].gram
+            self.present[gram >> 5] |= cython.cast(u32, 1) << (gram & 31)
+            places[(gram & self.bucket_mask) + 1] += 1
+        for at in range(self.bucket_mask + 1):
+            self.fullest_bucket = max(self.fullest_bucket, places[at + 1])
+            places[at + 1] += places[at]
+        for at in range(self.seed_count):
+            bucket: u32 = unsorted[at].gram & self.bucket_mask
+            self.seeds[places[bucket]] = unsorted[at]
+            places[bucket] += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _present(self, text: p_u8, start: i64, stop: i64, places: p_i64) -> i64:
+        """List the places whose grams are seeds, and count them. `start` is a multiple of 4."""
+        present: p_u32 = self.present
+        mask: u32 = self.gram_mask
+        count: i64 = 0
+        at: cython.int
+        while start < stop:
+            bases: u64 = load64(text + (start >> 2))
+            found: u32 = 0
+            for at in range(GRAMS_PER_LOAD - 1, -1, -1):
+                gram: u32 = bases >> 2 * at & mask
+                found = 2 * found + (present[gram >> 5] >> (gram & 31) & 1)
+            while found:
+                places[count] = start + trailing_zeros(found)
+                count += places[count] < stop
+                found &= found - 1
+            start += GRAMS_PER_LOAD
+        return count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _glance(
+        self, member: cython.pointer[Member], text: p_u8, size: i64, place: i64
+    ) -> cython.bint:
+        """Tell whether few enough of a pattern's first bases fail to match on any near diagonal."""
+        if self.slack > WIDEST_GLANCE or not self.slack <= place <= size - self.slack:
+            return True
+        unmatched: u64 = member.definite
+        at: i64
+        for at in range(place - self.slack, place + self.slack + 1):
+            differences: u64 = _bases(text, at) ^ member.head
+            unmatched &= differences | differences >> 1
+        return ones(unmatched) <= self.distance
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add(
+        self,
+        seed: cython.pointer[Seed],
+        place: i64,
+        text: p_u8,
+        size: i64,
+        gathered: cython.pointer[Gathered],
+    ) -> cython.void:
+        """Add the candidate of a seed at `place`.
+
+        It goes back as far as any later seed could point, so that no start is verified twice.
+        """
+        member: cython.pointer[Member] = self.members + seed.member
+        covered: i64 = gathered.start + gathered.covered[seed.member]
+        start: i64 = place - member.farthest - self.slack
+        stop: i64 = place - seed.lead + self.slack + 1
+        if self.slack and start < covered < stop:
+            stop += (
+                member.length
+            )  # in a repeat, that spreads the verifier's run-up over more starts
+        start = max(start, covered)
+        stop = min(stop, gathered.stop)
+        while start < stop and not self.slack and not self._glance(member, text, size, start):
+            start += 1
+        if start >= stop or gathered.count == NO_ROOM:
+            return
+        if gathered.count == gathered.room:
+            gathered.count = NO_ROOM
+            return
+        gathered.candidates[gathered.count] = Candidate(member.code, start, stop)
+        gathered.count += 1
+        gathered.covered[seed.member] = stop - gathered.start
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _bases(packed: p_u8, at: i64) -> u64:
+    """Return 28 or more packed bases, from the one at `at`."""
+    return load64(packed + (at >> 2)) >> 2 * (at & 3)

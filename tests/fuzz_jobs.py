@@ -13,13 +13,17 @@ import tempfile
 from array import array
 from collections import Counter, defaultdict
 from pathlib import Path
+from unittest import mock
 
 import oracle
+import oracle_distances
 import texts
 
 import fastdoopy
+from fastdoopy.jobs.search import approximate
 from fastdoopy.kernels import pairwise, sketches, tally
 from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.pigeonholes import Speller
 
 AMBIGUOUS = b"RYKMSWBDHVN"
 ALPHABETS = [b"ACGT", b"ACGT", b"AC", b"A", b"ACGTacgt", b"ACGU", b"ACGT" * 8 + b"NnR"]
@@ -104,6 +108,31 @@ def fuzz_search(rng, folder):
     expected = [b"%s\t%s\t%s\t%d\t%d" % hit for hit in hits]
     assert output.read_bytes().splitlines()[1:] == expected
     return len(expected)
+
+
+def fuzz_distances(rng, folder):
+    """Approximate search, through the scan or through seeds of any plan."""
+    genome, distance = random_genome(rng), rng.choice([1, 1, 2, 3, 5, 9, 40, 70])
+    records = [(name, bases[:260], None) for name, bases, _ in random_records(rng, genome)[:5]]
+    patterns = {}
+    for number in range(rng.choice([1, 3])):
+        pattern = random_pattern(rng, rng.choice(records)[1] or genome)[:140]
+        pattern = oracle_distances.mutated(rng, pattern, rng.randint(0, distance))
+        patterns[b"p%d" % number] = pattern.ljust(distance + 1, b"A")
+    options = {rng.choice(["edits", "mismatches"]): distance, "literal": rng.random() < 0.2}
+
+    def plans(oriented, codes, tolerance):
+        shape = rng.randint(0, 2), rng.randint(1, 12)
+        speller = Speller(oriented.letters, oriented.offsets, *tolerance, *shape)
+        return [approximate.Plan(0, rng.choice([speller, speller, None]), 2000)]
+
+    path, output = save(rng, records, folder / "reads.fa"), folder / "hits.tsv"
+    named = {name.decode(): pattern.decode() for name, pattern in patterns.items()}
+    with mock.patch.object(approximate, "_plans", plans):
+        fastdoopy.search(path, output, sequences=named, force=True, threads=1, **options)
+    hits = oracle_distances.hits(records, patterns, **options)
+    assert output.read_bytes().splitlines()[1:] == [b"%s\t%s\t%s\t%d\t%d\t%d" % hit for hit in hits]
+    return len(hits)
 
 
 def fuzz_kmers(rng, folder):
@@ -224,7 +253,15 @@ def fuzz_pairwise(rng, _):
     return len(run)
 
 
-TARGETS = [fuzz_search, fuzz_kmers, fuzz_tally, fuzz_sketches, fuzz_composition, fuzz_pairwise]
+TARGETS = [
+    fuzz_search,
+    fuzz_distances,
+    fuzz_kmers,
+    fuzz_tally,
+    fuzz_sketches,
+    fuzz_composition,
+    fuzz_pairwise,
+]
 
 
 def fuzz(rounds, first_seed=0):

@@ -21,11 +21,10 @@ from fastdoopy.commands._storing import CompressOptions, Storing, store
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Flag, Input, Output
 from fastdoopy.containers.uc.writer import Compression
-from fastdoopy.errors import FastdoopyError, UsageError
+from fastdoopy.errors import UsageError
 from fastdoopy.reading.inputs import Found, Listing, list_inputs, log_passed_over
-from fastdoopy.reading.naming import group_by_name, member_name
-from fastdoopy.reading.pairing import are_mates, first_names
-from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.naming import group_by_name
+from fastdoopy.reading.pairing import may_pair
 from fastdoopy.storage import Path, Paths
 
 log = logging.getLogger(__name__)
@@ -180,7 +179,7 @@ def _plan(
     by_path = {each.path: each for each in found}
     samples = group_by_name(each.path for each in found if pair and not each.is_archive)
     codecs = Codecs.of(options)
-    named = {paths[0]: (name, paths) for name, paths in samples.items() if _may_pair(paths, codecs)}
+    named = {paths[0]: (name, paths) for name, paths in samples.items() if may_pair(paths, codecs)}
     grouped = {path for _, paths in named.values() for path in paths[1:]}
     plan, taken = [], set(by_path)
     for path, first in by_path.items():
@@ -195,20 +194,3 @@ def _plan(
         taken.add(output)
         plan.append(Storing(tuple(by_path[each] for each in paths), output))
     return plan
-
-
-def _may_pair(paths: Sequence[str], codecs: Codecs) -> bool:
-    """Look inside files that only a number tells apart, since MGI numbers its barcodes so too."""
-    name = member_name(paths[0])
-    if not (name and name.label.isdigit()) or any(map(storage.is_pipe, paths)):
-        return True
-    reads = ReadSet.of_files(list(zip(paths)), codecs)
-    try:
-        starts = [start for each in reads.samples if (start := first_names(reads, each))]
-        if len(starts) < len(paths):
-            return not starts
-        is_fasta = starts[0].format == "fasta"  # assemblies often name their contigs alike
-        counts = {reads.only(each).count() for each in reads.samples if is_fasta}
-        return are_mates(starts) and len(counts) < 2
-    except (FastdoopyError, OSError):  # storing them meets the same fault, and reports it
-        return True

@@ -1,8 +1,10 @@
-"""Find every occurrence of some patterns, which may have IUPAC codes.
+"""Find patterns, exactly or not, and list their hits or reads.
 
 Example: fastdoopy search sample.uc -p GTGYCAGCMGCCGCGGTAA -o hits.bed
 """
 
+import functools
+import logging
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from fastdoopy import storage
@@ -10,16 +12,25 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import TABLE_FORMATS
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked
-from fastdoopy.config.options import Choice, Flag, Force, Input, Output, Words
+from fastdoopy.config.options import Choice, Flag, Input, Number, Output, Words
 from fastdoopy.engines import RunOptions, run_job
-from fastdoopy.jobs.search.job import BED_FIELDS, FIELDS, CountHits, HitsAsArrow, HitsAsText, Query
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.search.job import BED_FIELDS, CountHits, HitsAsArrow, HitsAsText, hit_fields
+from fastdoopy.jobs.search.matcher import Tolerance
 from fastdoopy.jobs.search.patterns import Sequences, gather_patterns, pattern_files
+from fastdoopy.jobs.search.query import Query
+from fastdoopy.reading.naming import group_by_name
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.storage import Path, Paths
-from fastdoopy.writing.tables import table_output
+from fastdoopy.writing.sinks import SinkOptions
+from fastdoopy.writing.tables import TableWriter, table_output
 
 if TYPE_CHECKING:
     import pyarrow
+
+log = logging.getLogger(__name__)
+
+_FOR_READS = ("codec", "block_size", "level")
 
 
 class SearchOptions(RunOptions, total=False):
@@ -42,55 +53,91 @@ class SearchOptions(RunOptions, total=False):
     strand: Annotated[str, Choice("Where to look.", ("both", "forward"), default="both")]
     literal: Annotated[bool, Flag("Match letter for letter, with no IUPAC codes.", default=False)]
     algorithm: Annotated[str, Choice("How to look.", ("auto", "bxs"), default="auto")]
+    mismatches: Annotated[int | None, Number("Allow this many substitutions.", least=0)]
+    edits: Annotated[
+        int | None, Number("Allow this many substitutions, insertions and deletions.", least=0)
+    ]
+
+
+class SearchOutputOptions(SearchOptions, SinkOptions, total=False):
+    """They also say how to write reads."""
 
 
 @checked
 def search(
     inputs: InputReads,
     output: Annotated[
-        Path, Output("A table, or a .bed file.", short="o")
-    ] = storage.STANDARD_STREAM,
+        Path | None, Output("A table, or a .bed file.  [default: standard output]", short="o")
+    ] = None,
     *,
     counts: Annotated[bool, Flag("Write one row for each pattern, not for each hit.")] = False,
-    force: Force = False,
-    **options: Unpack[SearchOptions],
+    by_input: Annotated[bool, Flag("With --counts, count the reads of each sample.")] = False,
+    reads: Annotated[
+        Paths | None,
+        Output("Write the reads that match, not a table; repeat it to part the mates.", many=True),
+    ] = None,
+    invert: Annotated[bool, Flag("With --reads, write those that do not match.")] = False,
+    mates: Annotated[
+        Paths | None, Input("The mates of the inputs, if names do not tell.", many=True)
+    ] = None,
+    interleaved: Annotated[bool, Flag("In IN, each read is followed by its mate.")] = False,
+    **options: Unpack[SearchOutputOptions],
 ) -> None:
-    """Write a row for every occurrence of some patterns.
+    """Write a row for every occurrence of some patterns, or count them, or write their reads.
 
     Case is ignored, U is T, and an IUPAC code matches each letter whose bases it covers. Proteins
     match letter for letter.
 
     >>> fastdoopy.search("sample.uc", "hits.bed", sequences={"EcoRI": "GAATTC"})
+    >>> fastdoopy.search("sample.uc", reads="clean.uc", invert=True, patterns="tags.fa", edits=2)
 
     Args:
         inputs: These are paths, folders and globs, or a reader from `open`.
-        output: The table is TSV, or of the format that its name promises, which may be BED.
+        output: The table is TSV, or of the format that its name promises, which may be BED. By
+            default it goes to standard output.
         counts: There is a row for each pattern instead, with its number of hits.
+        by_input: That row has, for each sample, the number of reads or pairs with a hit.
+        reads: The reads or pairs with a hit go here, as `cat` writes them, and there is no table.
+        invert: Those without a hit go there instead.
+        mates: These files hold the mates of the inputs. Without them, `reads` and `by_input` pair
+            files by their names.
         options: `patterns` are files of patterns. `sequences` are more, or a mapping from their
-            names to them.
+            names to them. With `mismatches` or `edits`, a row also has its distance.
 
     Raises:
         UsageError: An argument is wrong, or there is no pattern.
         FormatError: An input or a file of patterns cannot be read as one.
     """
-    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
-    files = pattern_files(options.get("patterns"), reads.paths)
-    formats = TABLE_FORMATS if counts else (*TABLE_FORMATS, "bed")
-    with table_output(output, force=force, inputs=reads.paths + files, formats=formats) as writer:
-        query = _query(files, reads, options)
+    if reads is not None and (output is not None or counts or by_input):
+        raise UsageError("--reads writes no table, so it cannot go with --output or --counts")
+    if by_input and not counts:
+        raise UsageError("--by-input needs --counts")
+    for key, value in {"invert": invert, **{key: options.get(key) for key in _FOR_READS}}.items():
+        if value and reads is None:
+            raise UsageError(f"--{key.replace('_', '-')} needs --reads")
+
+    samples = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
+    files = pattern_files(options.get("patterns"), samples.paths)
+    if (by_input or reads is not None) and not hasattr(inputs, "read_set"):
+        from fastdoopy.reading.pairing import with_mates_found
+
+        samples = with_mates_found(samples)
+    if reads is not None:
+        _write_reads(_query(files, samples, options), samples, reads, invert, files, options)
+        return
+    with table_output(
+        storage.STANDARD_STREAM if output is None else output,
+        force=options["force"],
+        inputs=samples.paths + files,
+        formats=TABLE_FORMATS if counts else (*TABLE_FORMATS, "bed"),
+    ) as writer:
+        query = _query(files, samples, options)
         if counts:
-            (totals,) = run_job(CountHits(query), reads, options)
             names = [name.decode(errors="surrogateescape") for name in query.patterns.names]
-            writer.write_table({"pattern": names, "count": totals}, header=True)
-        elif writer.is_parquet:
-            job = HitsAsArrow(query)
-            writer.start_parquet(job.schema)
-            for batch in run_job(job, reads, options):
-                writer.write_batch(batch)
+            columns = (_count_reads if by_input else _count_hits)(query, samples, options)
+            writer.write_table({"pattern": names, **columns}, header=True)
         else:
-            table = writer.start_text(BED_FIELDS if writer.format == "bed" else FIELDS, header=True)
-            for part in run_job(HitsAsText(query, table), reads, options):
-                writer.write_part(part)
+            _write_hits(query, samples, writer, options)
 
 
 @checked
@@ -104,9 +151,63 @@ def search_batches(inputs: Reads, **options: Unpack[SearchOptions]) -> "pyarrow.
 
 
 def _query(files: list[str], reads: ReadSet, options: SearchOptions) -> Query:
+    mismatches, edits = options.get("mismatches"), options.get("edits")
+    if mismatches is not None and edits is not None:
+        raise UsageError("give --mismatches or --edits, not both; a mismatch is one kind of edit")
+    distance = mismatches if edits is None else edits
+    tolerance = None if distance is None else Tolerance(distance, has_indels=edits is not None)
     literal = options["literal"]
     patterns = gather_patterns(files, options.get("sequences", ()), literal, reads.files.codecs)
-    return Query(patterns, options["strand"], literal, options["algorithm"])
+    return Query(patterns, options["strand"], literal, options["algorithm"], tolerance)
+
+
+def _write_hits(query: Query, reads: ReadSet, writer: TableWriter, options: RunOptions) -> None:
+    if writer.is_parquet:
+        job = HitsAsArrow(query)
+        writer.start_parquet(job.schema)
+        for batch in run_job(job, reads, options):
+            writer.write_batch(batch)
+    else:
+        fields = BED_FIELDS if writer.format == "bed" else hit_fields(query)
+        table = writer.start_text(fields, header=True)
+        for part in run_job(HitsAsText(query, table), reads, options):
+            writer.write_part(part)
+
+
+def _count_hits(query: Query, reads: ReadSet, options: RunOptions) -> dict[str, list[int]]:
+    (hits,) = run_job(CountHits(query), reads, options)
+    by_distance = enumerate(hits.T.tolist() if query.tolerance else ())
+    return {"count": hits.sum(axis=1).tolist()} | {f"distance_{n}": each for n, each in by_distance}
+
+
+def _count_reads(query: Query, reads: ReadSet, options: RunOptions) -> dict[str, list[int]]:
+    from fastdoopy.jobs.search.matching_reads import CountReads, ReadQuery
+
+    job = CountReads(ReadQuery(query, reads))
+    totals = job.totals(run_job(job, reads, options), [each.source for each in reads.samples])
+    columns: dict[str, list[int]] = {}
+    for sample in reads.samples:
+        name = next(iter(group_by_name(sample.paths)), sample.paths[0])
+        while name == "pattern" or name in columns:
+            name += "'"
+        columns[name] = totals[sample.source].tolist()
+    return columns
+
+
+def _write_reads(
+    query: Query,
+    reads: ReadSet,
+    output: Paths,
+    invert: bool,
+    pattern_files: list[str],
+    options: SearchOutputOptions,
+) -> None:
+    from fastdoopy.jobs.search.matching_reads import ReadQuery
+    from fastdoopy.jobs.transform import write_reads
+
+    pick = functools.partial(ReadQuery(query, reads).pick, invert=invert)
+    count = write_reads(reads, output, options, pick, other_inputs=pattern_files)
+    log.info("reads or pairs with %s hit: %s", "no" if invert else "a", f"{count:,}")
 
 
 main = search

@@ -72,9 +72,10 @@ def write_reads(
     options: TransformOptions,
     change: Callable[[Batches], Batches] | None = None,
     holds_gil: bool = False,
+    other_inputs: Iterable[str] = (),
 ) -> int:
     """Write reads, changed or as they are, and return how many records or pairs that made."""
-    with sink_for(reads, output, options) as sink:
+    with sink_for(reads, output, options, other_inputs) as sink:
         for part in run_job(Transform(change, sink.encoder, holds_gil), reads, options):
             sink.add(part)
     return sink.records

@@ -6,10 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
+from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.containers import Archive
-from fastdoopy.errors import FormatError, UsageError
-from fastdoopy.reading.naming import member_name
+from fastdoopy.errors import FastdoopyError, FormatError, UsageError
+from fastdoopy.reading.naming import group_by_name, member_name
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request, Sample
 from fastdoopy.records import mates
@@ -36,6 +39,71 @@ def are_mates(batches: Sequence[Batch]) -> bool:
     except FormatError:
         return False
     return rows > 0
+
+
+def may_pair(paths: Sequence[str], codecs: Codecs) -> bool:
+    """Look inside files that only a number tells apart, since MGI numbers its barcodes so too."""
+    name = member_name(paths[0])
+    if not (name and name.label.isdigit()) or any(map(storage.is_pipe, paths)):
+        return True
+    reads = ReadSet.of_files(list(zip(paths)), codecs)
+    try:
+        starts = [start for each in reads.samples if (start := first_names(reads, each))]
+        if len(starts) < len(paths):
+            return not starts
+        is_fasta = starts[0].format == "fasta"  # assemblies often name their contigs alike
+        counts = {reads.only(each).count() for each in reads.samples if is_fasta}
+        return are_mates(starts) and len(counts) < 2
+    except (FastdoopyError, OSError):  # reading them meets the same fault, and reports it
+        return True
+
+
+def with_mates_found(reads: ReadSet) -> ReadSet:
+    """Make one sample of the files that are named as one, and take an interleaved file as such.
+
+    Samples that were given with their mates stay as they are.
+    """
+    if any(len(each.paths) > 1 or each.is_interleaved for each in reads.samples):
+        return reads
+    alone = [each.paths[0] for each in reads.samples if len(_member_names(reads, each)) == 1]
+    groups = [each for each in group_by_name(alone).values() if may_pair(each, reads.files.codecs)]
+    group_of = {path: paths for paths in groups for path in paths}
+    samples = []
+    for sample in reads.samples:
+        path = sample.paths[0]
+        if paths := group_of.get(path):
+            if path != paths[0]:
+                continue
+            sample = sample._replace(paths=paths, name=" and ".join(paths))
+            log.info("%s are one sample, to judge by their names", sample.name)
+        elif path in alone and not storage.is_pipe(path):
+            start = first_names(reads, sample)
+            if start and _is_interleaved(start) and reads.only(sample).count() % 2 == 0:
+                log.info("%s: each read is followed by its mate, so they are paired", sample.name)
+                sample = sample._replace(is_interleaved=True)
+        samples.append(sample)
+    return replace(reads, samples=tuple(samples))
+
+
+def index_members(reads: ReadSet, sample: Sample) -> list[int]:
+    """Return the members of a sample that are named as index reads, unless it has no others."""
+    names = list(map(member_name, _member_names(reads, sample)))
+    members = [number for number, name in enumerate(names) if name and name.is_index]
+    if not members or set(members).issuperset(sample.members or range(len(names))):
+        return []
+    log.info("%s: the index reads are not searched", sample.name)
+    return members
+
+
+def _member_names(reads: ReadSet, sample: Sample) -> Sequence[str]:
+    """Return the paths of a sample's files, or the names of an archive's several members."""
+    if len(sample.paths) > 1 or storage.is_pipe(sample.paths[0]):
+        return sample.paths
+    with reads.open(sample, consume=False) as opened:
+        file = opened.containers[0]
+        if isinstance(file, Archive) and file.member_count > 1:
+            return [member.name or "" for member in file.members]
+    return sample.paths
 
 
 def as_fragments(reads: ReadSet, are_unrelated: bool = False) -> ReadSet:

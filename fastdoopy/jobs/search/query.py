@@ -1,0 +1,88 @@
+"""Says what a search looks for, and finds it in a batch."""
+
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.search.matcher import Hits, Matcher, Tolerance
+from fastdoopy.jobs.search.pattern_tables import shown
+from fastdoopy.jobs.search.patterns import Patterns
+from fastdoopy.kernels import integers, lines
+from fastdoopy.records.batch import Batch
+
+if TYPE_CHECKING:
+    from fastdoopy.jobs.search.approximate import ApproximateMatcher
+
+NAME_BYTES_AT_ONCE = 4 << 20  # every row repeats its names, however long they are
+
+_building = threading.Lock()
+
+
+class Query:
+    """What to look for. Its tables are built in each process that uses it, and never travel.
+
+    Raises:
+        UsageError: The tolerance does not suit a pattern, or the algorithm.
+    """
+
+    def __init__(
+        self,
+        patterns: Patterns,
+        strand: str,
+        literal: bool,
+        algorithm: str,
+        tolerance: Tolerance | None = None,
+    ) -> None:
+        self.patterns, self.tolerance = patterns, tolerance
+        self.distance = tolerance.distance if tolerance else 0
+        self.overlap = lines.longest_row(patterns.letters.offsets) - 1
+        if tolerance and tolerance.distance:
+            _check_tolerance(patterns, tolerance.distance, algorithm)
+            self.overlap += tolerance.margin + tolerance.slack
+        self._longest_name = lines.longest_row(patterns.names.offsets)
+        self._options = strand, literal, algorithm
+        self._matcher: Matcher | ApproximateMatcher | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Query, (self.patterns, *self._options, self.tolerance)
+
+    def hits(self, batch: Batch) -> Iterator[Hits]:
+        """Yield the hits in a batch, in order."""
+        with _building:
+            self._matcher = self._matcher or self._make_matcher()
+        return self._matcher.hits(batch)
+
+    def hits_for_names(self, batch: Batch) -> Iterator[Hits]:
+        """Yield the hits in a batch, so few at a time that their names take little memory."""
+        longest = self._longest_name + lines.longest_row(batch.column("names").offsets)
+        step = max(1, NAME_BYTES_AT_ONCE // (longest + 1))
+        for hits in self.hits(batch):
+            for start in range(0, len(hits.rows), step):
+                yield Hits(*(column[start : start + step] for column in hits))
+
+    def _make_matcher(self) -> "Matcher | ApproximateMatcher":
+        strand, literal, algorithm = self._options
+        if not (self.tolerance and self.tolerance.distance):
+            return Matcher(self.patterns.letters, strand == "both", literal, algorithm)
+        from fastdoopy.jobs.search.approximate import ApproximateMatcher
+
+        return ApproximateMatcher(self.patterns.letters, strand == "both", literal, self.tolerance)
+
+
+def _check_tolerance(patterns: Patterns, distance: int, algorithm: str) -> None:
+    from fastdoopy.kernels.distances import LARGEST_DISTANCE, LONGEST_PATTERN
+
+    if algorithm == "bxs":
+        raise UsageError("BXS finds only exact hits; with a distance, leave out --algorithm")
+    if distance > LARGEST_DISTANCE:
+        raise UsageError(f"the distance may be up to {LARGEST_DISTANCE}, not {distance:,}")
+    for row, length in enumerate(integers.lengths(patterns.letters.offsets)):
+        if length <= distance:
+            problem = f"so at a distance of {distance} it would match everywhere"
+        elif length > LONGEST_PATTERN:
+            problem = f"but with a distance it may have up to {LONGEST_PATTERN:,}"
+        else:
+            continue
+        name = shown(patterns.names[row])
+        raise UsageError(f"pattern {row + 1} ({name}) has {length:,} letters, {problem}")

@@ -86,7 +86,7 @@ def test_pairs_stay_together(cli, inputs, invert, batch_size):
         for name, records in zip(names, members, strict=True):
             write(name, records)
     write("both.fq", [record for pair in zip(*members, strict=True) for record in pair])
-    assert cli("compress", "--pair", "s_R1.fq", "s_R2.fq", "-o", "s.uc", "--block-size=2K").status == 0
+    assert cli("compress", "s_R1.fq", "--mates=s_R2.fq", "--block-size=2K").status == 0
     search = ["search", *inputs, "-p", ",".join(PATTERNS.values())]
     assert cli(*search, *invert, "--reads", "1.fq", "--reads", "2.fq").status == 0
     expected = [kept(records, matching(members), bool(invert)) for records in members]

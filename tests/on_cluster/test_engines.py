@@ -161,6 +161,24 @@ def test_kmers_and_search(engine, inputs):
     ]
 
 
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        {"output": "out.tsv"},
+        {"output": "out.tsv", "counts": True, "by_input": True},
+        {"reads": "out.fq", "invert": True},
+    ],
+)
+def test_search_with_edits_gives_the_local_files(engine, inputs, outputs):
+    patterns = ["GAATCGTA", RECORDS[1][0][1][6000:15_000].decode()]
+    sources, written = inputs[:1] if "reads" in outputs else inputs[:2], []
+    for each in (engine, "local"):
+        fastdoopy.search(sources, sequences=patterns, edits=1, engine=each, force=True, **outputs)
+        written.append(next(Path().glob("out.*")).read_bytes())
+    assert written[0] == written[1]
+    assert written[0].count(b"\n") > 2
+
+
 def test_binning_gives_the_local_files(engine, hdfs):
     (reads, mates), truth = communities.sequence(communities.species(2), 4000, paired=True)
     options = {"truth": truth, "write_reads": True}

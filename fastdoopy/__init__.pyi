@@ -15,6 +15,7 @@ from .commands.decompress import decompress as decompress
 from .commands.info import info as info, info_all as info_all
 from .commands.kmers import KmerSummary as KmerSummary, kmer_batches as kmer_batches, kmers as kmers
 from .commands.search import search as search, search_batches as search_batches
+from .commands.stats import stats as stats
 from .commands.verify import find_damage as find_damage, verify as verify
 from .containers.uc.provenance import Provenance as Provenance
 from .containers.uc.reference import ReferenceInfo as ReferenceInfo
@@ -53,6 +54,7 @@ from .errors import (
 from .jobs.align.summary import Alignment as Alignment
 from .jobs.binning.truth import Scores as Scores
 from .jobs.kmers.table import spell_kmers as spell_kmers
+from .jobs.stats.summary import Stats as Stats
 from .jobs.transform import transform as transform
 from .kernels.records import Record as Record
 from .reading.inspection import Info as Info, MemberInfo as MemberInfo

@@ -104,10 +104,12 @@ class TextTable(NamedTuple):
         return self.compress(text) if text else b""
 
     def part_of_rows(self, rows: Iterable[Sequence[object]]) -> Bytes:
-        """Return the part for a few rows of Python's strings and numbers."""
+        """Return the part for a few rows of Python's strings and numbers. None is no number."""
         escape, separators = _ESCAPINGS[self.format].apply, self.separators
 
         def spell(cell: object) -> bytes:
+            if cell is None:
+                return b"null" if self.format in ("json", "jsonl") else b""
             text = str(cell).encode(errors="surrogateescape")
             return escape(text) if isinstance(cell, str) else text
 

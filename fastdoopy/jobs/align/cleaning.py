@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fastdoopy.kernels import letters, mates
 from fastdoopy.records.batch import Batch, Column
+from fastdoopy.records.phred import PHRED64, phred_offset
 
 _IUPAC = b"ACGTRYSWKMBDHVN"
 _DNA = _IUPAC + _IUPAC.lower()
@@ -14,8 +15,6 @@ _AS_DNA = bytes(byte if byte in _DNA + b"Uu" else ord("N") for byte in range(256
     bytes.maketrans(b"Uu", b"Tt")
 )
 
-# Phred+64 runs from Solexa's -5 to 42. As Phred+33, its 30 would be 61, which no short read has.
-_PHRED64, _GOOD_PHRED64 = range(64 - 5, 64 + 43), 64 + 30
 _AS_PHRED33 = bytes(max(byte - 64, 0) + 33 for byte in range(256))
 
 
@@ -62,14 +61,14 @@ def is_phred64(batches: Iterable[Batch]) -> bool:
     """Tell whether some reads have the qualities of Illumina's pipelines before 1.8."""
     columns = [batch.qualities for batch in batches if batch.qualities is not None]
     seen = b"".join(letters.alphabet(column.data) for column in columns)
-    return all(byte in _PHRED64 for byte in seen) and max(seen, default=0) >= _GOOD_PHRED64
+    return phred_offset(seen) == 64
 
 
 def as_phred33(batch: Batch) -> Batch:
     """Convert Phred+64 qualities. Raise UnfitRecordError for a read that cannot have them."""
     qualities = batch.column("qualities")
-    lowest = min(letters.alphabet(qualities.data), default=_PHRED64.start)
-    if lowest < _PHRED64.start:
+    lowest = min(letters.alphabet(qualities.data), default=PHRED64.start)
+    if lowest < PHRED64.start:
         cause = "its qualities are Phred+33, but those of the first reads are Phred+64"
         raise UnfitRecordError(batch, _first_row_with(lowest, qualities), cause)
     return replace(batch, qualities=_translated(qualities, _AS_PHRED33))

@@ -1,0 +1,3 @@
+task: stats
+input: build/sample.uc
+output: build/stats.tsv

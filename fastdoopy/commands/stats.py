@@ -1,0 +1,92 @@
+"""Measure the lengths, GC and qualities of each file.
+
+Example: fastdoopy stats run/ -o stats.tsv
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Annotated, Unpack
+
+from fastdoopy import storage
+from fastdoopy.commands._shared import InputReads, TableOutput
+from fastdoopy.config.declarations import checked
+from fastdoopy.config.options import Force, Number
+from fastdoopy.containers import Archive
+from fastdoopy.engines import RunOptions, run_job
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.stats.job import StatsJob, Tally
+from fastdoopy.jobs.stats.summary import Stats, as_columns
+from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.reading.samples import Sample
+from fastdoopy.writing.tables import table_output
+
+
+@checked
+def stats(
+    inputs: InputReads,
+    output: TableOutput = None,
+    *,
+    phred: Annotated[
+        int | None, Number("The qualities' offset, 33 or 64.  [default: told from them]", 33, 64)
+    ] = None,
+    force: Force = False,
+    **options: Unpack[RunOptions],
+) -> list[Stats]:
+    """Measure each file of some inputs, and each member of an archive, in one pass.
+
+    >>> fastdoopy.stats("sample.uc")[0].q30_percent
+
+    Args:
+        inputs: These are paths, folders and globs, or a reader from `open`.
+        output: The figures are also written to this table, with two decimals.
+        phred: Without this, each file's offset is told from all of its qualities.
+
+    Returns:
+        The figures of each file or member, in the order of the inputs.
+    """
+    if phred not in (None, 33, 64):
+        raise UsageError(f"phred must be 33 or 64, not {phred}")
+    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    with ExitStack() as stack:
+        table = output and stack.enter_context(
+            table_output(output, force=force, inputs=reads.paths)
+        )
+        rows = []
+        for file, member, tally in _tallies(StatsJob(reads), reads, options):
+            rows.append(tally.totals.stats(file, member, phred))
+        if table:
+            table.write_table(as_columns(rows), header=True)
+    return rows
+
+
+def _tallies(
+    job: StatsJob, reads: ReadSet, options: RunOptions
+) -> Iterator[tuple[str, str, Tally]]:
+    """Run the job, and yield the file, the member's name and the tally for each row."""
+    results = run_job(job, reads, options)
+    ahead = next(results, None)
+    for sample in reads.samples:
+        found = {}
+        while ahead and ahead.source == sample.source:
+            found[ahead.member], ahead = ahead, next(results, None)
+        names = _names(reads, sample, max(found, default=0) + 1)
+        for member in sample.members or range(len(names)):
+            yield *names[member], found.get(member) or job.empty_tally(sample.source, member)
+
+
+def _names(reads: ReadSet, sample: Sample, members_seen: int) -> list[tuple[str, str]]:
+    """Return the file of each member of a sample, and its name if it shares that file."""
+    if len(sample.paths) > 1:
+        return [(path, "") for path in sample.paths]
+    (path,) = sample.paths
+    names: list[str | None] = [None] * members_seen
+    if not storage.is_pipe(reads.files.absolute(path)) and path != storage.STANDARD_STREAM:
+        with reads.files.open(sample.paths, consume=False) as (container,):
+            if isinstance(container, Archive):
+                names = [member.name for member in container.members]
+    if len(names) == 1:
+        return [(path, "")]
+    return [(path, name or str(number)) for number, name in enumerate(names, 1)]
+
+
+main = stats

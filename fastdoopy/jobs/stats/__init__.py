@@ -1,0 +1,1 @@
+"""Measures the quality of reads, for a table and a report."""

@@ -1,5 +1,6 @@
 """Regions, from `cat` and from a reader, against samtools and pysam."""
 
+import itertools
 import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -100,7 +101,7 @@ def test_a_reader_gives_what_pysam_gives(container, monkeypatch):
 
     monkeypatch.setattr(lookup, "LARGEST_CACHE", 12_000)
     monkeypatch.setattr(bgzf, "FRAME_SIZE", 100)
-    monkeypatch.setattr(reentry, "PLAIN_BLOCK_SIZE", 5000)
+    monkeypatch.setattr(reentry, "BLOCK_SIZE", 5000)
     monkeypatch.setattr(reentry, "FRAMED_BLOCK_SIZE", 5000)
     peer, asked = pysam.FastaFile(str(save("peer.fa", GENOME))), list(intervals(150))
     with fastdoopy.open(stored(GENOME, container)) as reader, ThreadPoolExecutor(3) as pool:
@@ -120,17 +121,26 @@ def test_a_reader_gives_what_pysam_gives(container, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_messy_text(seed, monkeypatch):
-    monkeypatch.setattr(reentry, "PLAIN_BLOCK_SIZE", 100)
+    monkeypatch.setattr(reentry, "BLOCK_SIZE", 100)
     text, first = texts.messy(seed)[0], {}
     for name, bases, qualities in oracle.parse(text):
         if name.split():
             first.setdefault(id_of([name]), (bases[2:90], qualities and qualities[2:90]))
-    for container in ("text", "columnar"):
+    for container in ("text", "gzip", "bgzf", "columnar"):
         reader = fastdoopy.open(stored(text, container))
         for id, expected in list(first.items())[:10]:
             assert (
                 rows([reader.region(id.decode(errors="surrogateescape"), 2, 90)])[0][1:] == expected
             )
+
+
+def test_too_many_records_to_list_and_repeated_ids(monkeypatch, caplog):
+    for most, container in itertools.product((2, 100), ("gzip", "columnar")):
+        monkeypatch.setattr(lookup, "MOST_RECORDS", most)
+        caplog.clear()
+        reader = fastdoopy.open(stored(ODD + b">b:c again\nTT\n", container, f"in{most}"))
+        assert reader.region("b:c:2-4").sequence == "CAA"
+        assert "several records are called 'b:c'" in caplog.text
 
 
 def test_version_1_archives():

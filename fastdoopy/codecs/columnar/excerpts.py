@@ -8,6 +8,7 @@ from fastdoopy.codecs.columnar import strings
 from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import Method
 from fastdoopy.kernels import integers, packing
+from fastdoopy.storage import Bytes
 
 
 class BlockBases(ABC):
@@ -24,7 +25,7 @@ class BlockBases(ABC):
 class PlainBases(BlockBases):
     """They take a byte each."""
 
-    def __init__(self, letters: memoryview) -> None:
+    def __init__(self, letters: Bytes) -> None:
         self._letters, self.size = bytes(letters), len(letters)
 
     def excerpt(self, start: int, stop: int) -> bytes:

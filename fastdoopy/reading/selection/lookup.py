@@ -102,7 +102,7 @@ class RegionLookup:
     def _block(self, number: int) -> BlockBases:
         if number not in self._cache:
             sample, read = self._blocks[number]
-            with self._reads.open(sample) as opened:
+            with self._reads.open(sample, consume=False) as opened:
                 self._cache[number] = read(opened.containers[0])
             self._room -= self._cache[number].size
             while self._room < 0 and len(self._cache) > 1:
@@ -120,8 +120,9 @@ class RegionLookup:
         for sample in reads.samples:
             with reads.open(sample) as opened:
                 container = opened.containers[0]
-                is_genome = opened.member_count == 1 and container.format == "fasta"
-                if not is_genome or not (container.is_indexed or Reentry.suits(container)):
+                if opened.member_count > 1 or container.format != "fasta":
+                    return None
+                if container.is_indexed and container.count_records(1) > MOST_RECORDS:
                     return None
                 own: list[_Piece] = []
                 for block in _blocks_of(container, self._threads):
@@ -153,10 +154,10 @@ def _blocks_of(container: Container, threads: int) -> Iterator[_Block]:
             read = partial(read_block_bases, entry=entry)
             yield _Block(entry.extent, *read_outline(container, entry), read)
         return
-    reentry = Reentry()
+    reentry = Reentry.of(container)
 
     def read_text(extent: Extent, reopened: Container) -> BlockBases:
-        return PlainBases(reentry.batch(reopened, extent).column("bases").data)
+        return PlainBases(reentry.bases(reopened, extent))
 
     for block in reentry.blocks(container, threads):
         names, bases = block.batch.column("names"), block.batch.column("bases")

@@ -24,7 +24,7 @@ if not cython.compiled:
         copy_bases,
         open_genome,
         opposite,
-        prefetch_position,
+        prefetch_stretches,
     )
     from fastdoopy.kernels.shared.steps import (
         ADAPTER,
@@ -50,7 +50,6 @@ if not cython.compiled:
     )
 
 COLUMN_COUNT = SCRIPT_COLUMNS
-AHEAD = cython.declare(cython.const[cython.int], 16)  # stretches, for prefetching
 LARGEST_GENOME = cython.declare(cython.const[i64], 1 << 48)  # so that no sum overflows
 
 
@@ -91,6 +90,8 @@ class Script:
         offset_at: p_i64 = as_i64(offsets)
         self.columns, self.size = columns, offset_at[rows]
         self.genome.size, self.adapter_size = genome_size, adapter_size
+        if len(columns[STEPS]) > self.size:
+            raise ValueError("placed bases have more steps than bases")
         column: cython.int
         for column in range(SCRIPT_COLUMNS):
             self.nexts[column] = as_u32(columns[column])
@@ -202,9 +203,7 @@ class Script:
         taken: i64
         with cython.nogil:
             for taken in range(self.count):
-                coming: Stretch = stretch_at[min(taken + AHEAD, self.count - 1)]
-                prefetch_position(genome, coming.start + coming.diagonal)
-                prefetch_position(genome, coming.end + coming.diagonal)
+                prefetch_stretches(genome, stretch_at, taken, self.count, 0)
                 stretch: Stretch = stretch_at[taken]
                 if stretch.start > at:
                     copy_bases(out, at, stretch.start, literal_source, literals_used)

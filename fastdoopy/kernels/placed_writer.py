@@ -30,7 +30,7 @@ if not cython.compiled:
         genome_word,
         open_genome,
         opposite,
-        prefetch_position,
+        prefetch_stretches,
         word_at,
     )
     from fastdoopy.kernels.shared.steps import (
@@ -56,7 +56,6 @@ if not cython.compiled:
         UNPLACED,
     )
 
-AHEAD = cython.declare(cython.const[cython.int], 12)  # stretches, for prefetching
 FARTHEST = cython.declare(cython.const[i64], 1 << 19)  # from a mate or a stretch, in bases
 
 
@@ -228,10 +227,7 @@ def write_script(
             mate: i64 = mate_at[row] if mate_at else origin_at[row - 1] if row else NOWHERE
             literal_offset_at[row], origin_at[row] = writer.literal_count, NOWHERE
             while taken < count and stretch_at[taken].start < end:
-                coming: Stretch = stretch_at[min(taken + AHEAD, count - 1)]
-                if coming.mismatches:
-                    prefetch_position(writer.genome, coming.start + coming.diagonal)
-                    prefetch_position(writer.genome, coming.end + coming.diagonal)
+                prefetch_stretches(writer.genome, stretch_at, taken, count, 1)
                 stretch: Stretch = stretch_at[taken]
                 is_adapter: cython.bint = stretch.start + stretch.diagonal == 2 * size
                 step: u32 = ADAPTER

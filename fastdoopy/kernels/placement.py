@@ -62,6 +62,7 @@ if not cython.compiled:
     )
 
 BATCH = cython.declare(cython.const[cython.int], 64)  # rows, or seeds, whose cache misses overlap
+AHEAD = cython.declare(cython.const[cython.int], 8)  # rows, in prefetching near mates
 QUICK_ROUNDS = cython.declare(cython.const[cython.int], 4)  # of one seed from each short read
 SEEDS_AT_ONCE = cython.declare(cython.const[cython.int], 24)  # that compete for a gap
 LONGEST_INSERT = cython.declare(cython.const[cython.int], 1000)
@@ -148,11 +149,10 @@ class Placer:
             while first < self.row_count:
                 end: i64 = min(first + BATCH, self.row_count)
                 for row in range(first, end):
-                    self.best[row - first] = no_stretch()
-                    if has_mates:
-                        if row + 8 < self.row_count:
-                            self._prefetch_insert(partner.origin(row + 8))
-                        self.best[row - first] = self._near_mate(row, partner.origin(row))
+                    if has_mates and row + AHEAD < self.row_count:
+                        self._prefetch_insert(partner.origin(row + AHEAD))
+                    mate: i64 = partner.origin(row) if has_mates else NOWHERE
+                    self.best[row - first] = self._near_mate(row, mate)
                 self._try_seeds(first, end)
                 for row in range(first, end):
                     self._finish_row(row, self.best[row - first])
@@ -266,7 +266,6 @@ class Placer:
             if starts:
                 self.lookups[place].at = at + trailing_zeros(starts) // 2
                 self.lookups[place].slot = slot_of(self.index, self.reads, self.lookups[place].at)
-                prefetch(self.index.slots + self.lookups[place].slot)
                 return True
             at += STARTS_PER_WORD
         return False
@@ -276,8 +275,13 @@ class Placer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _look_up(self, count: i64) -> cython.void:
-        """Read the slots of the lookups, and start to load the genome where they point."""
+        """Read the slots of the lookups, and start to load the genome where they point.
+
+        The loops are kept short, so that the processor looks up many pages side by side.
+        """
         place: i64
+        for place in range(count):
+            prefetch(self.index.slots + self.lookups[place].slot)
         for place in range(count):
             position: i64 = self.index.slots[self.lookups[place].slot]
             position <<= self.index.lost_bits

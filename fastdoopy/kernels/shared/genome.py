@@ -25,6 +25,7 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 PADDING = cython.declare(cython.const[cython.int], 64)  # bytes on either side of the bases
 WORD_BASES = cython.declare(cython.const[cython.int], 28)  # one load holds these anywhere
+PREFETCHED = cython.declare(cython.const[cython.int], 8)  # stretches at once
 EACH_BASE = cython.declare(cython.const[u64], 0x5555555555555555)
 NOWHERE = cython.declare(cython.const[i64], -0x1000000000000000)  # an unplaced row's origin
 
@@ -110,6 +111,26 @@ def genome_word(genome: Genome, position: i64) -> u64:
 def prefetch_position(genome: Genome, position: i64) -> cython.void:
     """Start to load the bases around a position, which may lie outside the genome."""
     prefetch(genome.bases + (min(position, opposite(genome, position)) >> 2))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def prefetch_stretches(
+    genome: Genome, stretches: cython.pointer[Stretch], at: i64, count: i64, least_mismatches: i64
+) -> cython.void:
+    """Call this for each of `count` stretches in turn, to have their bases loaded in good time.
+
+    It loads several at once, since only then does the processor look up their pages side by side.
+    """
+    coming: i64
+    if at % PREFETCHED == 0:
+        for coming in range(at + 2 * PREFETCHED, min(at + 3 * PREFETCHED, count)):
+            stretch: Stretch = stretches[coming]
+            mask: i64 = -(stretch.mismatches >= least_mismatches)  # a branch would be mispredicted
+            prefetch_position(genome, (stretch.start + stretch.diagonal) & mask)
+            prefetch_position(genome, (stretch.end + stretch.diagonal) & mask)
 
 
 @cython.cfunc

@@ -21,6 +21,8 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u32,
     prefetch,
     trailing_zeros,
+    u8,
+    u16,
     u32,
     u64,
 )
@@ -40,21 +42,28 @@ LEVEL = cython.declare(cython.const[cython.int], 16)
 EACH_LEVEL = cython.declare(cython.const[u64], 0x100010001)
 GRAMS_PER_LOAD = cython.declare(cython.const[cython.int], 16)
 PLACES_AT_ONCE = cython.declare(cython.const[cython.int], 2048)
-LOOK_AHEAD = cython.declare(cython.const[cython.int], 8)  # in places, for prefetching
+LOOK_AHEAD = cython.declare(cython.const[cython.int], 16)  # in places, for prefetching
+FLANK = cython.declare(cython.const[cython.int], 16)
+TAG_SHIFT = cython.declare(cython.const[cython.int], 16)
 WIDEST_GLANCE = cython.declare(cython.const[cython.int], 2)  # more diagonals would pass anything
 
 _SPELLINGS = memoryview(SPELLINGS)
 # How much a letter tells, in half bits, by the number of bases that it stands for.
 _INFORMATION = memoryview(bytes([(4, 2, 1, 0)[bases.bit_count() - 1] for bases in SPELLINGS]))
 
+# A seed carries 16 bases of its pattern, so that most false ones are dropped with no other look-up.
 Seed: Any = cython.struct(
-    gram=u32,
+    flank=u32,  # those bases, packed
+    definite=u32,  # the low bit of each of them that is one base
     member=u32,  # its pattern's number in the filter
-    lead=u32,  # the letters of its pattern that come before it
+    lead=u16,  # the letters of its pattern that come before it
+    overhang=u8,  # how far the flank's end is beyond the seed's start
+    tag=u8,  # the bits of its gram that a bucket may not tell
 )
+Spelling: Any = cython.struct(gram=u32, seed=Seed)
+Bases: Any = cython.struct(packed=u64, definite=u64)
 Member: Any = cython.struct(
-    head=u64,  # its first bases, packed
-    definite=u64,  # the low bit of each of those that is one base
+    head=Bases,
     code=u32,
     length=cython.int,
     farthest=u32,  # the greatest lead of its seeds
@@ -112,7 +121,7 @@ class Speller:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def _spell(self, code: u32, member: u32, out: cython.pointer[Seed], room: i64) -> i64:
+    def _spell(self, code: u32, member: u32, out: cython.pointer[Spelling], room: i64) -> i64:
         """Put a pattern's seeds in `out`, if there is one. Return their number, or NO_ROOM.
 
         The segments share the pattern's information. One with a larger allowance gets more of it.
@@ -138,11 +147,31 @@ class Speller:
                 end += 1
             width: i64 = min(end - start, self.q + min(allowance, self.slack))
             lead: i64 = start + self._best_window(pattern + start, end - start, width)
-            seed: Seed = Seed(0, member, lead)
+            seed: Seed = self._seed(pattern, length, member, lead)
             count = self._spell_window(pattern + lead, width, allowance, seed, out, count, room)
             if count == NO_ROOM:
                 break
         return count
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _seed(self, pattern: p_u8, length: i64, member: u32, lead: i64) -> Seed:
+        """Return a seed whose flank is on the side of it that has more letters."""
+        is_after: cython.bint = length - lead - self.q > lead
+        start: i64 = max(0, min(lead + self.q, length - FLANK) if is_after else lead - FLANK)
+        flank: Bases = self._pack(pattern + start, min(FLANK, length - start))
+        return Seed(flank.packed, flank.definite, member, lead, start + FLANK - lead, 0)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _pack(self, letters: p_u8, count: i64) -> Bases:
+        bases: Bases = Bases(0, 0)
+        at: i64
+        for at in range(count):
+            choices: u32 = self.spellings[letters[at]]
+            bases.packed |= cython.cast(u64, trailing_zeros(choices)) << 2 * at
+            bases.definite |= cython.cast(u64, choices & (choices - 1) == 0) << 2 * at
+        return bases
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -167,7 +196,7 @@ class Speller:
         width: i64,
         allowance: cython.int,
         seed: Seed,
-        out: cython.pointer[Seed],
+        out: cython.pointer[Spelling],
         count: i64,
         room: i64,
     ) -> i64:
@@ -198,8 +227,9 @@ class Speller:
                 if count == room:
                     return NO_ROOM
                 if out:
-                    seed.gram = gram - marker
-                    out[count] = seed
+                    seed.tag = (gram - marker) >> TAG_SHIFT
+                    out[count].gram = gram - marker
+                    out[count].seed = seed
                 count += 1
                 continue
             substituted: u64 = state << LEVEL + 1 & valid
@@ -248,9 +278,9 @@ class PigeonholeFilter:
         """
         code_at: p_u32 = as_u32(codes)
         members = allocate_zeroed(cython.sizeof(Member) * len(codes))
-        unsorted = allocate(cython.sizeof(Seed) * min(most, most_each * len(codes)))
+        unsorted = allocate(cython.sizeof(Spelling) * min(most, most_each * len(codes)))
         left_out = allocate(4 * len(codes)).cast("I")
-        seeds: cython.pointer[Seed] = cython.cast(cython.pointer[Seed], address(unsorted))
+        seeds: cython.pointer[Spelling] = cython.cast(cython.pointer[Spelling], address(unsorted))
         self.buffers = [members]
         self.members = cython.cast(cython.pointer[Member], address(members))
         self.distance = speller.distance
@@ -264,7 +294,7 @@ class PigeonholeFilter:
                 left_out[at - self.size] = code_at[at]
             else:
                 self.seed_count += count
-                self._add_member(speller, code_at[at], seeds[self.seed_count - 1].lead)
+                self._add_member(speller, code_at[at], seeds[self.seed_count - 1].seed.lead)
         self.left_out = left_out[: len(codes) - self.size]
         self._index(seeds)
 
@@ -280,30 +310,33 @@ class PigeonholeFilter:
         gathered: Gathered = Gathered(out, 0, room, start, stop, as_u32(covered))
         places = cython.declare(cython.long[2048])
         grams = cython.declare(cython.uint[2048])
-        buckets = cython.declare(cython.uint[2048])
         first: i64 = max(0, start - self.slack) // 4 * 4
         end: i64 = min(stop + self.farthest + self.slack, size + 1)
         at: i64
         number: i64
         with cython.nogil:
             while first < end and gathered.count != NO_ROOM:
-                # Each step is a loop of its own, so that its cache misses overlap.
                 seen: i64 = self._present(text, first, min(first + PLACES_AT_ONCE, end), places)
                 first += PLACES_AT_ONCE
-                for at in range(seen):
-                    grams[at] = _bases(text, places[at]) & self.gram_mask
-                    buckets[at] = self.buckets[grams[at] & self.bucket_mask]
-                    prefetch(self.seeds + buckets[at])
-                for at in range(seen):
-                    if at + LOOK_AHEAD < seen:
-                        prefetch(self.members + self.seeds[buckets[at + LOOK_AHEAD]].member)
-                    bucket_end: i64 = self.buckets[(grams[at] & self.bucket_mask) + 1]
-                    for number in range(buckets[at], bucket_end):
+                # A bucket is fetched two steps ahead of its use, and its seeds one step ahead.
+                for at in range(-2 * LOOK_AHEAD, seen):
+                    if at + 2 * LOOK_AHEAD < seen:
+                        gram: u32 = _bases(text, places[at + 2 * LOOK_AHEAD]) & self.gram_mask
+                        grams[at + 2 * LOOK_AHEAD] = gram
+                        prefetch(self.buckets + (gram & self.bucket_mask))
+                    if 0 <= at + LOOK_AHEAD < seen:
+                        bucket: p_u32 = self.buckets + (grams[at + LOOK_AHEAD] & self.bucket_mask)
+                        prefetch(self.seeds + bucket[0])
+                        prefetch(self.seeds + bucket[1] - 1)
+                    if at < 0:
+                        continue
+                    bucket = self.buckets + (grams[at] & self.bucket_mask)
+                    for number in range(bucket[0], bucket[1]):
                         seed: cython.pointer[Seed] = self.seeds + number
-                        member: cython.pointer[Member] = self.members + seed.member
-                        if seed.gram == grams[at] and self._glance(
-                            member, text, size, places[at] - seed.lead
-                        ):
+                        flank: Bases = Bases(seed.flank, seed.definite)
+                        if not self._glance(flank, text, size, places[at] + seed.overhang - FLANK):
+                            continue
+                        if seed.tag == grams[at] >> TAG_SHIFT:
                             self._add(seed, places[at], text, size, cython.address(gathered))
         return cython.cast(i64, gathered.count)
 
@@ -314,18 +347,16 @@ class PigeonholeFilter:
         member.code = code
         member.length = speller.offsets[code + 1] - speller.offsets[code]
         member.farthest = farthest
-        at: i64
-        for at in range(min(member.length, BASES_PER_LOAD)):
-            bases: u32 = speller.spellings[speller.letters[speller.offsets[code] + at]]
-            member.head |= cython.cast(u64, trailing_zeros(bases)) << 2 * at
-            member.definite |= cython.cast(u64, bases & (bases - 1) == 0) << 2 * at
+        letters: p_u8 = speller.letters + speller.offsets[code]
+        member.head = speller._pack(letters, min(member.length, BASES_PER_LOAD))
         self.farthest = max(self.farthest, farthest)
         self.size += 1
 
     @cython.cfunc
-    def _index(self, unsorted: cython.pointer[Seed]) -> None:
+    def _index(self, unsorted: cython.pointer[Spelling]) -> None:
         """Sort the seeds by bucket, and note which grams they have."""
-        self.bucket_mask = self.gram_mask & (2 << bit_length(self.seed_count)) - 1
+        bits: cython.int = max(TAG_SHIFT, bit_length(self.seed_count) + 1)
+        self.bucket_mask = self.gram_mask & (cython.cast(i64, 1) << bits) - 1
         present = allocate_zeroed(self.gram_mask // 8 + 4)
         buckets = allocate_zeroed(4 * self.bucket_mask + 12)
         seeds = allocate(cython.sizeof(Seed) * self.seed_count)
@@ -344,7 +375,7 @@ class PigeonholeFilter:
             places[at + 1] += places[at]
         for at in range(self.seed_count):
             bucket: u32 = unsorted[at].gram & self.bucket_mask
-            self.seeds[places[bucket]] = unsorted[at]
+            self.seeds[places[bucket]] = unsorted[at].seed
             places[bucket] += 1
 
     @cython.cfunc
@@ -373,17 +404,15 @@ class PigeonholeFilter:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _glance(
-        self, member: cython.pointer[Member], text: p_u8, size: i64, place: i64
-    ) -> cython.bint:
-        """Tell whether few enough of a pattern's first bases fail to match on any near diagonal."""
+    def _glance(self, bases: Bases, text: p_u8, size: i64, place: i64) -> cython.bint:
+        """Tell whether few enough of some bases of a pattern match on no diagonal near `place`."""
         if self.slack > WIDEST_GLANCE or not self.slack <= place <= size - self.slack:
             return True
-        unmatched: u64 = member.definite
-        at: i64
-        for at in range(place - self.slack, place + self.slack + 1):
-            differences: u64 = _bases(text, at) ^ member.head
-            unmatched &= differences | differences >> 1
+        unmatched: u64 = bases.definite & _differences(bases, text, place)
+        shift: i64
+        for shift in range(1, self.slack + 1):
+            unmatched &= _differences(bases, text, place - shift)
+            unmatched &= _differences(bases, text, place + shift)
         return ones(unmatched) <= self.distance
 
     @cython.cfunc
@@ -402,6 +431,8 @@ class PigeonholeFilter:
         It goes back as far as any later seed could point, so that no start is verified twice.
         """
         member: cython.pointer[Member] = self.members + seed.member
+        if not self._glance(member.head, text, size, place - seed.lead):
+            return
         covered: i64 = gathered.start + gathered.covered[seed.member]
         start: i64 = place - member.farthest - self.slack
         stop: i64 = place - seed.lead + self.slack + 1
@@ -411,7 +442,7 @@ class PigeonholeFilter:
             )  # in a repeat, that spreads the verifier's run-up over more starts
         start = max(start, covered)
         stop = min(stop, gathered.stop)
-        while start < stop and not self.slack and not self._glance(member, text, size, start):
+        while start < stop and not self.slack and not self._glance(member.head, text, size, start):
             start += 1
         if start >= stop or gathered.count == NO_ROOM:
             return
@@ -430,3 +461,13 @@ class PigeonholeFilter:
 def _bases(packed: p_u8, at: i64) -> u64:
     """Return 28 or more packed bases, from the one at `at`."""
     return load64(packed + (at >> 2)) >> 2 * (at & 3)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _differences(bases: Bases, packed: p_u8, at: i64) -> u64:
+    """Return a word in which the low bit of each base says whether the text differs from it."""
+    bits: u64 = _bases(packed, at) ^ bases.packed
+    return bits | bits >> 1

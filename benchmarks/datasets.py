@@ -131,13 +131,23 @@ def resequenced(name: str, genome: Path, pairs: int, seed: int) -> tuple[Path, P
     return _made(f"{name}_1.fq", command), mates, genome
 
 
-def cram(name: str) -> Path:
-    """Return a sample as unsorted CRAM 3.1 at its `archive` setting, without its reference."""
+def cram(name: str, keeps_tags: bool = True) -> Path:
+    """Return a sample as unsorted CRAM 3.1 at its `archive` setting, without its reference.
+
+    It lacks the comments of the headers and, unless it `keeps_tags`, all tags of the mapper.
+    """
     first, second, genome = sample(name)
     copy = f"{name}.cram.fa"  # samtools writes an index beside it
-    store = f"REF_PATH=. samtools view -@2 -F0x900 -T {copy} -O cram,version=3.1,archive"
-    mapped = f"minimap2 -v1 -t2 -ax sr {copy} {first.name} {second.name}"
-    return _made(f"{name}.cram", f"cp {genome.name} {copy}; {mapped} | {store}; rm {copy}*")
+    view = f"REF_PATH=. samtools view -@2 -F0x900 -T {copy}"
+    if keeps_tags:
+        output, records = (
+            f"{name}.cram",
+            f"minimap2 -v1 -t2 -ax sr {copy} {first.name} {second.name}",
+        )
+    else:
+        output, records = f"{name}.bare.cram", f"{view} -h {cram(name).name} | cut -f1-11"
+    store = f"{records} | {view} -O cram,version=3.1,archive"
+    return _made(output, f"cp {genome.name} {copy}; {store}; rm {copy}*")
 
 
 def bgzipped_file(path: Path) -> Path:

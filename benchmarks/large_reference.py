@@ -4,9 +4,8 @@ import shutil
 import time
 
 from benchmarks import datasets
-from benchmarks.datasets import SCRATCH
 from benchmarks.measure import FASTDOOPY, header, in_turn, row, run, verdict
-from benchmarks.reference import CACHE, compress, prepare
+from benchmarks.reference import CACHE, SCRATCH, compress, prepare
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.writer import BlockSettings

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import fastdoopy
 from benchmarks import datasets
-from benchmarks.datasets import SCRATCH
 from benchmarks.measure import FASTDOOPY, header, in_turn, race, race_header, row, verdict
 
 SPRING_ON_HX = 16.55  # which Debian does not package
-CRAM_SLACK = {"hx": 1.0, "fly": 1.02, "pneumo": 1.02, "unseen": 1.02}
-CACHE = datasets.FOLDER / "cache"
+# The ratio from a newer samtools than Debian's, and how many times that size the default may be.
+CRAM_RATIOS = {"hx": (27.04, 1), "fly": (9.31, 1.02), "pneumo": (7.80, 1.02), "unseen": (0, 1.02)}
+SCRATCH = datasets.FOLDER / "references"
+CACHE = SCRATCH / "cache"
 
 
 def prepare() -> None:
@@ -36,24 +37,26 @@ def stored_size(files: Sequence[Path], reference: Path | None, options: str = ""
 
 
 def sizes() -> None:
-    header("Set", "CRAM 3.1, unsorted", "columnar", "Target", "columnar-max", "Target")
-    for name, slack in CRAM_SLACK.items():
+    """The targets are set by the better of the CRAM made here and that of a newer samtools."""
+    header("Set", "CRAM", "CRAM without tags", "columnar", "Target", "columnar-max", "Target")
+    for name, (newer_cram, slack) in CRAM_RATIOS.items():
         *files, reference = datasets.sample(name)
-        text, cram = sum(path.stat().st_size for path in files), datasets.cram(name).stat().st_size
-        usual = stored_size(files, reference, "--no-embed")
-        least = stored_size(files, reference, "--no-embed --codec columnar-max")
+        text = sum(path.stat().st_size for path in files)
+        cram, bare = (text / datasets.cram(name, tags).stat().st_size for tags in (True, False))
+        usual = text / stored_size(files, reference, "--no-embed")
+        best = text / stored_size(files, reference, "--no-embed --codec columnar-max")
+        usual_target, best_target = (max(cram, newer_cram) / share for share in (slack, 0.95))
         row(
             name,
-            f"{text / cram:.2f}",
-            f"{text / usual:.2f}",
-            verdict(f"{slack:.0%} of CRAM", usual <= slack * cram),
-            f"{text / least:.2f}",
-            verdict("95% of CRAM", least <= 0.95 * cram),
+            *(f"{ratio:.2f}" for ratio in (cram, bare, usual)),
+            verdict(f"{usual_target:.2f}", usual >= usual_target),
+            f"{best:.2f}",
+            verdict(f"{best_target:.2f}", best >= best_target),
         )
     *files, reference = datasets.sample("hx")
     ratio = sum(path.stat().st_size for path in files) / stored_size(files, reference)
     target = verdict(f"SPRING's {SPRING_ON_HX}", ratio > SPRING_ON_HX)
-    row("hx with its reference inside", "", f"{ratio:.2f}", target, "", "")
+    row("hx with its reference inside", "", "", f"{ratio:.2f}", target, "", "")
 
 
 def long_reads() -> None:

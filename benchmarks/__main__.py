@@ -12,6 +12,7 @@ SUITES = (
     "commands",
     "scaling",
     "reader",
+    "quality",
     "kmers",
     "search",
     "selection",

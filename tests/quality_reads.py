@@ -3,9 +3,20 @@
 import functools
 import random
 
+from fastdoopy.engines import Engine, LocalEngine
+
 # Each kind has the offset of its qualities.
 KINDS = {"binned": 33, "phred64": 64, "long": 33, "genome": None}
 ADAPTER = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC"
+
+
+class InSplits(LocalEngine):
+    """Runs a job as a cluster would."""
+
+    run = Engine.run
+
+    def size_of_splits(self, path):
+        return 9000
 
 
 @functools.cache

@@ -13,20 +13,10 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 from conftest import COMMAND, save, through
-from quality_reads import KINDS, as_text, reads
+from quality_reads import KINDS, InSplits, as_text, reads
 
 import fastdoopy
-from fastdoopy.engines import Engine, LocalEngine
 from fastdoopy.kernels.histograms import count_bytes
-
-
-class InSplits(LocalEngine):
-    """Runs a job as a cluster would."""
-
-    run = Engine.run
-
-    def size_of_splits(self, path):
-        return 9000
 
 
 def expected(records, offset):

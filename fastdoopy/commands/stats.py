@@ -1,6 +1,6 @@
-"""Measure the lengths, GC and qualities of each file.
+"""Measure the lengths, GC and qualities of each file, and on request write a report.
 
-Example: fastdoopy stats run/ -o stats.tsv
+Example: fastdoopy stats run/ -o stats.tsv --report quality
 """
 
 from collections.abc import Iterator
@@ -8,16 +8,19 @@ from contextlib import ExitStack
 from typing import Annotated, Unpack
 
 from fastdoopy import storage
+from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import InputReads, TableOutput
 from fastdoopy.config.declarations import checked
-from fastdoopy.config.options import Force, Number
+from fastdoopy.config.options import Force, Number, Output
 from fastdoopy.containers import Archive
 from fastdoopy.engines import RunOptions, run_job
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.stats.job import StatsJob, Tally
+from fastdoopy.jobs.stats.profile import Profile
 from fastdoopy.jobs.stats.summary import Stats, as_columns
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
+from fastdoopy.storage import Path
 from fastdoopy.writing.tables import table_output
 
 
@@ -26,6 +29,9 @@ def stats(
     inputs: InputReads,
     output: TableOutput = None,
     *,
+    report: Annotated[
+        Path | None, Output("Write report.html, and files for MultiQC, here.", metavar="DIR")
+    ] = None,
     phred: Annotated[
         int | None, Number("The qualities' offset, 33 or 64.  [default: told from them]", 33, 64)
     ] = None,
@@ -39,6 +45,7 @@ def stats(
     Args:
         inputs: These are paths, folders and globs, or a reader from `open`.
         output: The figures are also written to this table, with two decimals.
+        report: This folder gets report.html and, for MultiQC, a file for each row.
         phred: Without this, each file's offset is told from all of its qualities.
 
     Returns:
@@ -46,14 +53,25 @@ def stats(
     """
     if phred not in (None, 33, 64):
         raise UsageError(f"phred must be 33 or 64, not {phred}")
-    reads = ReadSet.of(inputs, codecs=options.get("codecs", ()))
+    reads = ReadSet.of(inputs, codecs=Codecs.of(options))
+    storage.check_distinct(output, report)
+    paths, rows, members = reads.paths, [], []
     with ExitStack() as stack:
-        table = output and stack.enter_context(
-            table_output(output, force=force, inputs=reads.paths)
-        )
-        rows = []
-        for file, member, tally in _tallies(StatsJob(reads), reads, options):
-            rows.append(tally.totals.stats(file, member, phred))
+        table = output and stack.enter_context(table_output(output, force=force, inputs=paths))
+        folder = None
+        if report is not None:
+            from fastdoopy.jobs.stats.curves import Curves
+            from fastdoopy.jobs.stats.report import OUR_FILES, write_report
+
+            creation = storage.create_folder(report, force=force, inputs=paths, holds=OUR_FILES)
+            folder = stack.enter_context(creation)
+        job = StatsJob(reads, with_profiles=folder is not None)
+        for file, member, (_, _, totals, profile) in _tallies(job, reads, options):
+            rows.append(totals.stats(file, member, phred))
+            if isinstance(profile, Profile):
+                members.append(Curves.of(rows[-1], totals, profile))
+        if folder:
+            write_report(folder, members, paths)
         if table:
             table.write_table(as_columns(rows), header=True)
     return rows

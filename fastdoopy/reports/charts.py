@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 MOST_TICKS = 8
 OUTLIERS = 0.002  # the share of the values, at each end, that may be drawn at the edge
@@ -32,8 +33,10 @@ class Axis(NamedTuple):
     """The place and the label of each."""
 
     @classmethod
-    def of(cls, title: str, values: np.ndarray, *, is_logarithmic: bool = False) -> "Axis":
+    def of(cls, title: str, values: "np.ndarray", *, is_logarithmic: bool = False) -> "Axis":
         """Fit an axis with round ticks to some values, of which there must be at least one."""
+        import numpy as np  # which a page of lines alone need not wait for
+
         if is_logarithmic:
             values = np.log2(values)
         low, high = np.quantile(values, [OUTLIERS, 1 - OUTLIERS]).tolist()
@@ -47,6 +50,17 @@ class Axis(NamedTuple):
         places = np.interp(values, (low, high), (0, 1)).tolist()
         tick_places = np.interp(ticks, (low, high), (0, 1)).tolist()
         return cls(title, places, list(zip(tick_places, labels, strict=True)))
+
+    @classmethod
+    def between(cls, title: str, low: float, high: float, *, is_logarithmic: bool) -> "Axis":
+        """Make an axis with round ticks and no points. If logarithmic, its ends are exponents."""
+        step = _round_step((high - low) / MOST_TICKS)
+        if is_logarithmic or high - low >= 2:
+            step = max(step, 1)
+        ticks = [each * step for each in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        labels = [f"{10**tick:,.0f}" if is_logarithmic else f"{tick:g}" for tick in ticks]
+        places = [(tick - low) / (high - low) for tick in ticks]
+        return cls(title, [], list(zip(places, labels, strict=True)))
 
 
 def _round_step(least: float) -> float:
@@ -69,6 +83,68 @@ class Scatter(NamedTuple):
         for x, y, series in zip(self.across.places, self.up.places, self.series, strict=True):
             dots[series].append(f"M{width * x:.1f} {height * (1 - y):.1f}h0")
         return {series: "".join(dots[series]) for series in sorted(dots)}
+
+
+Points = Sequence[tuple[float, float]]
+
+
+class Line(NamedTuple):
+    """A line joins points, whose places run from 0 to 1. Its number gives its colour."""
+
+    name: str
+    number: int
+    points: Points
+
+    def path(self, width: int, height: int) -> str:
+        """Return its SVG path, which shows even if there is only one point."""
+        corners = (f"{width * x:.1f} {height * (1 - y):.1f}" for x, y in self.points)
+        return f"M{' '.join(corners)}h0"
+
+
+class Lines(NamedTuple):
+    """Lines over two axes, of which the upright one starts at 0."""
+
+    caption: str
+    across: Axis
+    up: Axis
+    series: Sequence[Line]
+
+    @classmethod
+    def of(
+        cls,
+        caption: str,
+        across: str,
+        up: str,
+        series: Mapping[str, Points],
+        *,
+        top: float = 1,
+        is_logarithmic: bool = False,
+        labels: Sequence[str] = (),
+    ) -> "Lines":
+        """Fit axes with the titles `across` and `up` to some series, and drop the empty ones.
+
+        The upright axis reaches `top` at least. The other is logarithmic, or has `labels` for the
+        values from 0 on, or is plain.
+        """
+        if is_logarithmic:
+            series = {
+                name: [(math.log10(max(x, 1)), y) for x, y in points]
+                for name, points in series.items()
+            }
+        everything = [point for points in series.values() for point in points] or [(0, 0)]
+        low, high = min(everything)[0], max(everything)[0]
+        if high - low < 1:
+            low, high = low - 1, high + 1
+        top = (1 + MARGIN) * max(top, *(y for _, y in everything))
+        lines = [
+            Line(name, number, [((x - low) / (high - low), y / top) for x, y in points])
+            for number, (name, points) in enumerate(series.items(), 1)
+            if points
+        ]
+        bottom = Axis.between(across, low, high, is_logarithmic=is_logarithmic)
+        if labels:
+            bottom = Axis(across, [], [(at / high, label) for at, label in enumerate(labels)])
+        return cls(caption, bottom, Axis.between(up, 0, top, is_logarithmic=False), lines)
 
 
 class Node(NamedTuple):

@@ -198,3 +198,11 @@ def test_comparing_gives_the_local_scores(engine, inputs, metric):
     found = fastdoopy.compare(inputs, engine=engine, **options).similarities
     assert (found == fastdoopy.compare(inputs, **options).similarities).all()
     assert 0 < found[0, 1] < 1
+
+
+def test_stats_and_their_report(engine, inputs):
+    rows = fastdoopy.stats(inputs, report="there", engine=engine)
+    assert rows == fastdoopy.stats(inputs, report="here")
+    assert [row.records for row in rows] == [len(records) for records in RECORDS]
+    for file in Path("here").iterdir():
+        assert Path("there", file.name).read_bytes() == file.read_bytes()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fastdoopy.engines import Job
+from fastdoopy.jobs.stats.profile import FASTA_HEAD, BatchProfile, Profile
 from fastdoopy.jobs.stats.summary import Totals
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.records.batch import Batch
@@ -16,6 +17,7 @@ class Tally(NamedTuple):
     source: int
     member: int
     totals: Totals
+    profile: Profile | BatchProfile | None
 
 
 class StatsJob(Job[Tally, Tally]):
@@ -23,12 +25,15 @@ class StatsJob(Job[Tally, Tally]):
 
     columns = ("bases", "qualities")
 
-    def __init__(self, reads: ReadSet) -> None:
+    def __init__(self, reads: ReadSet, with_profiles: bool) -> None:
         self.partitions = 1 + max(sample.source for sample in reads.samples)
+        self.with_profiles = with_profiles
+        self.overlap = FASTA_HEAD if with_profiles else 0
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Tally]]:
         totals = Totals.of(batch)
-        yield batch.source, Tally(batch.source, batch.member, totals)
+        profile = BatchProfile.of(batch, totals) if self.with_profiles else None
+        yield batch.source, Tally(batch.source, batch.member, totals, profile)
 
     def map_reads(
         self, reads: ReadSet, threads: int, gauge: Gauge
@@ -53,9 +58,12 @@ class StatsJob(Job[Tally, Tally]):
             key = tally.source, tally.member
             if key not in sums:
                 sums[key] = self.empty_tally(*key)
-            _, _, totals = sums[key]
+            _, _, totals, profile = sums[key]
             totals.add(tally.totals)
+            if tally.profile:
+                assert isinstance(profile, Profile)
+                profile.add(tally.profile)
 
     def empty_tally(self, source: int, member: int) -> Tally:
         """Make the tally of a member without records."""
-        return Tally(source, member, Totals())
+        return Tally(source, member, Totals(), Profile() if self.with_profiles else None)

@@ -1,0 +1,383 @@
+"""Counts letters and adapters by their place in a read, and reads by their GC and quality.
+
+Places are counted in *bins*: one for each of the first 512, and then 16 for each doubling.
+Every function takes a column whose offsets have been checked, and returns i64 counts.
+"""
+
+from array import array
+
+import cython
+from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
+    Vector,
+    as_f64,
+    as_i64,
+    as_u8,
+    equal,
+    i64,
+    leading_zeros,
+    load32,
+    load64,
+    load_vector,
+    log10,
+    memcpy,
+    memset,
+    ones,
+    p_f64,
+    p_i64,
+    p_u8,
+    repeated,
+    store_vector,
+    top_bits,
+    trailing_zeros,
+    u32,
+    u64,
+)
+
+from fastdoopy.kernels.memory import allocate_zeroed
+
+SINGLE_CYCLES = cython.declare(cython.const[cython.int], 512)
+AT_ONCE = cython.declare(cython.const[cython.int], 5)  # letters whose tallies stay in registers
+FEW_LETTERS = cython.declare(cython.const[cython.int], 20)
+TILE_ROWS = cython.declare(cython.const[cython.int], 255)  # as many as a byte can count
+ADAPTERS = cython.declare(cython.const[cython.int], 6)
+ADAPTER_SIZE = cython.declare(cython.const[cython.int], 12)
+LOWER_CASE = cython.declare(cython.const[u64], 0x2020202020202020)
+EVEN_BYTES = cython.declare(cython.const[u64], 0x00FF00FF00FF00FF)
+
+# A vector that is loaded from `_masks + 32 - n` keeps the first n bytes of another.
+_masks = cython.declare(cython.uchar[64])
+memset(_masks, 255, 32)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _bin_of(place: i64) -> i64:
+    if place < SINGLE_CYCLES:
+        return place
+    power: i64 = 63 - leading_zeros(place)
+    return SINGLE_CYCLES + 16 * (power - 9) + (place >> (power - 4) & 15)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _start_of(bin: i64) -> i64:
+    if bin < SINGLE_CYCLES:
+        return bin
+    return (16 + bin % 16) << ((bin - SINGLE_CYCLES) // 16 + 5)
+
+
+def bin_edges(length: i64) -> list[int]:
+    """Return where each bin of a read of this length starts, from 0, and then the length."""
+    return [_start_of(bin) for bin in range(_bin_of(length - 1) + 1)] + [length]
+
+
+@cython.cfunc
+def _longest(offsets: memoryview) -> i64:
+    offsets_at: p_i64 = as_i64(offsets)
+    longest: i64 = 0
+    row: i64
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offsets_at[row + 1] - offsets_at[row])
+    return longest
+
+
+def count_by_cycle(offsets: memoryview, data: memoryview, letters: bytes) -> list[memoryview]:
+    """Count each of `letters` in each bin. They must be distinct, and all that `data` holds."""
+    offsets_at: p_i64 = as_i64(offsets)
+    data_at: p_u8 = as_u8(data)
+    rows: i64 = len(offsets) - 1
+    size: i64 = len(data)
+    longest: i64 = _longest(offsets)
+    bins: i64 = _bin_of(longest - 1) + 1
+    stride: i64 = bins + VECTOR_SIZE | 8  # with room for a whole vector, and no power of two
+    letter_count: cython.int = len(letters)
+    counts = allocate_zeroed(8 * stride * (letter_count + AT_ONCE)).cast("q")
+    counts_at: p_i64 = as_i64(counts)
+    padded = memoryview(letters + bytes(AT_ONCE))
+    letters_at: p_u8 = as_u8(padded)
+    starts = cython.declare(cython.long[256])  # of each letter's counts
+    which: cython.int
+    memset(starts, 0, cython.sizeof(starts))
+    for which in range(letter_count):
+        starts[letters_at[which]] = which * stride
+    has_few: cython.bint = letter_count <= FEW_LETTERS and 0 not in letters  # 0 is what masks leave
+    first: i64 = 0
+    row: i64
+    with cython.nogil:
+        while first < rows:
+            stop: i64 = min(rows, first + TILE_ROWS)
+            while stop > first + 1 and offsets_at[stop] + VECTOR_SIZE > size:
+                stop -= 1  # a vector would reach past the data
+            tile: p_i64 = offsets_at + first
+            cycle: i64 = 0
+            while cycle < min(longest, SINGLE_CYCLES):
+                if has_few and offsets_at[stop] + VECTOR_SIZE <= size:
+                    for which in range(0, letter_count, 5):
+                        target: p_i64 = counts_at + which * stride
+                        _compare(
+                            tile, stop - first, data_at, cycle, letters_at + which, target, stride
+                        )
+                else:
+                    _note(tile, stop - first, data_at, cycle, starts, counts_at)
+                cycle += VECTOR_SIZE
+            if longest > SINGLE_CYCLES:
+                for row in range(first, stop):
+                    length: i64 = offsets_at[row + 1] - offsets_at[row]
+                    _note_far(data_at + offsets_at[row], length, starts, counts_at)
+            first = stop
+    return [counts[which * stride : which * stride + bins] for which in range(letter_count)]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _compare(
+    offsets: p_i64, rows: i64, data: p_u8, cycle: i64, letters: p_u8, counts: p_i64, stride: i64
+) -> cython.void:
+    """Count five letters in one vector of cycles, down the rows of a tile."""
+    wanted = cython.declare(Vector[5])
+    tallies = cython.declare(Vector[5])
+    spilled = cython.declare(cython.uchar[64])
+    which: cython.int
+    lane: cython.int
+    row: i64
+    for which in range(AT_ONCE):
+        wanted[which], tallies[which] = repeated(letters[which]), repeated(0)
+    for row in range(rows):
+        start: i64 = min(offsets[row] + cycle, offsets[row + 1])
+        kept: i64 = min(offsets[row + 1] - start, 32)
+        vector: Vector = load_vector(data + start) & load_vector(_masks + 32 - kept)
+        for which in range(AT_ONCE):
+            tallies[which] -= equal(vector, wanted[which])
+    for which in range(AT_ONCE):
+        store_vector(spilled, tallies[which])
+        for lane in range(VECTOR_SIZE):
+            counts[which * stride + cycle + lane] += spilled[lane]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _note(
+    offsets: p_i64, rows: i64, data: p_u8, cycle: i64, starts: p_i64, counts: p_i64
+) -> cython.void:
+    """Count any letters in one vector of cycles, down the rows of a tile."""
+    row: i64
+    lane: i64
+    for row in range(rows):
+        start: i64 = offsets[row] + cycle
+        for lane in range(min(offsets[row + 1] - start, VECTOR_SIZE)):
+            counts[starts[data[start + lane]] + cycle + lane] += 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _note_far(read: p_u8, length: i64, starts: p_i64, counts: p_i64) -> cython.void:
+    """Count the letters of a long read that lie beyond the single cycles."""
+    bin: i64
+    at: i64
+    for bin in range(SINGLE_CYCLES, _bin_of(length - 1) + 1):
+        for at in range(_start_of(bin), min(length, _start_of(bin + 1))):
+            counts[starts[read[at]] + bin] += 1
+
+
+def count_by_gc(offsets: memoryview, bases: memoryview) -> memoryview:
+    """Count reads by their percentage of GC, from 0 to 100. Each read counts 200 in all.
+
+    A read stands for all percentages within half a base of its own, or else some would be out of
+    reach of short reads, and the distribution would look like a comb.
+    """
+    offsets_at: p_i64 = as_i64(offsets)
+    bases_at: p_u8 = as_u8(bases)
+    rows: i64 = len(offsets) - 1
+    size: i64 = len(bases)
+    steps = cython.declare(cython.long[203])  # from each percentage to the next, starting at -50
+    memset(steps, 0, cython.sizeof(steps))
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            length: i64 = offsets_at[row + 1] - offsets_at[row]
+            if length:
+                gc: i64 = _gc_in(bases_at + offsets_at[row], length, size - offsets_at[row + 1])
+                percent: i64 = 2 * length  # the unit in which all of this is whole
+                low: i64 = 200 * gc - 100 + length + 50 * percent
+                high: i64 = low + 200
+                steps[low // percent] += percent - low % percent
+                steps[low // percent + 1] += low % percent
+                steps[high // percent] -= percent - high % percent
+                steps[high // percent + 1] -= high % percent
+    counts = allocate_zeroed(8 * 101).cast("q")
+    counts_at: p_i64 = as_i64(counts)
+    height: i64 = 0
+    for row in range(203):
+        height += steps[row]
+        counts_at[min(max(row - 50, 0), 100)] += height
+    return counts
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _gc_in(read: p_u8, length: i64, spare: i64) -> i64:
+    """Count G and C, which differ in one bit, in either case. `spare` bytes follow the read."""
+    count: i64 = 0
+    at: i64 = 0
+    if spare < VECTOR_SIZE:
+        for at in range(length):
+            count += read[at] | 0x24 == ord("g")
+        return count
+    while at < length:
+        vector: Vector = load_vector(read + at) & load_vector(_masks + 32 - min(length - at, 32))
+        count += ones(top_bits(equal(vector | repeated(0x24), repeated(ord("g")))))
+        at += VECTOR_SIZE
+    return count
+
+
+def count_by_mean(offsets: memoryview, qualities: memoryview) -> memoryview:
+    """Count reads by the mean of their qualities' bytes, rounded down."""
+    offsets_at: p_i64 = as_i64(offsets)
+    qualities_at: p_u8 = as_u8(qualities)
+    rows: i64 = len(offsets) - 1
+    counts = allocate_zeroed(8 * 256).cast("q")
+    counts_at: p_i64 = as_i64(counts)
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            length: i64 = offsets_at[row + 1] - offsets_at[row]
+            if length:
+                counts_at[_sum_of(qualities_at + offsets_at[row], length) // length] += 1
+    return counts
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _sum_of(read: p_u8, length: i64) -> i64:
+    total: i64 = 0
+    at: i64 = 0
+    step: i64
+    while at + 8 <= length:
+        words: i64 = min((length - at) // 8, 32)  # whose bytes add up to less than 2 ** 16
+        sums: u64 = 0
+        for step in range(words):
+            word: u64 = load64(read + at + 8 * step)
+            sums += (word & EVEN_BYTES) + (word >> 8 & EVEN_BYTES)
+        total += sums * cython.cast(u64, 0x0001000100010001) >> 48
+        at += 8 * words
+    for step in range(at, length):
+        total += read[step]
+    return total
+
+
+def count_by_error(offsets: memoryview, qualities: memoryview, least: i64) -> memoryview:
+    """Count reads of `least` bases or more by the byte, rounded down, of their mean error rate."""
+    offsets_at: p_i64 = as_i64(offsets)
+    qualities_at: p_u8 = as_u8(qualities)
+    rows: i64 = len(offsets) - 1
+    counts = allocate_zeroed(8 * 256).cast("q")
+    counts_at: p_i64 = as_i64(counts)
+    # Any offset of the scores scales all rates alike, and so comes out again with the logarithm.
+    rates = memoryview(array("d", [10 ** (-score / 10.0) for score in range(256)]))
+    rates_at: p_f64 = as_f64(rates)
+    row: i64
+    at: i64
+    with cython.nogil:
+        for row in range(rows):
+            length: i64 = offsets_at[row + 1] - offsets_at[row]
+            if length >= max(least, 1):
+                errors: cython.double = 0
+                for at in range(offsets_at[row], offsets_at[row + 1]):
+                    errors += rates_at[qualities_at[at]]
+                byte: i64 = cython.cast(i64, 1e-6 - 10 * log10(errors / length))
+                counts_at[min(max(byte, 0), 255)] += 1
+    return counts
+
+
+def count_adapters(offsets: memoryview, bases: memoryview, adapters: bytes) -> list[memoryview]:
+    """Count, for each of six adapters, the reads in which it first starts in each bin.
+
+    `adapters` is the 12 letters of each, joined. Case does not matter.
+    """
+    if len(adapters) != ADAPTERS * ADAPTER_SIZE:
+        raise ValueError("there must be six adapters of 12 bases")
+    offsets_at: p_i64 = as_i64(offsets)
+    bases_at: p_u8 = as_u8(bases)
+    size: i64 = len(bases)
+    bins: i64 = _bin_of(_longest(offsets) - 1) + 1
+    counts = allocate_zeroed(8 * bins * ADAPTERS).cast("q")
+    counts_at: p_i64 = as_i64(counts)
+    padded = memoryview(adapters + bytes(64))
+    adapters_at: p_u8 = as_u8(padded)
+    heads = cython.declare(Vector[6])
+    tails = cython.declare(Vector[6])
+    last_rows = cython.declare(cython.long[6])
+    spare = cython.declare(cython.uchar[64])
+    which: cython.int
+    for which in range(ADAPTERS):
+        store_vector(spare, _fourmers(adapters_at + which * ADAPTER_SIZE))
+        heads[which], tails[which], last_rows[which] = repeated(spare[0]), repeated(spare[8]), -1
+    row: i64 = 0
+    at: i64 = 0
+    with cython.nogil:
+        while at + ADAPTER_SIZE <= size:
+            source: p_u8 = bases_at + at
+            if at + VECTOR_SIZE + ADAPTER_SIZE > size:
+                memset(spare, 0, 64)
+                memcpy(spare, source, size - at)
+                source = spare
+            head: Vector = _fourmers(source)
+            tail: Vector = _fourmers(source + 8)
+            alike: Vector = repeated(0)
+            for which in range(ADAPTERS):
+                alike |= equal(head, heads[which]) & equal(tail, tails[which])
+            candidates: u32 = top_bits(alike)
+            while candidates:
+                start: i64 = at + trailing_zeros(candidates)
+                candidates &= candidates - 1
+                which = _adapter_at(source + (start - at), adapters_at)
+                if which >= 0:
+                    while offsets_at[row + 1] <= start:
+                        row += 1
+                    if last_rows[which] != row and start + ADAPTER_SIZE <= offsets_at[row + 1]:
+                        last_rows[which] = row
+                        counts_at[which * bins + _bin_of(start - offsets_at[row])] += 1
+            at += VECTOR_SIZE
+    return [counts[which * bins : (which + 1) * bins] for which in range(ADAPTERS)]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fourmers(bases: p_u8) -> Vector:
+    """Return a hash of the four bases from each place on. Two bits tell A, C, G and T apart."""
+    hashes: Vector = load_vector(bases) & repeated(6)
+    step: cython.int
+    for step in range(1, 4):
+        hashes += hashes
+        hashes += hashes + (load_vector(bases + step) & repeated(6))
+    return hashes
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _adapter_at(bases: p_u8, adapters: p_u8) -> cython.int:
+    """Return the number of the adapter that starts here, or -1."""
+    which: cython.int
+    for which in range(ADAPTERS):
+        adapter: p_u8 = adapters + which * ADAPTER_SIZE
+        head: u64 = load64(bases) ^ load64(adapter)
+        tail: u64 = load32(bases + 8) ^ load32(adapter + 8)
+        if not (head | tail) & ~LOWER_CASE:
+            return which
+    return -1

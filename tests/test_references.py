@@ -221,6 +221,12 @@ def test_a_missing_reference_is_named_and_can_be_given(monkeypatch):
     assert restored() == READS
 
 
+def test_a_copy_may_be_renamed():
+    store("other.uc", no_embed=True, reference="wrong.fa")
+    os.rename(f"{store(no_embed=True).reference.digest}.ucref", "my genome.ucref")
+    fastdoopy.verify("a.uc")
+
+
 def test_folders_may_be_uris(monkeypatch):
     monkeypatch.setenv("FASTDOOPY_REFERENCES", "/a::file:///b:hdfs://host:8020/c:/d")
     assert Search().folders == ["/a", "/b", "hdfs://host:8020/c", "/d"]
@@ -331,7 +337,7 @@ def test_every_command_that_reads_bases_takes_a_reference(name):
 
 
 @pytest.mark.parametrize(
-    "command", ["count", "cat", "kmers -k 5", "search -p ACGTACG", "cat --records 700:702"]
+    "command", ["count", "stats", "cat", "kmers -k 5", "search -p ACGTACG", "cat --records 700:702"]
 )
 def test_commands_give_the_same_as_on_the_text(cli, command):
     store_without_a_copy()

@@ -1,13 +1,13 @@
 """Describes the reads that a reader, a job or a task is to go through."""
 
 import itertools
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from fastdoopy import storage
-from fastdoopy.codecs import BlockCodec, Codecs
+from fastdoopy.codecs import Codecs
 from fastdoopy.errors import UsageError
 from fastdoopy.reading.files import Files
 from fastdoopy.reading.inputs import find_inputs
@@ -47,7 +47,7 @@ class ReadSet:
         inputs: Reads,
         *mates: Paths | None,
         interleaved: bool = False,
-        codecs: Codecs | Iterable[BlockCodec] = (),
+        codecs: Codecs | None = None,
         keeps_files: bool = False,
     ) -> "ReadSet":
         """Find the files of some inputs, and pair each with those in the same place of `mates`."""
@@ -61,7 +61,7 @@ class ReadSet:
             raise UsageError("mates are either interleaved or in a second input, not both")
         if len(sides) > MOST_MEMBERS:
             raise UsageError(f"a sample may have up to {MOST_MEMBERS} files in step")
-        known = codecs if isinstance(codecs, Codecs) else Codecs(codecs)
+        known = codecs or Codecs()
         reads, *others = (find_inputs(side, known) for side in sides)
         for other in others:
             if len(other) != len(reads):

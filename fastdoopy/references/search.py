@@ -99,10 +99,13 @@ class Search:
             pack: It is called only if nothing before the given FASTA has served.
             problems: Whatever turns out to be wrong or unreadable is noted here.
         """
-        folders = dict.fromkeys([*(_folders_above(beside) if beside else ()), *self.folders])
-        for folder in folders:
+        above = list(_folders_above(beside)) if beside else []
+        places = [(folder, False) for folder in (*above, *self.folders)]
+        if wanted:  # someone may have renamed it
+            places += [(folder, True) for folder in (*above[:1], *self.folders)]
+        for folder, by_content in dict.fromkeys(places):
             try:
-                for path in _packed_files(folder, wanted):
+                for path in _packed_files(folder, wanted, by_content):
                     yield from self._copies_of_file(path, wanted)
             except (FastdoopyError, OSError) as error:
                 problems.append(describe(error))
@@ -192,16 +195,21 @@ def _identity_in(path: str) -> Identity | None:
         return Identity.in_header(file)
 
 
-def _packed_files(folder: str, wanted: Identity | None) -> list[str]:
-    if wanted is None:
-        try:
-            names = sorted(storage.file_system(folder).children(folder) or ())
-        except OSError:
-            return []
-    else:
-        names = [wanted.file_name]
-    paths = (os.path.join(folder, name) for name in names if name.endswith(SUFFIX))
-    return [path for path in paths if storage.size(path) is not None]
+def _packed_files(folder: str, wanted: Identity | None, by_content: bool = False) -> list[str]:
+    """List the files that may be a reference: by its own name or, `by_content`, by any other."""
+    if wanted and not by_content:
+        path = os.path.join(folder, wanted.file_name)
+        return [path] if storage.size(path) is not None else []
+    try:
+        names = sorted(storage.file_system(folder).children(folder) or ())
+    except OSError:  # a folder above the archive need not be readable
+        return []
+    paths = [os.path.join(folder, name) for name in names if name.endswith(SUFFIX)]
+    return [
+        path
+        for path in paths
+        if storage.size(path) and (wanted is None or _identity_in(path) == wanted)
+    ]
 
 
 def _folders_above(path: str) -> Iterator[str]:

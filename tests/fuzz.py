@@ -413,8 +413,9 @@ TARGETS = [
     fuzz_mate_names,
     *[fuzz_decoders] * 3,
     *[fuzz_members] * 2,
+    fuzz_placed,
+    fuzz_placing,
 ]
-TARGETS += [fuzz_placed, fuzz_placing]
 
 
 def fuzz(rounds, first_seed=0):

@@ -73,7 +73,7 @@ STRETCH_COST = cython.declare(cython.const[cython.int], 20)  # bits, with its cl
 PROBES = cython.declare(cython.const[cython.int], 4)  # beside a stretch, or near a mate
 SURE_LENGTH = cython.declare(cython.const[cython.int], 48)  # of a stretch that needs no rival
 BASES_PER_LOST_BIT = cython.declare(cython.const[cython.int], 16)  # in such a stretch
-SEED_STEP = cython.declare(cython.const[cython.int], 5)  # bases, at the least
+SEED_STEP = cython.declare(cython.const[cython.int], 5)  # bases, at the least, in a dense index
 DEEPEST = cython.declare(cython.const[cython.int], 8)  # gaps within gaps
 
 # A row's stretches in the pool.
@@ -392,7 +392,7 @@ class Placer:
             first_seed: i64 = at
             count: i64 = 0
             while count < SEEDS_AT_ONCE and self._next_seed(count, at, gap.end):
-                at = self.lookups[count].at + SEED_STEP
+                at = self.lookups[count].at + (SEED_STEP if self.index.is_dense else 1)
                 count += 1
             if count < SEEDS_AT_ONCE:
                 at = gap.end

@@ -77,7 +77,7 @@ class EncodedBases(NamedTuple):
     placed_rows: int = 0
     """How many rows lie, wholly or in part, on the genome."""
     saving: int = 0
-    """At least how many bytes the genome saves, which decides whether an archive carries it."""
+    """A low estimate of the bytes that the genome saves. An archive carries it if that pays."""
 
 
 def encode_bases(

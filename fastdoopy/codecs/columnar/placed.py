@@ -16,7 +16,7 @@ from fastdoopy.kernels.placement import Placer
 from fastdoopy.records.batch import Column
 from fastdoopy.runtime.parallel import ordered_map
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 """Changes whenever an index that was built before would no longer find places."""
 
 SURVEYED_SEEDS = 512

@@ -39,7 +39,7 @@ def slot_count(size: i64) -> i64:
     """Return how many slots the index of a genome of `size` bases has."""
     if size <= LARGEST_DENSE:
         return size // 4 + 1  # two for each seed
-    return min(size // 12, cython.cast(i64, 1) << 32)
+    return min(size // 10, cython.cast(i64, 1) << 32)
 
 
 @cython.cfunc

@@ -11,7 +11,7 @@ from benchmarks import datasets
 from benchmarks.measure import FASTDOOPY, header, in_turn, race, race_header, row, verdict
 
 SPRING_ON_HX = 16.55  # which Debian does not package
-# The ratio from a newer samtools than Debian's, and how many times that size the default may be.
+# CRAM's ratio when the targets were set, and how many times that size the default codec's may be.
 CRAM_RATIOS = {"hx": (27.04, 1), "fly": (9.31, 1.02), "pneumo": (7.80, 1.02), "unseen": (0, 1.02)}
 SCRATCH = datasets.FOLDER / "references"
 CACHE = SCRATCH / "cache"
@@ -37,15 +37,15 @@ def stored_size(files: Sequence[Path], reference: Path | None, options: str = ""
 
 
 def sizes() -> None:
-    """The targets are set by the better of the CRAM made here and that of a newer samtools."""
+    """Each target follows from the better of its fixed ratio and the one measured here, with tags."""
     header("Set", "CRAM", "CRAM without tags", "columnar", "Target", "columnar-max", "Target")
-    for name, (newer_cram, slack) in CRAM_RATIOS.items():
+    for name, (set_ratio, slack) in CRAM_RATIOS.items():
         *files, reference = datasets.sample(name)
         text = sum(path.stat().st_size for path in files)
         cram, bare = (text / datasets.cram(name, tags).stat().st_size for tags in (True, False))
         usual = text / stored_size(files, reference, "--no-embed")
         best = text / stored_size(files, reference, "--no-embed --codec columnar-max")
-        usual_target, best_target = (max(cram, newer_cram) / share for share in (slack, 0.95))
+        usual_target, best_target = (max(cram, set_ratio) / share for share in (slack, 0.95))
         row(
             name,
             *(f"{ratio:.2f}" for ratio in (cram, bare, usual)),

@@ -70,6 +70,11 @@ def test_packing_follows_the_document(seed, batch_size):
     )
 
 
+def test_long_contigs_of_one_size_may_come_in_any_order():
+    sequences = genomes.contigs(sizes=[20_001] * 3)
+    assert packed(genomes.fasta(sequences)) == packed_reference(sequences[::-1])
+
+
 def test_only_the_sequences_matter():
     expected = packed(genomes.fasta(CONTIGS))
     assert packed(genomes.fasta(CONTIGS[::-1], 1 << 20, b"other name ")) == expected

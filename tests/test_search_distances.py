@@ -92,13 +92,13 @@ def test_equal_to_a_dynamic_program(seed, kind, batch_size, monkeypatch):
     monkeypatch.setattr(matcher, "HITS_AT_ONCE", rng.choice([7, 1000]))
     monkeypatch.setattr(matcher, "FIRST_SPAN", rng.choice([3, 1000]))
     monkeypatch.setattr(approximate, "CANDIDATES_AT_ONCE", rng.choice([0, 1000]))
-    for allowance, q in [(0, None), (0, rng.randint(1, 5)), (1, rng.randint(3, 9)), (2, 6)]:
+    for allowance, q in [(0, None), (0, rng.randint(1, 5)), (1, rng.randint(3, 11)), (2, 6)]:
         monkeypatch.setattr(approximate, "_plans", planning(allowance, q))
         source, threads = rng.choice([path, "in.uc"]), rng.choice([1, 3])
         assert found(source, sequences=named(patterns), threads=threads, **options) == expected
 
 
-@pytest.mark.parametrize("q", [None, 9, 12])
+@pytest.mark.parametrize("q", [None, 9, 11])
 def test_every_copy_in_a_long_text_is_found(q, monkeypatch):
     """The copies fall in all of the scan's lanes, and on the borders of the filters' steps."""
     rng, text, starts = random.Random(1), bytearray(), []

@@ -14,6 +14,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u32,
     i64,
+    load16,
     load64,
     ones,
     p_i64,
@@ -37,6 +38,10 @@ if not cython.compiled:
 
 LONGEST_GRAM = 12
 LARGEST_ALLOWANCE = 2
+# A gram of 11 bases holds two whole bytes of the packed text, wherever it lies. If the seeds are
+# few, a table of those bytes rules out most places at a quarter of the look-ups.
+SHORTEST_SIEVED_GRAM = 11
+MOST_SIEVED_SEEDS = 3000
 # The automaton of a segment has 16 bits for each number of errors. Bit i is for i letters read.
 LEVEL = cython.declare(cython.const[cython.int], 16)
 EACH_LEVEL = cython.declare(cython.const[u64], 0x100010001)
@@ -260,6 +265,7 @@ class PigeonholeFilter:
     members: cython.pointer[Member]
     seeds: cython.pointer[Seed]
     present: p_u32  # a bit for each q-gram
+    sieve: p_u8  # a flag for each pair of bytes, or NULL
     buckets: p_u32  # where each starts among the seeds
     gram_mask: u32
     bucket_mask: u32
@@ -297,6 +303,8 @@ class PigeonholeFilter:
                 self._add_member(speller, code_at[at], seeds[self.seed_count - 1].seed.lead)
         self.left_out = left_out[: len(codes) - self.size]
         self._index(seeds)
+        if speller.q >= SHORTEST_SIEVED_GRAM and self.seed_count <= MOST_SIEVED_SEEDS:
+            self._make_sieve(seeds)
 
     def find(self, packed: memoryview, size: i64, start: i64, stop: i64, found: memoryview) -> int:
         """Put the candidates from `start` up to `stop` in raw `found`, and count them.
@@ -379,15 +387,34 @@ class PigeonholeFilter:
             places[bucket] += 1
 
     @cython.cfunc
+    def _make_sieve(self, spellings: cython.pointer[Spelling]) -> None:
+        sieve = allocate_zeroed(1 << 16)
+        self.buffers.append(sieve)
+        self.sieve = as_u8(sieve)
+        at: i64
+        skipped: cython.int
+        for at in range(self.seed_count):
+            for skipped in range(4):
+                self.sieve[spellings[at].gram >> 2 * skipped & 0xFFFF] = True
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _present(self, text: p_u8, start: i64, stop: i64, places: p_i64) -> i64:
         """List the places whose grams are seeds, and count them. `start` is a multiple of 4."""
         present: p_u32 = self.present
+        sieve: p_u8 = self.sieve
         mask: u32 = self.gram_mask
         count: i64 = 0
         at: cython.int
         while start < stop:
+            if sieve:
+                passes: u32 = 0
+                for at in range(GRAMS_PER_LOAD // 4 + 1):
+                    passes |= sieve[load16(text + (start >> 2) + at)]
+                if not passes:
+                    start += GRAMS_PER_LOAD
+                    continue
             bases: u64 = load64(text + (start >> 2))
             found: u32 = 0
             for at in range(GRAMS_PER_LOAD - 1, -1, -1):

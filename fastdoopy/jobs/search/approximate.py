@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastdoopy.jobs.search.finders import SPARE_PACKED, Oriented
 from fastdoopy.jobs.search.matcher import Hits, Tolerance, in_order, keys_by_span
-from fastdoopy.kernels import distances, packing, seeds, strands
+from fastdoopy.kernels import distances, packing, pigeonholes, seeds, strands
 from fastdoopy.kernels.lanes import LaneFilter
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.kernels.pigeonholes import LARGEST_ALLOWANCE, PigeonholeFilter, Speller
@@ -26,6 +26,7 @@ FEWEST_SEEDS_EACH = 16  # that the budget allows, however many patterns there ar
 
 # Rough times in nanoseconds. They choose among the filters, and never change the hits.
 LOOK_UP_TIMES = {6: 0.5, 8: 0.5, 9: 0.5, 10: 0.6, 11: 0.7, 12: 1.1}  # by the length of the gram
+SIEVE_TIME = 0.15  # in place of a look-up, for a base that the sieve rules out
 LANE_TIME = 0.4  # for a pattern and a base
 GLANCE_TIME = 10  # for a seed that the text has
 COLUMN_TIME = 3  # for a base and a word of a pattern, in the verifier
@@ -140,15 +141,25 @@ def _plans(patterns: Oriented, codes: memoryview, tolerance: Tolerance) -> Itera
     scan_time, seed_time = _times(offsets[codes[0] + 1] - offsets[codes[0]], tolerance)
     yield Plan(scan_time * len(codes))
     for allowance in range(min(tolerance.distance, LARGEST_ALLOWANCE) + 1):
-        for q, look_up_time in LOOK_UP_TIMES.items():
+        for q in LOOK_UP_TIMES:
             speller = Speller(letters, offsets, *tolerance, allowance, q)
             time_each = seed_time / 4**q + SPELLING_TIME
             # Beyond this, a pattern is better scanned for, or takes far more than its share.
             most = min(int(scan_time / time_each), 16 * _budget(codes) // len(codes))
             counts = [speller.count(code, most) for code in sample]
-            if sum(max(0, count) for count in counts) * len(codes) <= _budget(codes) * len(sample):
+            seed_count = sum(max(0, count) for count in counts) * len(codes) / len(sample)
+            if seed_count <= _budget(codes):
                 times = [scan_time if count < 0 else count * time_each for count in counts]
-                yield Plan(look_up_time + sum(times) / len(sample) * len(codes), speller, most)
+                time = _look_up_time(q, seed_count) + sum(times) / len(sample) * len(codes)
+                yield Plan(time, speller, most)
+
+
+def _look_up_time(q: int, seed_count: float) -> float:
+    """Estimate the time to tell whether a base of the text starts one of some seeds."""
+    fullness = seed_count / pigeonholes.MOST_SIEVED_SEEDS
+    if q < pigeonholes.SHORTEST_SIEVED_GRAM or fullness > 1:
+        return LOOK_UP_TIMES[q]
+    return SIEVE_TIME + LOOK_UP_TIMES[q] * fullness / 2
 
 
 def _times(length: int, tolerance: Tolerance) -> tuple[float, float]:

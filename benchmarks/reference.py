@@ -37,7 +37,7 @@ def stored_size(files: Sequence[Path], reference: Path | None, options: str = ""
 
 
 def sizes() -> None:
-    """Each target follows from the better of its fixed ratio and the one measured here, with tags."""
+    """Each target follows from its fixed ratio or, if that is better, from CRAM with tags."""
     header("Set", "CRAM", "CRAM without tags", "columnar", "Target", "columnar-max", "Target")
     for name, (set_ratio, slack) in CRAM_RATIOS.items():
         *files, reference = datasets.sample(name)

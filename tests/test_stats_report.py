@@ -3,6 +3,7 @@
 import csv
 import gzip
 import html.parser
+import itertools
 import math
 import os
 import random
@@ -87,6 +88,16 @@ def test_cycles_against_plain_python(kind):
     if kind != "long":  # whose read of one base stands for half of the scale
         mean = sum(percent * count for percent, count in enumerate(counts)) / len(gc)
         assert mean == pytest.approx(sum(gc) / len(gc), abs=0.3)
+
+
+@pytest.mark.parametrize("length", [1, 31, 32, 33, 151, 512, 600])
+def test_cycles_of_reads_that_are_all_as_long(length):
+    chance = random.Random(length)
+    rows = [bytes(chance.choices(b"ACGTN.a", [90, 1, 1, 1, 1, 1, 1], k=length)) for _ in range(600)]
+    column, bins = Column.of(rows), list(itertools.pairwise(cycles.bin_edges(length)))
+    found = cycles.count_by_cycle(column.offsets, column.data, b"ACGTN.a")
+    in_bins = [Counter(b"".join(row[start:end] for row in rows)) for start, end in bins]
+    assert list(map(list, found)) == [[each[letter] for each in in_bins] for letter in b"ACGTN.a"]
 
 
 def test_reads_by_quality_and_adapters_at_every_place():
@@ -200,7 +211,9 @@ def test_the_page_stands_alone_and_names_stay_text(cli):
     names = a_run()
     assert cli("stats", "run", "--report", "out").status == 0
     zips = {f"{name}_fastqc.zip" for name in names}
-    assert set(os.listdir("out")) == {"_SUCCESS", "report.html", *zips}
+    assert set(os.listdir("out")) == {"_SUCCESS", "report.html", "stats.tsv", *zips}
+    assert Path("out/stats.tsv").read_bytes() == cli("stats", "run").out
+    assert cli("stats", "run", "--report", "new", "-o", "new/table.csv").status == 2
     tags, texts = [], []
     parser = html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))

@@ -45,7 +45,7 @@ def stats(
     Args:
         inputs: These are paths, folders and globs, or a reader from `open`.
         output: The figures are also written to this table, with two decimals.
-        report: This folder gets report.html and, for MultiQC, a file for each row.
+        report: This folder gets report.html, stats.tsv and, for MultiQC, a file for each row.
         phred: Without this, each file's offset is told from all of its qualities.
 
     Returns:
@@ -55,6 +55,10 @@ def stats(
         raise UsageError(f"phred must be 33 or 64, not {phred}")
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     storage.check_distinct(output, report)
+    if output and report and _is_inside(storage.as_text(output), storage.as_text(report)):
+        raise UsageError(
+            f"{output}: the report's folder gets stats.tsv, and can hold no other table"
+        )
     paths, rows, members = reads.paths, [], []
     with ExitStack() as stack:
         table = output and stack.enter_context(table_output(output, force=force, inputs=paths))
@@ -75,6 +79,11 @@ def stats(
         if table:
             table.write_table(as_columns(rows), header=True)
     return rows
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    real_path, real_folder = (storage.file_system(each).real(each) for each in (path, folder))
+    return path != storage.STANDARD_STREAM and real_path.startswith(f"{real_folder.rstrip('/')}/")
 
 
 def _tallies(

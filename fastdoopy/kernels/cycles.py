@@ -20,17 +20,16 @@ from cython.cimports.fastdoopy.kernels.native import (
     load64,
     load_vector,
     log10,
-    memcpy,
     memset,
     ones,
     p_f64,
     p_i64,
     p_u8,
+    prefetch,
     repeated,
     store_vector,
     top_bits,
-    trailing_zeros,
-    u32,
+    u8,
     u64,
 )
 
@@ -43,6 +42,7 @@ TILE_ROWS = cython.declare(cython.const[cython.int], 255)  # as many as a byte c
 ADAPTERS = cython.declare(cython.const[cython.int], 6)
 ADAPTER_SIZE = cython.declare(cython.const[cython.int], 12)
 LOWER_CASE = cython.declare(cython.const[u64], 0x2020202020202020)
+MULTIPLIER = cython.declare(cython.const[u64], 0x2545F4914F6CDD1D)  # that of xorshift*
 EVEN_BYTES = cython.declare(cython.const[u64], 0x00FF00FF00FF00FF)
 
 # A vector that is loaded from `_masks + 32 - n` keeps the first n bytes of another.
@@ -118,10 +118,9 @@ def count_by_cycle(offsets: memoryview, data: memoryview, letters: bytes) -> lis
             while cycle < min(longest, SINGLE_CYCLES):
                 if has_few and offsets_at[stop] + VECTOR_SIZE <= size:
                     for which in range(0, letter_count, 5):
+                        five: p_u8 = letters_at + which
                         target: p_i64 = counts_at + which * stride
-                        _compare(
-                            tile, stop - first, data_at, cycle, letters_at + which, target, stride
-                        )
+                        _compare(tile, stop - first, longest, data_at, cycle, five, target, stride)
                 else:
                     _note(tile, stop - first, data_at, cycle, starts, counts_at)
                 cycle += VECTOR_SIZE
@@ -137,7 +136,14 @@ def count_by_cycle(offsets: memoryview, data: memoryview, letters: bytes) -> lis
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare(
-    offsets: p_i64, rows: i64, data: p_u8, cycle: i64, letters: p_u8, counts: p_i64, stride: i64
+    offsets: p_i64,
+    rows: i64,
+    longest: i64,
+    data: p_u8,
+    cycle: i64,
+    letters: p_u8,
+    counts: p_i64,
+    stride: i64,
 ) -> cython.void:
     """Count five letters in one vector of cycles, down the rows of a tile."""
     wanted = cython.declare(Vector[5])
@@ -148,12 +154,24 @@ def _compare(
     row: i64
     for which in range(AT_ONCE):
         wanted[which], tallies[which] = repeated(letters[which]), repeated(0)
-    for row in range(rows):
-        start: i64 = min(offsets[row] + cycle, offsets[row + 1])
-        kept: i64 = min(offsets[row + 1] - start, 32)
-        vector: Vector = load_vector(data + start) & load_vector(_masks + 32 - kept)
-        for which in range(AT_ONCE):
-            tallies[which] -= equal(vector, wanted[which])
+    start: i64
+    vector: Vector
+    if offsets[rows] - offsets[0] == rows * longest:
+        # What lies beyond these rows is counted past the last bin, where nobody looks.
+        for row in range(rows):
+            start = offsets[0] + row * longest + cycle
+            prefetch(data + start + rows * longest)  # for the next tile
+            vector = load_vector(data + start)
+            for which in range(AT_ONCE):
+                tallies[which] -= equal(vector, wanted[which])
+    else:
+        for row in range(rows):
+            start = min(offsets[row] + cycle, offsets[row + 1])
+            prefetch(data + start + offsets[rows] - offsets[0])
+            kept: i64 = min(offsets[row + 1] - start, 32)
+            vector = load_vector(data + start) & load_vector(_masks + 32 - kept)
+            for which in range(AT_ONCE):
+                tallies[which] -= equal(vector, wanted[which])
     for which in range(AT_ONCE):
         store_vector(spilled, tallies[which])
         for lane in range(VECTOR_SIZE):
@@ -314,42 +332,35 @@ def count_adapters(offsets: memoryview, bases: memoryview, adapters: bytes) -> l
     bins: i64 = _bin_of(_longest(offsets) - 1) + 1
     counts = allocate_zeroed(8 * bins * ADAPTERS).cast("q")
     counts_at: p_i64 = as_i64(counts)
-    padded = memoryview(adapters + bytes(64))
-    adapters_at: p_u8 = as_u8(padded)
-    heads = cython.declare(Vector[6])
-    tails = cython.declare(Vector[6])
-    last_rows = cython.declare(cython.long[6])
-    spare = cython.declare(cython.uchar[64])
+    joined = memoryview(adapters)
+    adapters_at: p_u8 = as_u8(joined)
+    last_rows = cython.declare(cython.long[6], [-1, -1, -1, -1, -1, -1])
+    # Wherever 12 bases lie, they hold the 8 that start at a fifth place, so only those are probed.
+    is_inside = cython.declare(cython.uchar[16384])
+    memset(is_inside, 0, cython.sizeof(is_inside))
     which: cython.int
+    start: i64
     for which in range(ADAPTERS):
-        store_vector(spare, _fourmers(adapters_at + which * ADAPTER_SIZE))
-        heads[which], tails[which], last_rows[which] = repeated(spare[0]), repeated(spare[8]), -1
+        for start in range(5):
+            is_inside[_hash_of_eight(adapters_at + which * ADAPTER_SIZE + start)] = True
     row: i64 = 0
-    at: i64 = 0
+    probe: i64 = 4
     with cython.nogil:
-        while at + ADAPTER_SIZE <= size:
-            source: p_u8 = bases_at + at
-            if at + VECTOR_SIZE + ADAPTER_SIZE > size:
-                memset(spare, 0, 64)
-                memcpy(spare, source, size - at)
-                source = spare
-            head: Vector = _fourmers(source)
-            tail: Vector = _fourmers(source + 8)
-            alike: Vector = repeated(0)
-            for which in range(ADAPTERS):
-                alike |= equal(head, heads[which]) & equal(tail, tails[which])
-            candidates: u32 = top_bits(alike)
-            while candidates:
-                start: i64 = at + trailing_zeros(candidates)
-                candidates &= candidates - 1
-                which = _adapter_at(source + (start - at), adapters_at)
-                if which >= 0:
-                    while offsets_at[row + 1] <= start:
-                        row += 1
-                    if last_rows[which] != row and start + ADAPTER_SIZE <= offsets_at[row + 1]:
-                        last_rows[which] = row
-                        counts_at[which * bins + _bin_of(start - offsets_at[row])] += 1
-            at += VECTOR_SIZE
+        while probe + 8 <= size:
+            while probe + 43 <= size and not _any_of_eight(bases_at + probe, is_inside):
+                probe += 40
+            while probe + 8 <= size and not is_inside[_hash_of_eight(bases_at + probe)]:
+                probe += 5
+            for start in range(probe - 4, min(probe, size - ADAPTER_SIZE) + 1):
+                which = _adapter_at(bases_at + start, adapters_at)
+                if which < 0:
+                    continue
+                while offsets_at[row + 1] <= start:
+                    row += 1
+                if last_rows[which] != row and start + ADAPTER_SIZE <= offsets_at[row + 1]:
+                    last_rows[which] = row
+                    counts_at[which * bins + _bin_of(start - offsets_at[row])] += 1
+            probe += 5
     return [counts[which * bins : (which + 1) * bins] for which in range(ADAPTERS)]
 
 
@@ -357,14 +368,22 @@ def count_adapters(offsets: memoryview, bases: memoryview, adapters: bytes) -> l
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _fourmers(bases: p_u8) -> Vector:
-    """Return a hash of the four bases from each place on. Two bits tell A, C, G and T apart."""
-    hashes: Vector = load_vector(bases) & repeated(6)
-    step: cython.int
-    for step in range(1, 4):
-        hashes += hashes
-        hashes += hashes + (load_vector(bases + step) & repeated(6))
-    return hashes
+def _any_of_eight(bases: p_u8, is_inside: p_u8) -> cython.bint:
+    """Make eight probes, over 43 bases, with one branch for them all."""
+    found: u8 = 0
+    probe: cython.int
+    for probe in range(8):
+        found |= is_inside[_hash_of_eight(bases + 5 * probe)]
+    return found != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _hash_of_eight(bases: p_u8) -> u64:
+    """Return a hash of 14 bits."""
+    return (load64(bases) | LOWER_CASE) * MULTIPLIER >> 50
 
 
 @cython.cfunc

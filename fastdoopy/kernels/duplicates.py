@@ -18,6 +18,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u8,
     p_u32,
     p_u64,
+    prefetch,
     u64,
     u128,
 )
@@ -27,6 +28,7 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 START_SIZE = cython.declare(cython.const[cython.int], 50)
 LOWER_CASE = cython.declare(cython.const[u64], 0x2020202020202020)
 MULTIPLIER = cython.declare(cython.const[u64], 0x2545F4914F6CDD1D)  # that of xorshift*
+AHEAD = cython.declare(cython.const[cython.int], 32)
 ROW_BITS = cython.declare(cython.const[cython.int], 15)
 SKETCH_SIZE = 3 << ROW_BITS
 
@@ -135,6 +137,9 @@ def add_to_table(
             hash: u64 = items_at[at]
             count: u64 = items_at[at + 1] if has_counts else 1
             at += 1 + has_counts
+            if not has_counts and at + AHEAD < size:
+                later: u64 = items_at[at + AHEAD]
+                prefetch(table_at + 2 * (later & mask) * (later <= largest))
             if (hash <= largest) & (count > 0):
                 slot: u64 = hash & mask
                 while table_at[2 * slot + 1] and table_at[2 * slot] != hash:

@@ -13,6 +13,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     memset,
     p_i64,
     p_u8,
+    prefetch,
     repeated,
     store_vector,
     u64,
@@ -21,6 +22,7 @@ from cython.cimports.fastdoopy.kernels.native import (
 AT_ONCE = cython.declare(cython.const[cython.int], 5)  # letters whose tallies stay in registers
 FEW_BYTES = cython.declare(cython.const[cython.int], 15)
 FIRST_CHUNK = cython.declare(cython.const[cython.int], 512)
+AHEAD = cython.declare(cython.const[cython.int], 2048)
 SHORT = cython.declare(cython.const[cython.int], 1024)
 
 
@@ -69,6 +71,7 @@ def _count_known(
         for which in range(AT_ONCE):
             wanted[which], tallies[which] = repeated(known[first + which]), repeated(0)
         for step in range(size // VECTOR_SIZE):
+            prefetch(data + step * VECTOR_SIZE + AHEAD)
             vector: Vector = load_vector(data + step * VECTOR_SIZE)
             for which in range(AT_ONCE):
                 tallies[which] -= equal(vector, wanted[which])

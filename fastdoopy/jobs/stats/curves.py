@@ -84,7 +84,7 @@ class Curves(NamedTuple):
             [weight / READ_WEIGHT for weight in profile.counts.get(("gc", 0), ())],
             _by_score(profile.counts.get(("mean", 0), ()), offset),
             _by_score(profile.counts.get(("error", 0), ()), offset),
-            profile.sketches.duplication(),
+            profile.finish(),
         )
 
     @property
@@ -111,8 +111,8 @@ class Curves(NamedTuple):
 
 
 def adapter_in(sequence: bytes) -> str | None:
-    """Return the name of an adapter that a sequence holds."""
-    return next((name for name, adapter in ADAPTERS.items() if adapter in sequence), None)
+    """Return the name of an adapter that a sequence holds. A dimer lacks its first base."""
+    return next((name for name, adapter in ADAPTERS.items() if adapter[1:] in sequence), None)
 
 
 def _spread(scores: Sequence[int], counts: Sequence[int]) -> Spread:

@@ -43,6 +43,10 @@ class StatsJob(Job[Tally, Tally]):
         for pairs in super().map_reads(reads, threads, gauge):
             self._add(sums, (tally for _, tally in pairs))
             yield ()  # which lets the engine stop
+        is_whole = not any(sample.span for sample in reads.samples)
+        for tally in sums.values():
+            if is_whole and isinstance(tally.profile, Profile):
+                tally.profile.finish()  # or a run would hold the sketches of all its files
         yield [(tally.source, tally) for tally in sums.values()]
 
     def combine(self, partition: int, values: list[Tally]) -> list[Tally]:
@@ -56,6 +60,9 @@ class StatsJob(Job[Tally, Tally]):
     def _add(self, sums: dict[tuple[int, int], Tally], tallies: Iterable[Tally]) -> None:
         for tally in tallies:
             key = tally.source, tally.member
+            if key not in sums and isinstance(tally.profile, Profile):
+                sums[key] = tally  # it is a sum already, and copying its sketches would take time
+                continue
             if key not in sums:
                 sums[key] = self.empty_tally(*key)
             _, _, totals, profile = sums[key]

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fastdoopy.jobs.stats.duplication import Sketches, Starts
+from fastdoopy.jobs.stats.duplication import Duplication, Sketches, Starts
 from fastdoopy.jobs.stats.summary import Totals
 from fastdoopy.kernels import cycles
 from fastdoopy.kernels.histograms import add_counts, count_lengths
@@ -73,7 +73,7 @@ class Profile:
 
     def __init__(self) -> None:
         self.counts: dict[Key, array[int]] = {}
-        self.sketches = Sketches()
+        self._repeats: Sketches | Duplication = Sketches()
 
     def add(self, other: "Profile | BatchProfile") -> None:
         """Add another part of the same file."""
@@ -81,10 +81,18 @@ class Profile:
             totals = self.counts.setdefault(key, array("q"))
             totals.frombytes(bytes(8 * max(0, len(counts) - len(totals))))
             add_counts(memoryview(totals), memoryview(counts))
+        assert isinstance(self._repeats, Sketches)
         if isinstance(other, Profile):
-            self.sketches.add(other.sketches)
+            assert isinstance(other._repeats, Sketches)
+            self._repeats.add(other._repeats)
         else:
-            self.sketches.add_starts(other.starts)
+            self._repeats.add_starts(other.starts)
+
+    def finish(self) -> Duplication:
+        """Work out the duplication, and free the sketches. Nothing can be added afterwards."""
+        if isinstance(self._repeats, Sketches):
+            self._repeats = self._repeats.duplication()
+        return self._repeats
 
     def rows(self, kind: str, size: int) -> Mapping[int, Sequence[int]]:
         """Return the rows of one kind, in order, each filled up to `size` counts."""

@@ -1,4 +1,4 @@
-"""Writes the report's folder: one page for all members, and for each a file for MultiQC."""
+"""Writes the report's folder: a page and a table of all members, and for each a file for MultiQC."""
 
 import os
 import re
@@ -9,10 +9,11 @@ from fastdoopy import reports, storage
 from fastdoopy.jobs.stats import fastqc
 from fastdoopy.jobs.stats.curves import LEVELS, LONGEST_UNBINNED, Curves, adapter_in
 from fastdoopy.jobs.stats.profile import FASTA_HEAD, LONG_READ
-from fastdoopy.jobs.stats.summary import Stats
+from fastdoopy.jobs.stats.summary import Stats, as_columns
 from fastdoopy.reports.charts import Lines, Points
+from fastdoopy.writing.tables import table_output
 
-OUR_FILES = r"report\.html|.*_fastqc\.zip"
+OUR_FILES = r"report\.html|stats\.tsv|.*_fastqc\.zip"
 SEQUENCES_SHOWN = 20
 LONGEST_NAME = 200
 _EXTENSIONS = re.compile(r"(\.(f(ast|n)?[aq]|uc|b?gz|bz2|zst|xz|lz4|txt))+$", re.IGNORECASE)
@@ -25,7 +26,10 @@ def write_report(folder: str, members: Sequence[Curves], inputs: Sequence[str]) 
         with storage.create(f"{folder}/{name}", force=False, inputs=inputs) as sink:
             sink.write(data)
 
-    named = dict(zip(_sample_names([each.stats for each in members]), members, strict=True))
+    rows = [each.stats for each in members]
+    with table_output(f"{folder}/stats.tsv", force=False, inputs=inputs) as table:
+        table.write_table(as_columns(rows), header=True)
+    named = dict(zip(_sample_names(rows), members, strict=True))
     for name, curves in named.items():
         write(f"{name}_fastqc.zip", fastqc.archive(name, curves))
     page = reports.render(

@@ -37,7 +37,7 @@ def stored_size(files: Sequence[Path], reference: Path | None, options: str = ""
 
 
 def sizes() -> None:
-    """Each target follows from its fixed ratio or, if that is better, from CRAM with tags."""
+    """Each target follows from its fixed ratio or, if that is better, from CRAM without tags."""
     header("Set", "CRAM", "CRAM without tags", "columnar", "Target", "columnar-max", "Target")
     for name, (set_ratio, slack) in CRAM_RATIOS.items():
         *files, reference = datasets.sample(name)
@@ -45,7 +45,7 @@ def sizes() -> None:
         cram, bare = (text / datasets.cram(name, tags).stat().st_size for tags in (True, False))
         usual = text / stored_size(files, reference, "--no-embed")
         best = text / stored_size(files, reference, "--no-embed --codec columnar-max")
-        usual_target, best_target = (max(cram, set_ratio) / share for share in (slack, 0.95))
+        usual_target, best_target = (max(bare, set_ratio) / share for share in (slack, 0.95))
         row(
             name,
             *(f"{ratio:.2f}" for ratio in (cram, bare, usual)),

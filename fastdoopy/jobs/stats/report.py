@@ -1,4 +1,4 @@
-"""Writes the report's folder: a page and a table of all members, and for each a file for MultiQC."""
+"""Writes the report's folder: a page, the table, and for each member a file for MultiQC."""
 
 import os
 import re

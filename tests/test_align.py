@@ -14,6 +14,7 @@ from fastdoopy import FastdoopyError
 
 both_ways = pytest.mark.parametrize("mates", [None, "2.fq"], ids=["single", "paired"])
 COMMAND = ["align", "1.fq", "2.fq", "--reference=ref.fa", "--chunk-size=400"]
+INDEXED = [(2, "I1"), (1, "R1"), (2, "R2")]
 
 
 @pytest.fixture(autouse=True)
@@ -256,3 +257,19 @@ def test_a_job_files_paths_may_start_at_home(cli, monkeypatch, tmp_path):
     keys = "input=~/1.fq reference=~/ref.fa output=~/o.bam mapper-path=~/bin index-dir=~/indexes"
     assert cli(save("uc.conf", f"task=align mapper=minimap2 {keys}".replace(" ", "\n"))).status == 0
     assert len(os.listdir("indexes")) == 1
+
+
+@pytest.mark.parametrize("command", ["align", "bin"])
+def test_mates_that_a_glob_takes_in_are_not_treated_as_single_reads(command, cli):
+    options = ["--reference=ref.fa", "--mapper=minimap2"] if command == "align" else []
+    outcome = cli(command, "[12].fq", "-o", "out.bam" if command == "align" else "out", *options)
+    assert outcome.status == 2
+    assert "1.fq and 2.fq hold mates" in outcome.err
+
+
+def test_interleaved_mates_and_a_samples_archive_are_mapped_as_pairs():
+    expected = align(), view("out.bam")
+    assert (align("both.fq", None), view("out.bam")) == expected
+    files = [shutil.copy(f"{n}.fq", f"s_S1_L001_{read}_001.fastq") for n, read in INDEXED]
+    fastdoopy.compress(files[0], "s.uc", mates=files[1:])
+    assert (align("s.uc", None), view("out.bam")) == expected

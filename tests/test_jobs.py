@@ -2,12 +2,13 @@ import gzip
 import os
 import tempfile
 import threading
+import time
 
 import oracle
 import pytest
 import sample_jobs
 import texts
-from conftest import save
+from conftest import save, through
 from sample_jobs import Failing, Fivemers, Names
 
 import fastdoopy
@@ -117,3 +118,44 @@ def test_a_stray_stop_iteration_does_not_end_the_input(threads, paths):
     for path in paths:
         with pytest.raises(RuntimeError, match="StopIteration"):
             list(fastdoopy.run(Stopping(), path, threads=threads))
+
+
+class FirstRecords(fastdoopy.MapJob):
+    columns = ("names",)
+
+    def map(self, batch):
+        yield batch.first_record, batch.names[0]
+
+
+@pytest.mark.parametrize("program", ["cat", "bgzip", "gzip"])
+def test_first_record_does_not_depend_on_the_threads(program, batch_size):
+    batch_size(20_000)
+    text = texts.fastq(3000)
+    names = [name for name, _, _ in oracle.parse(text)]
+    save("in", through([program], text))
+    for threads in (1, 3):
+        found = list(fastdoopy.run(FirstRecords(), "in", threads=threads))
+        assert len(found) > 5
+        assert all(names[number] == name for number, name in found)
+
+
+class SplitNames(fastdoopy.SplitJob):
+    def map(self, split):
+        yield threading.get_ident(), [record.name.encode() for record in split]
+        time.sleep(0.05)
+
+
+def test_a_split_job_uses_every_thread_on_a_small_file():
+    text = texts.fastq(30_000)
+    results = list(fastdoopy.run(SplitNames(), save("in", text), threads=3))
+    assert len({thread for thread, _ in results}) == 3
+    assert [name for _, names in results for name in names] == [r[0] for r in oracle.parse(text)]
+
+
+def test_a_local_split_job_is_rerun_after_a_wrong_guess():
+    decoys = b"@x\nAA\n+\nII\n" * 400_000  # as wrapped qualities, these read as records
+    text = b"@real\n%s\n+\n%s" % (b"C" * 7 * 400_000, decoys) + texts.fastq(30)
+    with pytest.raises(fastdoopy.SplitError):
+        [list(split) for split in fastdoopy.splits(save("in", text), size="1M")]
+    results = fastdoopy.run(SplitNames(), "in", threads=4)
+    assert [name for _, names in results for name in names] == [r[0] for r in oracle.parse(text)]

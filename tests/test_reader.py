@@ -297,3 +297,27 @@ def test_subfolders_are_read_and_side_files_are_not():
     save("run/a.fa", ">a\nA\n"), save("run/a.fa.fai", "a\t1"), save("run/lane/b.fa", ">b\nC\n")
     for pattern in ("run", "run/*"):
         assert [record.name for record in fastdoopy.open(pattern)] == ["a", "b"]
+
+
+def test_an_id_is_the_first_word_even_after_a_blank():
+    records = fastdoopy.open(save("in", "> c1 plasmid\nAC\n>c2\tx\nGG\n>\nT\n"))
+    assert [record.id for record in records] == ["c1", "c2", ""]
+
+
+def test_a_table_of_fasta_and_fastq_loses_no_qualities():
+    both = fastdoopy.open([save("x.fa", ">a\nAC\n"), save("a.fq", "@b\nG\n+\nI\n")])
+    with pytest.raises(fastdoopy.FastdoopyError, match="FASTA and FASTQ"):
+        both.to_arrow().read_all()
+
+
+def test_a_reader_shows_what_it_reads():
+    save("a.fq", texts.fastq(9)), save("b.fq", texts.fastq(9))
+    assert "a.fq" in repr(fastdoopy.open("a.fq"))
+    shown = repr(fastdoopy.open("a.fq", "b.fq")[2:5])
+    assert all(part in shown for part in ("a.fq", "b.fq", "2:5"))
+
+
+def test_a_record_slices_with_its_qualities():
+    record = fastdoopy.Record("a b", "ACGT", "1234")
+    assert record[1:3] == fastdoopy.Record("a b", "CG", "23")
+    assert fastdoopy.Record("a", "ACGT")[:-1] == fastdoopy.Record("a", "ACG")

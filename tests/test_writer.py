@@ -1,7 +1,9 @@
+import contextlib
 import gzip
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import oracle
@@ -87,3 +89,48 @@ def test_a_writer_that_is_never_closed_says_so():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "out.uc was not written" in done.stderr
     assert os.listdir() == []
+
+
+def test_threads_that_share_a_writer_write_every_record_once():
+    def write(thread):
+        for number in range(30_000):
+            writer.write(Record(f"{thread}.{number}", "ACGT" * 10, "I" * 40))
+
+    with Writer("out.uc", block_size="200K") as writer, ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    names = [record.name.split(".") for record in fastdoopy.open("out.uc")]
+    for thread in "012":
+        assert [int(number) for own, number in names if own == thread] == list(range(30_000))
+
+
+def test_an_error_that_the_caller_swallows_comes_again_at_the_end():
+    def write():
+        with Writer("out.uc") as writer:
+            for record in [Record("a\nb", "A"), *[Record("good", "A" * 1000)] * 5000]:
+                with contextlib.suppress(fastdoopy.FormatError):
+                    writer.write(record)
+
+    with pytest.raises(fastdoopy.FormatError, match="record 1 "):
+        write()
+    assert os.listdir() == []
+
+
+FORKING = """
+import os, sys, fastdoopy
+with fastdoopy.Writer("out.uc") as writer:
+    writer.write(fastdoopy.Record("before", "A"))
+    if not (child := os.fork()):
+        try:
+            writer.write(fastdoopy.Record("child", "C"))
+        except fastdoopy.UsageError as error:
+            print(error)
+        sys.exit()
+    os.waitpid(child, 0)
+    writer.write(fastdoopy.Record("after", "G"))
+"""
+
+
+def test_a_forked_child_neither_hangs_nor_spoils_the_file():
+    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, timeout=60)
+    assert b"forked child" in done.stdout
+    assert [record.name for record in fastdoopy.open("out.uc")] == ["before", "after"]

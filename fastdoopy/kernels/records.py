@@ -206,7 +206,7 @@ class _MemberBuffer:
 @cython.final
 @cython.cclass
 class RecordBuffer:
-    """It gathers records by column. Each call holds the GIL throughout, so threads may share it."""
+    """It gathers records by column. Allocating lets other threads run, so sharing needs a lock."""
 
     rows = cython.declare(i64, visibility="readonly")
     members: list[_MemberBuffer]

@@ -1,5 +1,6 @@
 """Opens the files of a read set, and keeps those open that another pass will need."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.containers import Container, open_containers
 from fastdoopy.errors import UsageError
 from fastdoopy.storage import Observer
+
+log = logging.getLogger(__name__)
 
 
 class Files:
@@ -60,7 +63,9 @@ class Files:
         if self._pipes.get(key, []) is None:
             raise UsageError(f"{' and '.join(paths)}: a pipe can be read only once")
         containers = self._pipes.pop(key, None) or self._kept.pop(key, None)
-        containers = containers or open_containers(key, self.codecs, observers)
+        if not containers:
+            log.debug("opening %s", " and ".join(key))
+            containers = open_containers(key, self.codecs, observers)
         has_pipe = any(each.size is None for each in containers) or storage.STANDARD_STREAM in key
         is_reusable = not consume or all(container.is_splittable for container in containers)
         if has_pipe:

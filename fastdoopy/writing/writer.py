@@ -80,13 +80,14 @@ class Writer:
 
     def write(self, record: Record | tuple[Record, ...]) -> None:
         """Add a record, or a tuple of a read and its mates."""
-        try:
-            size = self._buffer.add(record)
-        except ValueError as error:
-            number = self._written + self._buffer.rows + 1
-            raise FormatError(self._name, None, f"record {number:,} {error}") from None
-        if size >= _BATCH_SIZE or self._stopped_by:
-            self._send(self._take_buffer)
+        with self._lock:
+            try:
+                size = self._buffer.add(record)
+            except ValueError as error:
+                number = self._written + self._buffer.rows + 1
+                raise FormatError(self._name, None, f"record {number:,} {error}") from None
+            if size >= _BATCH_SIZE or self._stopped_by:
+                self._send(self._take_buffer)
 
     def write_all(self, records: Iterable[Record | tuple[Record, ...]]) -> None:
         """Add records, or tuples of them."""

@@ -142,8 +142,32 @@ def test_compressing_on_the_cluster_gives_the_local_archives(engine, hdfs):
         f"{hdfs}/*", f"{hdfs}/out", engine=engine, block_size="11K", replication=1
     )
     assert [each.records for each in done] == [300, 3, 1200, 1200]
-    assert download(f"{hdfs}/out/*") == b"".join(Path(f"{name}.uc").read_bytes() for name in files)
+    local = [Path(each.output).name for each in done]
+    assert download(f"{hdfs}/out/*") == b"".join(Path(name).read_bytes() for name in local)
     assert shell("hdfs", "dfs", "-stat", "%r", f"{hdfs}/out/*").split() == ["1"] * 4
+
+
+def test_samples_are_stored_read_in_step_and_transformed(engine, hdfs):
+    os.mkdir("run")
+    mates = texts.reads(900), texts.reads(900, seed=7)
+    mates = mates[0], [(name, *mate[1:]) for (name, _, _), mate in zip(*mates, strict=True)]
+    files = [
+        save(f"run/s_R{number}.fq", oracle.clean_text(records))
+        for number, records in enumerate(mates, start=1)
+    ]
+    options = {"block_size": "20K", "hdfs_block_size": "16K", "md5": True}
+    (done,) = fastdoopy.compress_all("run", f"{hdfs}/out", engine=engine, **options)
+    assert len(fastdoopy.splits(done.output)) > 3
+    fastdoopy.decompress(f"{hdfs}/out", "back")
+    assert all(Path("back", file.name).read_bytes() == file.read_bytes() for file in files)
+
+    job = sample_jobs.PairLengths()
+    assert list(fastdoopy.run(job, done.output, engine=engine)) == list(
+        fastdoopy.run(job, fastdoopy.open(*files))
+    )
+    fastdoopy.transform(sample_jobs.trim_and_filter, done.output, f"{hdfs}/t.uc", engine=engine)
+    fastdoopy.transform(sample_jobs.trim_and_filter, done.output, "here.uc")
+    assert list(fastdoopy.open(f"{hdfs}/t.uc")) == list(fastdoopy.open("here.uc")) != []
 
 
 def test_kmers_and_search(engine, inputs):

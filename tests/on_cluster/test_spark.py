@@ -63,7 +63,8 @@ def test_columns_and_mates(spark, hdfs):
 def test_tasks_prefer_the_hosts_of_their_blocks(spark, hdfs):
     splits = fastdoopy.splits(upload(TEXT, f"{hdfs}/reads", 20 << 10))
     with ExitStack() as stack:
-        tasks = fastdoopy.SparkEngine().task_lines(spark, splits, stack)._jrdd.rdd()
+        tasks = [fastdoopy.Task(None, each.path, each.start, each.end) for each in splits]
+        tasks = fastdoopy.SparkEngine().task_lines(spark, tasks, stack)._jrdd.rdd()
         hosts = [
             tasks.context().getPreferredLocs(tasks, number).head().host() for number in range(4)
         ]

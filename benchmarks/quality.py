@@ -12,7 +12,7 @@ from benchmarks.measure import FASTDOOPY, ROUNDS, in_turn, race, race_header, ru
 
 STATS = f"{FASTDOOPY} stats -q -t2"
 SEQKIT = "seqkit stats -a -j2 --quiet"
-FASTP = "fastp -w2 -A -G -Q -L"  # with no trimming and no filters
+FASTP = "fastp -w 2 -A -G -Q -L"  # with no trimming and no filters
 
 
 def compare(name: str, texts: list[Path], folder: Path, has_targets: bool) -> None:
@@ -33,7 +33,7 @@ def compare(name: str, texts: list[Path], folder: Path, has_targets: bool) -> No
     race(job, ours, "fastp on text", peer, 6 if has_targets else None)
     if shutil.which("falco"):
         gzipped = " ".join(str(datasets.gzipped(path.name)) for path in texts)
-        peer, ours = in_turn(f"falco -t2 -o {folder}/falco {gzipped}", report)
+        peer, ours = in_turn(f"falco -t 2 -o {folder}/falco {gzipped}", report)
         race(job, ours, "falco on gzip", peer, 2 if has_targets else None)
 
 

@@ -44,6 +44,8 @@ def _made(name: str, command: str) -> Path:
 
 
 def text(name: str) -> Path:
+    if (FOLDER / name).is_file():  # such as a member of a sample
+        return FOLDER / name
     if name in REAL or "/" in name:  # a strain, as "E.Coli/DH1"
         package, file = REAL.get(name) or (
             "ragout-examples",

@@ -8,6 +8,7 @@ SUITES = (
     "smallest",
     "reference",
     "large_reference",
+    "runs",
     "chart",
     "commands",
     "scaling",

@@ -1,7 +1,6 @@
-"""How jobs and values travel between processes."""
+"""Carries jobs and values between processes."""
 
 import os
-import site
 import struct
 import sys
 import sysconfig
@@ -15,15 +14,17 @@ import cloudpickle
 from fastdoopy.storage import Bytes
 
 _SIZE = struct.Struct(">I")  # as in Hadoop Streaming's rawbytes
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _registering = threading.Lock()
 
 
 def dump_value(value: object) -> bytes:
+    """Pickle a value, with the code of any lambda or local class in it."""
     return bytes(cloudpickle.dumps(value, protocol=5))
 
 
 def dump_job(job: object) -> bytes:
-    """With the code of the user's own modules, which other machines do not have."""
+    """Pickle a job with the code of the user's own modules, which other machines do not have."""
     with _registering:
         registered = cloudpickle.list_registry_pickle_by_value()
         modules = [module for module in _users_modules() if module.__name__ not in registered]
@@ -37,25 +38,23 @@ def dump_job(job: object) -> bytes:
 
 
 def _users_modules() -> Iterator[ModuleType]:
-    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    installed = tuple(os.path.join(folder, "") for folder in libraries)
+    """Yield the imported modules that are neither installed packages nor Python's own."""
+    standard_library = os.path.join(sysconfig.get_path("stdlib"), "")
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__") or ""
+        is_installed = file.startswith(standard_library) or _PACKAGE_FOLDERS & {*file.split(os.sep)}
         is_ours = name.partition(".")[0] in ("fastdoopy", "pyspark", "py4j", "__main__")
-        if (
-            file.endswith(".py")
-            and not file.startswith(installed)
-            and not is_ours
-            and module.__name__ == name
-        ):
+        if file.endswith(".py") and not is_installed and not is_ours and module.__name__ == name:
             yield module
 
 
 def frame(data: Bytes) -> list[Bytes]:
+    """Return the parts to write for one value of a stream."""
     return [_SIZE.pack(len(data)), data]
 
 
 def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
+    """Yield the values that were written with `frame`."""
     while head := stream.read(_SIZE.size):
         (size,) = _SIZE.unpack(head)
         if len(data := stream.read(size)) != size:
@@ -64,7 +63,7 @@ def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def claim_stdout() -> IO[bytes]:
-    """Standard output for our own use. What a job prints goes to standard error instead."""
+    """Take standard output for our own use, and send what a job prints to standard error."""
     stream = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     return stream

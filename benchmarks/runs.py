@@ -74,7 +74,7 @@ def from_gzip(folder: Path) -> None:
     for name in ("unlisted", "listed"):
         (folder / name).mkdir()
         for path in (reads, mates):
-            os.link(datasets.gzipped_file(path), folder / name / f"{path.name}.gz")
+            os.link(datasets.gzipped(path.name), folder / name / f"{path.name}.gz")
     subprocess.run("md5sum *.gz > md5sum.txt", shell=True, cwd=folder / "listed", check=True)
     compress = f"{FASTDOOPY} compress -qf --pair -o {folder}/archive {folder}"
     plain, checked = in_turn(f"{compress}/unlisted", f"{compress}/listed", rounds=ROUNDS)

@@ -88,7 +88,7 @@ def random_pattern(rng, genome):
 
 
 def fuzz_search(rng, folder):
-    alphabet = rng.choice([*ALPHABETS, b"ACGT" * 5 + AMBIGUOUS])
+    alphabet = rng.choice([*ALPHABETS, b"ACGT" * 5 + AMBIGUOUS, b"ACDEFGHKLMNPQRSTVWY"])
     genome, literal = texts.letters(rng, alphabet, 300) * 3, rng.random() < 0.2
     records = random_records(rng, genome)
     count = rng.choice([1, 2, 9, 40])

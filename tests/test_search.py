@@ -238,3 +238,9 @@ def test_every_kind_of_output(cli):
         == 0
     )
     assert Path("out/part-r-00000").read_bytes() == as_tsv(hits)
+
+
+def test_a_peptide_is_found_beside_one_that_could_be_dna():
+    save("in", ">p\nMDQDAWMEPLHLQHHAQDVGLNVVEEEGQWLWVTGDHHMDAAK\n")
+    hits = fastdoopy.search_batches("in", sequences=["QWLWVTG", "DHHMD"], strand="forward")
+    assert hits.read_all()["start"].to_pylist() == [29, 36]

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -70,6 +69,8 @@ class Engine(ABC):
 
     def local_scratch(self) -> str:
         """Return where temporary files go when the tasks see the local file system."""
+        import tempfile
+
         return tempfile.gettempdir()
 
 

@@ -20,7 +20,8 @@ import fastdoopy
 from .conftest import download, shell, upload
 
 READS, GENOME = texts.fastq(300), texts.genome([30_000, 10, 9000])
-RECORDS = [oracle.parse(text) for text in (READS, GENOME, READS)]
+OTHER_READS = texts.fastq(300, seed=2)
+RECORDS = [oracle.parse(text) for text in (READS, GENOME, OTHER_READS)]
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def inputs(hdfs):
     return [
         f"{hdfs}/reads, #1.uc",
         f"{hdfs}/genome.uc",
-        upload(READS, f"{hdfs}/reads.fq", 40 << 10),
+        upload(OTHER_READS, f"{hdfs}/reads.fq", 40 << 10),
     ]
 
 
@@ -61,8 +62,8 @@ def test_local_files_and_the_users_own_codecs_reach_the_nodes(engine, monkeypatc
     )
     monkeypatch.setenv("FASTDOOPY_CODECS", os.getcwd())
     fastdoopy.compress(save("in", READS), codec="mine")
-    paths = ["in.uc", save("empty", b""), save("in.gz", gzip.compress(READS))]
-    assert fastdoopy.count(paths, engine=engine) == oracle.count(RECORDS[0] * 2)
+    paths = ["in.uc", save("empty", b""), save("in.gz", gzip.compress(OTHER_READS))]
+    assert fastdoopy.count(paths, engine=engine) == oracle.count(RECORDS[0] + RECORDS[2])
 
 
 def test_tasks_that_are_killed_count_nothing_twice(engine, inputs, tmp_path):

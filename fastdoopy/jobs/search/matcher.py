@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from fastdoopy.jobs.search.finders import SPARE_PACKED, ExactFinder, Finder, Oriented, seed_finders
+from fastdoopy.jobs.search.finders import SPARE_PACKED, ExactFinder, Oriented, seed_finders
 from fastdoopy.kernels import hits, packing, seeds, strands, tally
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 from fastdoopy.records.batch import Batch, Column
@@ -57,25 +57,29 @@ class Matcher:
         self._patterns = patterns.offsets, patterns.data
         self._kinds = oriented.kinds
         present = oriented.kinds.tobytes()
-        self._has_seeds = strands.AMBIGUOUS in present
-        self._finders: list[Finder] = [
+        self._exact_finders = [
             ExactFinder(oriented, kind, algorithm)
             for kind in (strands.DEFINITE, strands.LITERAL)
             if kind in present
         ]
-        if self._has_seeds:
-            self._finders += seed_finders(oriented, algorithm)
+        has_seeds = strands.AMBIGUOUS in present
+        self._seed_finders = list(seed_finders(oriented, algorithm)) if has_seeds else []
 
     def hits(self, batch: Batch) -> Iterator[Hits]:
         """Yield the hits that start in a batch's own bases, by row, start, pattern and strand."""
         bases = batch.column("bases")
         size, text = len(bases.data), (bases.offsets, bases.data)
         packed = packing.pack(bases.data, SPARE_PACKED)
-        if self._has_seeds:
-            seeds.settle_codes(bases.data, packed)
-        finders = [functools.partial(each.find, bases.data, packed) for each in self._finders]
+        finders = [functools.partial(each.find, bases.data, packed) for each in self._exact_finders]
+        if self._seed_finders:
+            # Literal patterns are packed without settling, so their finder needs its own copy.
+            settled = packing.pack(bases.data, SPARE_PACKED) if finders else packed
+            seeds.settle_codes(bases.data, settled)
+            finders += [
+                functools.partial(each.find, bases.data, settled) for each in self._seed_finders
+            ]
         for keys in keys_by_span(finders, 0, size - batch.overlap, len(self._kinds)):
-            if self._has_seeds or len(finders) > 1:
+            if self._seed_finders or len(finders) > 1:
                 keys = in_order(keys, size)
             columns = hits.locate(keys, text, batch.offset, self._patterns, self._kinds)
             if count := len(columns[0]):

@@ -18,6 +18,7 @@ TINY, USUAL, TENFOLD = "miseq0.05", "miseq25", "miseq250"
 JOBS = {
     "compress": "compress -q {input} -o {out}",
     "count": "count -q {input}",
+    "stats": "stats -q {input}",
     "kmers": "kmers -q {input} -o {out}.parquet",
     "search": "search -q {input} -p GAATTC,GGATCCGGATCC,TTGACAATTAATCATCGGCTCG",
     "compare": "compare -q {input} {input}",
@@ -27,10 +28,13 @@ JOBS = {
 COMMANDS = {
     **JOBS,
     "compress --codec columnar-max": "compress -q {input} -o {out} --codec columnar-max",
+    "stats --report": "stats -q {input} --report {out}",
+    "search --edits 2": "search -q {input} -p TTGACAATTAATCATCGGCTCG --edits 2",
     "decompress": "decompress {input} -o -",
     "decompress to .gz": "decompress {input} -o {out}.gz",
     "cat": "cat {input}",
     "cat --shard 2/4": "cat {input} --shard 2/4",
+    "cat --sample 0.1": "cat -q {input} --sample 0.1",
     "verify": "verify {input}",
     "info": "info {input}",
     "codecs try": "codecs try {input} --sample-size 1M",
@@ -48,6 +52,7 @@ CALLS = {
     "Writer, batches": (
         "with f.Writer(out + '.uc') as w:\n for b in f.open(path).batches(): w.write_batch(b)"
     ),
+    "transform": "f.transform(lambda batch: batch.trim(5, -5), path, out + '.uc')",
     "to_ and from_seqrecords": "for _ in f.from_seqrecords(f.to_seqrecords(f.open(path))): pass",
     "kmer_batches": "for batch in f.kmer_batches(path, k=25): pass",
     "search_batches": "for batch in f.search_batches(path, sequences=['GAATTC']): pass",

@@ -6,7 +6,7 @@ LOCALITY := fastdoopy/engines/locality
 FUZZ_ROUNDS ?= 2500
 FUZZ_JOB_ROUNDS ?= 600
 
-.PHONY: demo kernels test lint fuzz bench jar clean
+.PHONY: demo kernels test test-local lint fuzz bench jar clean
 
 demo: .venv/built
 	mkdir -p build
@@ -19,6 +19,9 @@ kernels: .venv/dev
 
 test: .venv/dev
 	$(BIN)/pytest
+
+test-local: .venv/dev
+	$(BIN)/pytest --numprocesses auto --ignore tests/on_cluster
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -310,3 +310,26 @@ def test_two_archives_cannot_restore_to_one_name(cli):
     status, table, _ = cli("decompress", "archive", "-o", "back", "--force", "-t", 1)
     assert (status, statuses(table)) == (1, ["failed", "restored"])
     assert text_of("back/reads.fq") == fastq(1)
+
+
+def test_a_listed_file_that_is_absent_is_named(cli):
+    os.mkdir("delivery")
+    text = fastq(5)
+    save("delivery/a.fq", text)
+    lines = [f"{hashlib.md5(text).hexdigest()}  /far/a.fq", f"{'0' * 32}  lost.fq.gz"]
+    save("delivery/md5sum.txt", "\n".join([*lines, f"{'1' * 32}  report.pdf"]))
+    for command in ("compress -q delivery -o archive", "verify -q archive --against delivery"):
+        assert cli(*command.split())[::2] == (
+            0,
+            "delivery/md5sum.txt lists what is not there: lost.fq.gz\n",
+        )
+
+
+def test_every_file_of_a_long_list_is_checked_on_any_thread():
+    os.mkdir("delivery")
+    for number in range(8):
+        save(f"delivery/{number}.fq", fastq(2))
+    names = [*(f"other{n}.pdf" for n in range(20_000)), *(f"{n}.fq" for n in range(8))]
+    save("delivery/md5sum.txt", "".join(f"{'0' * 32}  {name}\n" for name in names))
+    with pytest.raises(fastdoopy.IncompleteError, match=r"^8 failed"):
+        fastdoopy.compress_all("delivery", "archive", threads=4)

@@ -96,6 +96,8 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
         return Outcome(_WAITING, sample.name, result=archiving)
 
     outcomes = list(for_each(store_one, reads.samples, lambda each: each.paths, threads))
+    if may_keep:
+        lists.warn_of_absent_files()
     if waiting := [each.result for each in outcomes if each.status == _WAITING]:
         for source, outcome in _on_cluster(engine, reads, waiting, settings, progress).items():
             outcomes[source] = outcome

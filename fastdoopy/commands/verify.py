@@ -133,6 +133,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
         return Outcome("checked", path, f", with the same text as {compared}", ())
 
     yield from for_each(check, paths, lambda path: [path], thread_count(options.get("threads")))
+    lists.warn_of_absent_files()
     for path in orphans:
         yield failure(path, MismatchError(f"{path}: no archive holds this original"))
 

@@ -1,8 +1,10 @@
 """Finds the checksums that were delivered with some files, in lists such as md5sum.txt."""
 
 import itertools
+import logging
 import os
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -24,6 +26,8 @@ _LINE_FORMS = [
         rf'"?(?P<name>[^\t,;"]+?)"?{_BETWEEN}"?(?P<digest>{_DIGEST})"?(?:[\t,;].*)?',  # a table's
     )
 ]
+
+log = logging.getLogger(__name__)
 
 
 class Checksum(NamedTuple):
@@ -51,6 +55,8 @@ class ChecksumLists:
 
     def __init__(self) -> None:
         self._lines: dict[str, dict[str, list[_Line]]] = {}
+        self._used: set[Checksum] = set()
+        self._lock = threading.Lock()
 
     def of(self, path: str, relative: str) -> tuple[Checksum, ...]:
         """Return what the lists say of a file, from its folder up to where `relative` starts."""
@@ -64,7 +70,22 @@ class ChecksumLists:
                 if not storage.exists(os.path.splitext(path)[0]):
                     found += [each._replace(is_of_text=True) for each in self._in(folder, text)]
             folder, parts = os.path.dirname(folder), [os.path.basename(folder), *parts]
+        self._used.update(each._replace(is_of_text=False) for each in found)
         return tuple(found)
+
+    def warn_of_absent_files(self) -> None:
+        """Name the sequence files that a list has and its folder lacks: a delivery may be short."""
+        absent = defaultdict(list)
+        for folder, lines in self._lines.items():
+            for parts, checksum in itertools.chain(*lines.values()):
+                places = (os.path.join(folder, *parts[start:]) for start in range(len(parts)))
+                is_sequences = promise_of(parts[-1]).format in ("fastq", "fasta")
+                is_unused = is_sequences and checksum not in self._used
+                if is_unused and not any(map(storage.exists, places)):
+                    absent[checksum.origin].append("/".join(parts))
+        for origin, names in absent.items():
+            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            log.warning("%s lists what is not there: %s%s", origin, min(names), more)
 
     def _in(self, folder: str, parts: list[str]) -> list[Checksum]:
         """Match a path within a folder to the lines of that folder's lists.
@@ -72,10 +93,12 @@ class ChecksumLists:
         Lists are often made elsewhere, so a line that leads to no file here counts for the file
         whose path shares the longest ending with it.
         """
-        if folder not in self._lines:
-            self._lines[folder] = defaultdict(list)
-            for line in _read_folder(folder):
-                self._lines[folder][line.parts[-1]].append(line)
+        with self._lock:  # another thread must not see a list that is half read
+            if folder not in self._lines:
+                by_name = defaultdict(list)
+                for line in _read_folder(folder):
+                    by_name[line.parts[-1]].append(line)
+                self._lines[folder] = by_name
         lines = self._lines[folder].get(parts[-1], [])
         if exact := [line.checksum for line in lines if line.parts == parts]:
             return exact

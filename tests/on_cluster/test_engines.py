@@ -62,7 +62,7 @@ def test_local_files_and_the_users_own_codecs_reach_the_nodes(engine, monkeypatc
     )
     monkeypatch.setenv("FASTDOOPY_CODECS", os.getcwd())
     fastdoopy.compress(save("in", READS), codec="mine")
-    paths = ["in.uc", save("empty", b""), save("in.gz", gzip.compress(OTHER_READS))]
+    paths = ["in.uc", save("empty", b""), save("other.gz", gzip.compress(OTHER_READS))]
     assert fastdoopy.count(paths, engine=engine) == oracle.count(RECORDS[0] + RECORDS[2])
 
 

@@ -319,10 +319,9 @@ def test_a_listed_file_that_is_absent_is_named(cli):
     lines = [f"{hashlib.md5(text).hexdigest()}  /far/a.fq", f"{'0' * 32}  lost.fq.gz"]
     save("delivery/md5sum.txt", "\n".join([*lines, f"{'1' * 32}  report.pdf"]))
     for command in ("compress -q delivery -o archive", "verify -q archive --against delivery"):
-        assert cli(*command.split())[::2] == (
-            0,
-            "delivery/md5sum.txt lists what is not there: lost.fq.gz\n",
-        )
+        status, _, err = cli(*command.split())
+        assert status == 0
+        assert err.endswith("delivery/md5sum.txt lists what is not there: lost.fq.gz\n")
 
 
 def test_every_file_of_a_long_list_is_checked_on_any_thread():

@@ -332,3 +332,86 @@ def test_every_file_of_a_long_list_is_checked_on_any_thread():
     save("delivery/md5sum.txt", "".join(f"{'0' * 32}  {name}\n" for name in names))
     with pytest.raises(fastdoopy.IncompleteError, match=r"^8 failed"):
         fastdoopy.compress_all("delivery", "archive", threads=4)
+
+
+def deliver():
+    os.makedirs("delivery/z")
+    return [save(f"delivery/z/s_R{mate}.fq.gz", gzip.compress(fastq(9, mate))) for mate in (1, 2)]
+
+
+@pytest.mark.parametrize("options", [(["--pair"], []), ([], ["--pair"]), (["--pair"], ["-f"])])
+def test_a_rerun_that_groups_otherwise_stores_nothing_twice(options, cli):
+    deliver()
+    assert cli("compress", "delivery", "-o", "archive", *options[0]).status == 0
+    before = os.listdir("archive/z")
+    outcome = cli("compress", "delivery", "-o", "archive", *options[1])
+    assert (outcome.status, os.listdir("archive/z")) == (1, before)
+    assert "--pair" in outcome.err
+
+
+def test_a_folder_is_stored_under_its_own_name_and_not_a_links():
+    deliver(), os.symlink("z", "delivery/a_latest")
+    (done,) = fastdoopy.compress_all("delivery", "archive", pair=True)
+    assert done.output == "archive/z/s.uc"
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("s_R1.fq.md5", "{text}"),
+        ("s_R1.md5", "{first}"),
+        ("md5.tsv", "S\ts_R2.fq.gz\t{second}\ts_R1.fq.gz\t{first}"),
+        ("md5.csv", "S,s_R2.fq.gz,s_R1.fq.gz,{second},{first}"),
+    ],
+)
+def test_lists_that_name_their_files_loosely(name, line, cli):
+    contents = [path.read_bytes() for path in deliver()]
+    first, second, text = (hashlib.md5(each).hexdigest() for each in (*contents, fastq(9)))
+    for digests, status in (((first, text), 0), (("0" * 32,) * 2, 1)):
+        save(f"delivery/z/{name}", line.format(first=digests[0], second=second, text=digests[1]))
+        assert cli("compress", "delivery", "-o", "archive", "-f").status == status
+
+
+@pytest.mark.parametrize("text", ["", "0" * 31 + "  s_R1.fq.gz", "0" * 40 + "  s_R1.fq.gz"])
+def test_a_list_that_checks_nothing_is_named(text, cli):
+    deliver(), save("delivery/z/checksums.txt", text)
+    assert "has no MD5 or SHA-256" in cli("compress", "-q", "delivery", "-o", "archive").err
+
+
+def test_verify_fails_for_an_archive_that_stayed_among_the_originals(cli):
+    deliver(), fastdoopy.compress(save("old.fq", fastq(3)), "delivery/old.uc")
+    assert cli("compress", "delivery", "-o", "archive").status == 0
+    assert cli("verify", "archive", "--against", "delivery").status == 1
+    save("archive/old.uc", Path("delivery/old.uc").read_bytes())
+    assert cli("verify", "archive", "--against", "delivery").status == 0
+    assert cli("compress", "archive", "-o", "again").status == 2
+
+
+def test_verify_names_a_member_that_had_no_original(cli):
+    _, mates = deliver()
+    fastdoopy.compress_all("delivery", "archive", pair=True), mates.unlink()
+    out = cli("verify", "archive", "--against", "delivery").out
+    assert b"no original was given for s_R2.fq.gz" in out
+
+
+def test_cat_refuses_pairs_beside_single_reads_before_it_writes(cli):
+    deliver(), save("delivery/z/t.fq", fastq(2))
+    fastdoopy.compress_all("delivery", "archive", pair=True)
+    outcome = cli("cat", "archive")
+    assert (outcome.status, outcome.out) == (1, b"")
+    assert all(name in outcome.err for name in ("s.uc", "t.fq.uc"))
+
+
+def test_a_rerun_keeps_only_an_archive_with_the_reference_as_it_was_asked_for(cli):
+    genome = texts.genome([20_000])
+    ((_, bases, _),) = oracle.parse(genome)
+    reads = [(b"r", bases[at : at + 100].upper(), b"I" * 100) for at in range(0, 19_000, 9)]
+    os.mkdir("delivery"), save("delivery/a.fq", oracle.clean_text(reads))
+    save("one.fa", genome), save("other.fa", texts.genome([20_000], seed=2))
+    compress = ["compress", "delivery", "-o", "archive", "--reference"]
+    assert cli(*compress, "one.fa", "--no-embed").status == 0
+    before = sorted(os.listdir("archive"))
+    assert "does not carry" in cli(*compress, "one.fa").err
+    assert "another reference" in cli(*compress, "other.fa", "--no-embed").err
+    assert cli(*compress, "one.fa", "--no-embed").status == 0
+    assert sorted(os.listdir("archive")) == before

@@ -48,7 +48,10 @@ class Settings(NamedTuple):
         """Return the arguments for running the file, and refuse any key that would be ignored."""
         for key in self.options:
             if key not in (*command.options, *_OF_EVERY_TASK, *_OF_FASTDOOPC, "force"):
-                raise UsageError(f"{self.path}: the task {command.name} has no use for {key}")
+                default = "" if self.task else "; no task is set, and compress is the default"
+                raise UsageError(
+                    f"{self.path}: the task {command.name} has no use for {key}{default}"
+                )
         return self._read(command, typed, may_drop_cluster="engine" in typed)
 
     def shared_with(self, command: Command, typed: Mapping[str, Any]) -> dict[str, Any]:

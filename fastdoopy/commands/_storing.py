@@ -11,6 +11,7 @@ from fastdoopy.commands._runs import Outcome, failure, for_each
 from fastdoopy.config.options import Flag, Force, Number, Size
 from fastdoopy.config.units import format_count, format_size, parse_size
 from fastdoopy.containers import Archive
+from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.writer import BlockSettings, Compression
 from fastdoopy.engines import Engine, LocalEngine, RunOptions, choose_engine
 from fastdoopy.errors import DamageError, MismatchError, UsageError
@@ -51,6 +52,8 @@ class Storing(NamedTuple):
 
     members: tuple[Found, ...]
     output: str
+    rivals: tuple[str, ...] = ()
+    """These archives would hold the same files, had they been grouped in the other way."""
 
 
 def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> list[Outcome]:
@@ -83,10 +86,14 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
         output, force = archiving.destination[:2]
         depth = plan[sample.source].members[0].relative.count("/") if may_keep else 0
         if may_keep and not force and storage.exists(output):
-            keeper.put_above(output, depth)
-            return _keep(
-                archiving, strict, settings if options.get("codec") else None, threads, gauge
-            )
+            codec = settings.codec.name if options.get("codec") else None
+            kept, has_reference = _keep(archiving, strict, codec, settings.placing, threads, gauge)
+            if has_reference:
+                keeper.put_above(output, depth)
+            return kept
+        for rival in filter(storage.exists, plan[sample.source].rivals):
+            advice = "leave out --pair" if len(sample.paths) > 1 else "give --pair"
+            raise MismatchError(f"{rival} is from an earlier run; {advice}, or remove it")
         storage.check_output(output, force=force, inputs=[*sample.paths, *keeper.fasta])
         if may_keep:
             storage.make_parent(output)
@@ -173,9 +180,18 @@ def _checked(hashing: Hashing) -> str:
 
 
 def _keep(
-    archiving: Archiving, files: Files, asked: BlockSettings | None, threads: int, gauge: Gauge
-) -> Outcome:
-    """Check an archive that is there already, and may be the only copy of something else."""
+    archiving: Archiving,
+    files: Files,
+    codec: str | None,
+    placing: Placing | None,
+    threads: int,
+    gauge: Gauge,
+) -> tuple[Outcome, bool]:
+    """Check an archive that is there already, and may be the only copy of something else.
+
+    It must have the codec and the reference that were asked for, if any were. This returns its
+    outcome, and whether it uses a reference.
+    """
     sample, output, hashing = archiving.sample, archiving.destination.path, archiving.hashing
     with (
         files.open([output]) as (archive,),
@@ -188,11 +204,18 @@ def _keep(
                 raise MismatchError(f"{output} holds other files")
             if hashing.md5 and not all(member.text_md5 for member in archive.members):
                 raise MismatchError(f"{output} has no MD5s")
-            if asked and archive.index.summary.codecs[0].name != asked.codec.name:
+            if codec and archive.index.summary.codecs[0].name != codec:
                 raise MismatchError(f"{output} has another codec")
+            note = archive.index.reference
+            if placing and note and note.identity != placing.note.identity:
+                raise MismatchError(f"{output} has another reference")
+            if placing and note and placing.is_embedded and not archive.carries_reference:
+                raise MismatchError(f"{output} does not carry its reference")
             compare(archive, dict(enumerate(sources)), threads, gauge)
         except (MismatchError, DamageError) as error:
             raise MismatchError(f"{error}; --force replaces the archive") from None
         for source in sources:
             source.finish()
-    return Outcome("kept", sample.name, f"{output}: it has the same text{_checked(hashing)}")
+    unplaced = ", and no reference" if placing and not note else ""
+    detail = f"{output}: it has the same text{unplaced}{_checked(hashing)}"
+    return Outcome("kept", sample.name, detail), note is not None

@@ -154,7 +154,12 @@ def _as_list(paths: Paths) -> list[str]:
 
 
 def _list_sources(inputs: Paths, options: CompressOptions) -> Listing:
-    return list_inputs(inputs, Codecs.of(options), "sources")
+    listing = list_inputs(inputs, Codecs.of(options), "sources")
+    if not listing.found:
+        raise UsageError(
+            f"{storage.as_texts(inputs)[0]}: it holds only archives; name one to compress it again"
+        )
+    return listing
 
 
 def _one_file(path: Path, options: CompressOptions) -> Found:
@@ -177,20 +182,28 @@ def _plan(
 ) -> list[Storing]:
     """Decide which files share an archive, and where each archive goes."""
     by_path = {each.path: each for each in found}
-    samples = group_by_name(each.path for each in found if pair and not each.is_archive)
+
+    def archive(name: str, first: str) -> str:
+        if folder is None:
+            return f"{name}.uc"
+        inside = os.path.join(os.path.dirname(by_path[first].relative), os.path.basename(name))
+        return os.path.join(storage.as_text(folder), f"{inside}.uc")
+
+    samples = group_by_name(each.path for each in found if not each.is_archive)
+    apart = {path: archive(path, path) for path in by_path}
+    together = {path: archive(name, path) for name, paths in samples.items() for path in paths}
     codecs = Codecs.of(options)
-    named = {paths[0]: (name, paths) for name, paths in samples.items() if may_pair(paths, codecs)}
-    grouped = {path for _, paths in named.values() for path in paths[1:]}
+    paired = {paths[0]: paths for paths in samples.values() if pair and may_pair(paths, codecs)}
+    grouped = {path for paths in paired.values() for path in paths[1:]}
     plan, taken = [], set(by_path)
-    for path, first in by_path.items():
-        if path in grouped:
-            continue
-        name, paths = named.get(path, (path, (path,)))
-        if folder is not None:
-            inside = os.path.join(os.path.dirname(first.relative), os.path.basename(name))
-            name = os.path.join(storage.as_text(folder), inside)
-        if (output := f"{name}.uc") in taken:
+    for path in (each for each in by_path if each not in grouped):
+        paths = paired.get(path, (path,))
+        if len(paths) > 1:
+            output, rivals = together[path], [apart[each] for each in paths]
+        else:
+            output, rivals = apart[path], [together[path]] if path in together and not pair else []
+        if output in taken:
             raise UsageError(f"{output}: that is an input, or two inputs would be stored there")
         taken.add(output)
-        plan.append(Storing(tuple(by_path[each] for each in paths), output))
+        plan.append(Storing(tuple(by_path[each] for each in paths), output, tuple(rivals)))
     return plan

@@ -8,6 +8,7 @@ Example: fastdoopy verify archive --against run
 
 import itertools
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +33,14 @@ from fastdoopy.errors import (
 )
 from fastdoopy.reading.checksums import ChecksumLists
 from fastdoopy.reading.files import Files
-from fastdoopy.reading.inputs import Found, find_input, list_inputs, log_passed_over
+from fastdoopy.reading.inputs import (
+    ALREADY_AN_ARCHIVE,
+    Found,
+    Listing,
+    find_input,
+    list_inputs,
+    log_passed_over,
+)
 from fastdoopy.reading.inspection import damage_in
 from fastdoopy.reading.originals import match_originals
 from fastdoopy.reading.sources import Hashing, compare, open_sources
@@ -114,6 +122,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
                 originals_of[path][number].append(original)
             if not places:
                 orphans.append(original.path)
+        orphans += _archives_left_behind(files, originals, paths)
 
     def check(path: str, threads: int) -> Outcome:
         if not (by_member := originals_of.get(path)):
@@ -130,12 +139,34 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
                 for source in sources:
                     source.finish()
         compared = " and ".join(each.path for own in by_member.values() for each in own)
-        return Outcome("checked", path, f", with the same text as {compared}", ())
+        alone = (each for number, each in enumerate(members[path]) if number not in by_member)
+        notes = (f"; no original was given for {each.name or 'a member'}" for each in alone)
+        return Outcome("checked", path, f", with the same text as {compared}{''.join(notes)}", ())
 
     yield from for_each(check, paths, lambda path: [path], thread_count(options.get("threads")))
     lists.warn_of_absent_files()
     for path in orphans:
         yield failure(path, MismatchError(f"{path}: no archive holds this original"))
+
+
+def _archives_left_behind(files: Files, originals: Listing, checked: Sequence[str]) -> list[str]:
+    """Return the archives among the originals that are the only copy of their reads."""
+    copies = {(os.path.basename(path), storage.size(path)) for path in checked}
+
+    def has_sources(path: str) -> bool:
+        names = (
+            each.name or os.path.basename(path).removesuffix(".uc")
+            for each in _members(files, path)
+        )
+        return all(storage.exists(os.path.join(os.path.dirname(path), name)) for name in names)
+
+    return [
+        path
+        for path, reason in originals.passed_over
+        if reason == ALREADY_AN_ARCHIVE
+        and (os.path.basename(path), storage.size(path)) not in copies
+        and not has_sources(path)
+    ]
 
 
 def _members(files: Files, path: str) -> Sequence[Provenance]:

@@ -1,6 +1,7 @@
 """Changes reads, and writes them in their order."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Unpack
@@ -9,12 +10,12 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.config.declarations import checked
 from fastdoopy.engines import MapJob, RunOptions, choose_engine, run_job
 from fastdoopy.engines.references import share_placing
-from fastdoopy.errors import UsageError
+from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.records.batch import COLUMNS, Batch, Batches
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
-from fastdoopy.storage import Paths, as_texts
+from fastdoopy.storage import Paths, as_texts, is_pipe
 from fastdoopy.writing.sinks import Encoder, Part, Shape, Sink, SinkOptions, open_sink
 
 
@@ -86,11 +87,28 @@ def sink_for(
     reads: ReadSet, output: Paths, options: TransformOptions, other_inputs: Iterable[str] = ()
 ) -> Iterator[Sink]:
     """Open the output of a job on some reads, with an encoder that the job's tasks can use."""
+    _refuse_mixed_samples(reads)
     with open_sink(output, options, [*reads.paths, *other_inputs], reads.files.codecs) as sink:
         share_placing(sink.encoder.placing, choose_engine(options))
         shape = Shape(*reads.shape())
         yield sink
         sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs
+
+
+def _refuse_mixed_samples(reads: ReadSet) -> None:
+    """Refuse reads with and without mates before any are written, unless pipes hide them."""
+    if len(reads.samples) == 1 or any(map(is_pipe, reads.paths)):
+        return
+    by_count = defaultdict(list)
+    for sample in reads.samples:
+        with reads.open(sample, consume=False) as opened:
+            by_count[opened.member_count].append(reads.only(sample).select(0, 1))
+    if len(by_count) > 1:
+        firsts = (next(filter(ReadSet.count, alike), None) for alike in by_count.values())
+        if len(names := [each.name for each in firsts if each]) > 1:
+            raise FormatError(
+                names[1], None, f"it cannot be joined with {names[0]}, whose reads have other mates"
+            )
 
 
 class Transform(MapJob[Part]):

@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from fastdoopy import storage
@@ -16,6 +16,7 @@ from fastdoopy.errors import FormatError
 LARGEST_LIST = 64 << 20
 _LIST_NAME = re.compile(r"md5|sha-?256|checksum", re.IGNORECASE)
 _OWN_LIST = re.compile(r"(.+?)[._-](?:md5|sha256)(?:sum)?(?:\.txt)?", re.IGNORECASE)
+_SEQUENCE_NAME = re.compile(r"\.(?:f(?:ast)?[aq]|fna)(?:\.(?:b?gz|bz2|xz|zst))?(?![\w.])", re.I)
 _DIGEST = r"(?<![\w.-])(?:[0-9a-fA-F]{64}|[0-9a-fA-F]{32})(?![\w.-])"
 _BETWEEN = r"(?:[\t,;].*[\t,;]|:? +|[\t,;] *)"  # a separator, or other columns
 _LINE_FORMS = [
@@ -110,7 +111,7 @@ class ChecksumLists:
 
 def _read_folder(folder: str) -> Iterator[_Line]:
     try:
-        names = storage.file_system(folder).children(folder or os.curdir) or []
+        names = set(storage.file_system(folder).children(folder or os.curdir) or ())
     except PermissionError:  # a file may be readable in a folder that cannot be listed
         return
     for name in sorted(names):
@@ -119,25 +120,47 @@ def _read_folder(folder: str) -> Iterator[_Line]:
         if _LIST_NAME.search(name) and is_text and not name.startswith("."):
             status = storage.status(path)
             if status and status.kind == "file" and not promise_of(name).compression:
-                yield from _read_list(path, status.size)
+                yield from _read_list(path, status.size, names)
 
 
-def _read_list(path: str, size: int) -> Iterator[_Line]:
+def _read_list(path: str, size: int, neighbours: Collection[str]) -> Iterator[_Line]:
     if size > LARGEST_LIST:
         raise FormatError(path, None, f"a list of checksums may be up to {LARGEST_LIST >> 20} MiB")
     text = bytes(storage.read_whole(path)).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise FormatError(path, None, "a list of checksums must be UTF-8 text, and not UTF-16")
-    attempts = (form.fullmatch(line.strip()) for line in text.splitlines() for form in _LINE_FORMS)
-    by_line = itertools.groupby(filter(None, attempts), lambda match: match.string)
-    matches = [next(forms) for _, forms in by_line]
-    own = _OWN_LIST.fullmatch(os.path.basename(path))
-    is_own = own and len(matches) == 1 and storage.exists(path[: -len(own[0])] + own[1])
-    for match in matches:
-        name = own[1] if own and is_own else match["name"]
-        parts = [part for part in re.split(r"[/\\]", name or "") if part not in ("", ".")]
-        if parts:
-            yield _Line(parts, Checksum(match["digest"].lower(), path))
+    entries = {line: _entries(line.strip()) for line in text.splitlines()}
+    found = list(itertools.chain(*entries.values()))
+    unread = [line for line, own in entries.items() if not own and _SEQUENCE_NAME.search(line)]
+    if len(found) == 1 and (own := _OWN_LIST.fullmatch(os.path.basename(path))):
+        found = [(_listed_file(own[1], found[0][0], neighbours), found[0][1])]
+    if unread or not any(name for name, _ in found):
+        where = f"the line {unread[0][:200]!r}" if unread else "it"
+        log.warning("%s: %s has no MD5 or SHA-256 of a named file, so none is checked", path, where)
+    for name, digest in found:
+        if parts := [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]:
+            yield _Line(parts, Checksum(digest.lower(), path))
+
+
+def _entries(line: str) -> list[tuple[str, str]]:
+    """Return the names and digests on a line. A submission's sheet has a pair for each mate."""
+    cells = [cell.strip(' "') for cell in re.split(r"[\t,;]", line)]
+    digests = [cell for cell in cells if re.fullmatch(_DIGEST, cell)]
+    names = [cell for cell in cells if _SEQUENCE_NAME.search(cell)]
+    if len(digests) == len(names) > 1:
+        return list(zip(names, digests, strict=True))
+    matches = filter(None, (form.fullmatch(line) for form in _LINE_FORMS))
+    return [(match["name"] or "", match["digest"]) for match in itertools.islice(matches, 1)]
+
+
+def _listed_file(stem: str, name: str, neighbours: Collection[str]) -> str:
+    """Return the file that a list such as `stem`.md5 is for, whose one line has `name`."""
+    if stem in neighbours:
+        return stem
+    if name or promise_of(stem).format:
+        return name or stem
+    alike = [each for each in neighbours if _SEQUENCE_NAME.fullmatch(each.removeprefix(stem))]
+    return alike[0] if len(alike) == 1 else ""
 
 
 def update_list(path: str, md5s: Mapping[str, str]) -> None:

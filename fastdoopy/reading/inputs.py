@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 Wanted = Literal["reads", "sources", "archives", "all"]
 
+ALREADY_AN_ARCHIVE = "already an archive, and not copied"
 DEEPEST = 32  # levels of folders
 MOST_NAMED = 10  # in the notice for each reason
 _HADOOP_MARKER = re.compile(
@@ -136,6 +137,7 @@ class _Search:
         self.passed_over: list[PassedOver] = []
         self._reached: dict[object, str] = {}  # how each file or folder was first come upon
         self._named: set[object] = set()
+        self._folder_links: list[tuple[str, Status, int]] = []  # with their depths, still to walk
         self._repeats = 0
 
     def add_named(self, path: str, is_alone: bool) -> None:
@@ -155,7 +157,7 @@ class _Search:
     def add(self, argument: str, matches: Sequence[str], start: str) -> None:
         """Add the sequence files in and under the matches of a glob, or a folder."""
         found, passed_over, repeats = len(self.found), len(self.passed_over), self._repeats
-        files = [each for path in matches for each in self._walk(path, storage.status(path), 0)]
+        files = self._files_in(matches)
         kept = {}
         # A file's own name is preferred to a link's.
         for path, status in sorted(files, key=lambda file: bool(file[1] and file[1].is_link)):
@@ -176,6 +178,16 @@ class _Search:
             return content._replace(other=None)  # it is data, to be stored and restored
         return content
 
+    def _files_in(self, paths: Sequence[str]) -> list[tuple[str, Status | None]]:
+        """List all that is in and under some paths, preferring a folder's own name to a link's."""
+        files = [each for path in paths for each in self._walk(path, storage.status(path), 0)]
+        if not self._folder_links:
+            return files
+        while self._folder_links:
+            path, status, depth = self._folder_links.pop(0)
+            files += self._walk(path, status._replace(is_link=False), depth)
+        return sorted(files, key=lambda file: file[0].split("/"))
+
     def _walk(
         self, path: str, status: Status | None, depth: int
     ) -> Iterator[tuple[str, Status | None]]:
@@ -185,6 +197,8 @@ class _Search:
             self.passed_over.append(PassedOver(path, reason))
         elif status is None or not is_folder:
             yield path, status
+        elif status.is_link:
+            self._folder_links.append((path, status, depth))
         elif not self._is_repeat(path, status):
             if depth == DEEPEST:
                 raise StorageError(f"{path}: folders are nested more than {DEEPEST} deep")
@@ -246,7 +260,7 @@ def _unwanted(found: Sequence[Found], codecs: Codecs, wanted: Wanted) -> dict[st
         # A shell's glob names an archive together with its source.
         named = {each.path for each in found if each.is_named}
         return {
-            each.path: "already an archive"
+            each.path: ALREADY_AN_ARCHIVE
             for each in found
             if each.is_archive and (not each.is_named or os.path.splitext(each.path)[0] in named)
         }

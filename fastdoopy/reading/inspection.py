@@ -83,7 +83,7 @@ def _describe_archive(archive: Archive) -> Info:
                     all_column_sizes[name] += stream.size
     members = zip(archive.members, archive.text_sizes, column_sizes, strict=True)
     summary, note = archive.index.summary, archive.index.reference
-    is_embedded = archive.index.section(PACKED_SECTION) is not None
+    is_embedded = archive.carries_reference
     return Info(
         archive.name,
         archive.kind,

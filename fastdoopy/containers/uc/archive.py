@@ -149,6 +149,11 @@ class Archive(Container):
         *_, last_block = self._entries_holding(stop - 1, stop)
         return next(self._entries_holding(first, stop)).offset, last_block.end
 
+    @property
+    def carries_reference(self) -> bool:
+        """A copy of its reference is inside it."""
+        return self.index.section(PACKED_SECTION) is not None
+
     def check_reference(self) -> None:
         """Check every byte of the reference, if there is one.
 

@@ -23,7 +23,7 @@ def read_groups(given: str | Sequence[str], samples: int) -> list[tuple[str, ...
     if len(groups) <= 1:
         return (groups or [()]) * samples
     if len(groups) != samples:
-        raise UsageError(f"there are {len(groups)} read groups for {samples} samples")
+        raise UsageError(f"{len(groups)} read groups need as many samples, and not {samples}")
     by_id: dict[str, tuple[str, ...]] = {}
     for fields in filter(None, groups):
         if (earlier := by_id.setdefault(fields[0], fields)) != fields:

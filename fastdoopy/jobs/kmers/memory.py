@@ -21,7 +21,8 @@ def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunO
     # A thread holds a batch, its keys, and the keys of another that wait to be shuffled.
     per_thread = 2 * BASES_PER_BATCH * (1 + job.bytes_per_base)
     fixed = FIXED_MEMORY + output_memory
-    spare = engine.memory - fixed
+    is_chosen = options.get("memory") is not None or options.get("engine") is engine
+    spare = engine.memory - fixed if is_chosen else max(engine.memory - fixed, per_thread)
     if spare < per_thread:
         raise UsageError(f"this count needs a memory of at least {format_size(fixed + per_thread)}")
     threads = max(1, min(engine.threads, spare // (2 * per_thread)))

@@ -1,1 +1,1 @@
-"""Bridges to other libraries, each imported only when it is used."""
+"""Connects fastdoopy to other libraries, each of which is imported only when it is used."""

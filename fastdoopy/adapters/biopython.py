@@ -1,4 +1,4 @@
-"""Biopython's SeqRecords, in and out."""
+"""Converts records to and from Biopython's SeqRecords."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -9,11 +9,14 @@ from fastdoopy.kernels.records import Record
 if TYPE_CHECKING:
     from Bio.SeqRecord import SeqRecord
 
-_HIGHEST = ord("~")
+_HIGHEST_LETTER = ord("~")
 
 
 def to_seqrecords(records: Iterable[Record], *, quality_offset: int = 33) -> Iterator["SeqRecord"]:
-    """As `Bio.SeqIO.parse` gives them. The offset of old Illumina files is 64."""
+    """Yield SeqRecords as `Bio.SeqIO.parse` would give them.
+
+    The `quality_offset` of old Illumina files is 64. A quality below it raises UsageError.
+    """
     from Bio.Seq import Seq
     from Bio.SeqRecord import SeqRecord
 
@@ -33,27 +36,30 @@ def to_seqrecords(records: Iterable[Record], *, quality_offset: int = 33) -> Ite
 def from_seqrecords(
     seqrecords: Iterable["SeqRecord"], *, quality_offset: int = 33
 ) -> Iterator[Record]:
-    """Records for a `Writer`, with the headers that `Bio.SeqIO.write` would give."""
-    letters = bytes(range(quality_offset, _HIGHEST + 1)).ljust(256, b"\xff")
+    """Yield records for a `Writer`, with the headers that `Bio.SeqIO.write` would give.
+
+    Qualities that FASTQ cannot hold, and Solexa qualities, raise UsageError.
+    """
+    # A score that is too high gets a byte that is not ASCII, and so fails to decode.
+    letters = bytes(range(quality_offset, _HIGHEST_LETTER + 1)).ljust(256, b"\xff")
     for seqrecord in seqrecords:
         id, description = str(seqrecord.id), seqrecord.description
-        name = (
-            description
-            if description.split(None, 1)[:1] == [id]
-            else f"{id} {description}".rstrip()
-        )
+        starts_with_id = description.split(maxsplit=1)[:1] == [id]
+        name = description if starts_with_id else f"{id} {description}".rstrip()
         qualities = None
         if (scores := seqrecord.letter_annotations.get("phred_quality")) is not None:
-            if (qualities := _spelt(scores, letters)) is None:
+            if (qualities := _quality_line(scores, letters)) is None:
                 raise UsageError(f"{id} has qualities that FASTQ cannot hold")
         elif "solexa_quality" in seqrecord.letter_annotations:
             raise UsageError(f"{id} has Solexa qualities; convert them to phred_quality first")
         yield Record(name, str(seqrecord.seq), qualities)
 
 
-def _spelt(scores: Sequence[float], letters: bytes) -> str | None:
+def _quality_line(scores: Sequence[float], letters: bytes) -> str | None:
+    """Return Phred scores as a line of FASTQ, or None if one is out of range."""
     try:
         try:
+            # Without iter, bytes() would copy the raw memory of a NumPy array.
             codes = bytes(iter(scores))  # type: ignore[arg-type]
         except TypeError:  # Biopython allows fractions
             codes = bytes(map(round, scores))

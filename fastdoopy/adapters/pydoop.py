@@ -18,6 +18,8 @@ from fastdoopy.runtime.progress import Gauge
 
 
 class _SplitReader(api.RecordReader):  # type: ignore[misc]
+    """A split reader gives pydoop the pairs of a key and a value that `_read` yields."""
+
     codecs: Iterable[BlockCodec] = ()
     reference: str | None = None
 

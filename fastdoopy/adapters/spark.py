@@ -22,13 +22,18 @@ _OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize", "re
 
 
 class FastdoopySource(DataSource):
-    """It reads any container. Spark prunes no columns for a Python source, so name those needed."""
+    """The data source reads any container.
+
+    Spark prunes no columns for a Python source, so name those needed.
+    """
 
     @classmethod
     def name(cls) -> str:
+        """Return the name that `spark.read.format` takes."""
         return "fastdoopy"
 
     def schema(self) -> StructType:
+        """Check the options, and return a field of strings for each column that is to be read."""
         for option in self.options:
             if option.lower() not in _OPTIONS:
                 raise UsageError(f"unknown option {option}{suggestion(option.lower(), _OPTIONS)}")
@@ -41,12 +46,9 @@ class FastdoopySource(DataSource):
         return StructType([StructField(field, StringType()) for field in fields])
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        paths, mates, size = (
-            self._paths(),
-            self._optional_path("mates"),
-            self.options.get("splitsize"),
-        )
-        reference = self._optional_path("reference")
+        """Divide the inputs into splits, each of which becomes a partition."""
+        paths, mates = self._paths(), self._optional_path("mates")
+        size, reference = self.options.get("splitsize"), self._optional_path("reference")
         if mates or self._is_interleaved():
             return _Reader(
                 paired_splits(paths, mates, size=size, reference=reference), schema.fieldNames()
@@ -67,12 +69,14 @@ class FastdoopySource(DataSource):
 
 
 def _resolved(paths: list[str]) -> list[str]:
-    """As for Spark's own sources, a bare path is on Hadoop's default file system."""
+    """Put bare paths on Hadoop's default file system, as Spark's own sources do."""
     conf = hadoop_conf.load({})
     return [hadoop_conf.on_default(path, conf) for path in paths]
 
 
 class _Reader(DataSourceReader):
+    """The reader gives each split to Spark as Arrow batches."""
+
     def __init__(self, splits: Sequence[Split[Any, Any]], fields: list[str]) -> None:
         self._splits, self._fields = splits, fields
 

@@ -1,4 +1,4 @@
-"""The codec contract, and the codecs."""
+"""Holds the codec contract, and the codecs."""
 
 from fastdoopy.codecs.base import BlockCodec, Codec
 from fastdoopy.codecs.columnar import ColumnarCodec

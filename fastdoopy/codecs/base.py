@@ -1,4 +1,4 @@
-"""The contract between archives and codecs."""
+"""Defines the contract between archives and codecs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from fastdoopy.codecs.columnar.placed import GenomeSource
 
 Streams = Mapping[str, Bytes]
-"""What a codec makes of one member of a block, by the names in its `stream_names`."""
+"""These are what a codec makes of one member of a block, by its `stream_names`."""
 
 
 class EncodedBlock:
-    """The streams of every member of a block, for a codec to decode.
+    """An encoded block gives a codec the streams of every member, for it to decode.
 
     This class holds them in memory. An archive's subclass fetches each when it is asked for.
     """
@@ -29,7 +29,7 @@ class EncodedBlock:
     ) -> None:
         self.extents, self._streams, self.genome = extents, streams, genome
         self.has_digits = False
-        """Whether decoding has come upon a digit among the bases."""
+        """Decoding has come upon a digit among the bases."""
 
     def prefetch(self, members: Iterable[int], names: Iterable[str]) -> None:
         """Announce the streams that will be needed, so that neighbours can share one read."""
@@ -40,24 +40,27 @@ class EncodedBlock:
 
 
 class BlockCodec(ABC):
-    """Turns a block into streams of bytes, and back. Threads share one instance."""
+    """A block codec turns a block into streams of bytes, and back. Threads share one instance."""
 
     name: str
-    """What archives and users call it. Case does not matter."""
+    """Archives and users call it this. Case does not matter."""
     block_size = 8 << 20
-    """The default size of a block's text."""
+    """A block has this much text by default."""
     formats: tuple[str, ...] = ("fasta", "fastq")
-    """The formats that it can compress."""
+    """It can compress these formats."""
     is_built_in = False
     """Only a built-in codec's check can be skipped, and its failure is never worked around."""
     columns: frozenset[str] = frozenset()
-    """What `encode` needs of a block besides its text."""
+    """`encode` needs these columns of a block besides its text."""
     stream_names: tuple[str, ...]
-    """The streams that it makes for each member, in the order in which they are stored."""
+    """It makes these streams for each member, and they are stored in this order."""
 
     @property
     def parameters(self) -> Mapping[str, object]:
-        """The settings that an archive records, as JSON. Decoding must not depend on them."""
+        """Return the settings that an archive records, as JSON.
+
+        Decoding must not depend on them.
+        """
         return {}
 
     def check(self, compressing: bool) -> None:  # noqa: B027
@@ -73,7 +76,7 @@ class BlockCodec(ABC):
 
 
 class Codec(BlockCodec):
-    """A codec that sees a block as plain text. To add one, subclass this and give it a `name`."""
+    """A codec sees a block as plain text. To add one, subclass this and give it a `name`."""
 
     stream_names = ("bytes",)
 

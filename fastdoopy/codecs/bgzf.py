@@ -1,4 +1,4 @@
-"""BGZF: gzip in members of up to 64 KiB that state their size, so that it can be split."""
+"""Handles BGZF, which is gzip in members of up to 64 KiB that state their size, for splitting."""
 
 import struct
 

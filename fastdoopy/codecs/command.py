@@ -1,4 +1,4 @@
-"""Codecs that are external programs."""
+"""Defines codecs that are external programs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,10 @@ from fastdoopy.storage import Bytes
 
 @dataclass(frozen=True)
 class CommandCodec(Codec):
-    """Runs a program on each block. Most fields are the keys that docs/codecs.md describes."""
+    """A command codec runs a program on each block.
+
+    Most fields are the keys that docs/codecs.md describes.
+    """
 
     name: str
     compress_cmd: tuple[str, ...] = ()
@@ -31,9 +34,9 @@ class CommandCodec(Codec):
     block_size: int = 128 << 20
     formats: tuple[str, ...] = Codec.formats
     origin: str = ""
-    """Where the codec is defined."""
+    """The codec is defined here."""
     inherited: Codec | None = None
-    """The overridden codec, which does the work of a command that is left out."""
+    """This is the overridden codec, which does the work of a command that is left out."""
 
     def check(self, compressing: bool) -> None:
         for direction in ("compress", "decompress") if compressing else ("decompress",):

@@ -1,4 +1,4 @@
-"""What the name of an output promises that it holds.
+"""Tells what the name of an output promises that it holds.
 
 A name that promises a format gets that format or is refused. A name that promises nothing, such as
 `out` or `sample.v2`, gets the default of its kind of output.
@@ -59,7 +59,7 @@ _KNOWN = {
 
 
 class Promise(NamedTuple):
-    """What a name says. Each part is an extension in its usual spelling, or None."""
+    """This is what a name says. Each part is an extension in its usual spelling, or None."""
 
     format: str | None
     compression: str | None

@@ -1,4 +1,4 @@
-"""The general compressors that are built in. A block is a whole file of their format."""
+"""Defines the general compressors that are built in. A block is a whole file of their format."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,7 +10,7 @@ from fastdoopy.storage import Bytes
 
 
 class LibraryCodec(Codec):
-    """A codec that runs in this process, and reads whatever its program would write."""
+    """A library codec runs in this process, and reads whatever its program would write."""
 
     is_built_in = True
     level: int
@@ -27,7 +27,7 @@ class LibraryCodec(Codec):
 
 
 class ZstdCodec(LibraryCodec):
-    """Stores a block as one zstd frame with a checksum."""
+    """The zstd codec stores a block as one zstd frame with a checksum."""
 
     name = "zstd"
     level = zstd.USUAL_LEVEL
@@ -43,7 +43,7 @@ class ZstdCodec(LibraryCodec):
 
 
 class GzipCodec(LibraryCodec):
-    """Stores a block as one gzip member."""
+    """The gzip codec stores a block as one gzip member."""
 
     name = "gzip"
     level = bgzf.LEVEL

@@ -29,7 +29,7 @@ def _plug_ins() -> "dict[str, EntryPoint]":
 
 
 class Codecs:
-    """Finds what an archive needs from outside: its codec by name, in any case, and its reference.
+    """A registry finds an archive's codec by its name, in any case, and finds its reference.
 
     It looks at the codecs `given`, then at the user's, built-in and shipped ones, and last at
     plug-ins. It pickles, with those that another machine would not find for itself.

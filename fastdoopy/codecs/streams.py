@@ -1,4 +1,4 @@
-"""gzip, bzip2, xz, zstd and lz4 streams of any number of members, read strictly.
+"""Reads gzip, bzip2, xz, zstd and lz4 streams of any number of members, read strictly.
 
 The libraries' own file readers variously pass over a truncated member or what follows the last
 one, and either would lose records.
@@ -27,15 +27,22 @@ class TrailingBytesError(ValueError):
 
 
 class Decompressor(Protocol):
-    """The standard library's interface to one member."""
+    """A decompressor has the standard library's interface to one member."""
 
     @property
-    def eof(self) -> bool: ...
+    def eof(self) -> bool:
+        """The end of the member has been reached."""
+
     @property
-    def needs_input(self) -> bool: ...
+    def needs_input(self) -> bool:
+        """No more text can be given without more data."""
+
     @property
-    def unused_data(self) -> bytes | None: ...
-    def decompress(self, data: Bytes, max_length: int, /) -> bytes: ...
+    def unused_data(self) -> bytes | None:
+        """These bytes followed the end of the member."""
+
+    def decompress(self, data: Bytes, max_length: int, /) -> bytes:
+        """Take more data, and return up to `max_length` bytes of text."""
 
 
 def _gzip() -> Decompressor:
@@ -73,7 +80,7 @@ def _lz4() -> Decompressor:
 
 
 class StreamFormat(NamedTuple):
-    """A kind of compressed stream, which is known by how its members start."""
+    """This is a kind of compressed stream, which is known by how its members start."""
 
     name: str
     magics: tuple[bytes, ...]

@@ -1,4 +1,4 @@
-"""Single zstd frames, with a context kept for each thread."""
+"""Compresses and decompresses single zstd frames, with a context kept for each thread."""
 
 import functools
 import threading

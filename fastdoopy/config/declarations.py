@@ -68,6 +68,7 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
 
 def _read_all(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the given arguments as their options read them, with the declared defaults."""
     arguments = dict(given)
     for name, option, default in declared.values():
         if option and given.get(name) is not None:

@@ -11,7 +11,7 @@ SHELL_WORDS = frozenset({"|", "<", ">", ">>", "&&", "2>", "2>&1"})
 
 
 def files_in(folder: str) -> dict[str, str]:
-    """The YAML files of a folder, by the name that each defines."""
+    """Return the YAML files of a folder, by the name that each defines."""
     files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return {
         stem.lower(): os.path.join(folder, stem + extension)
@@ -21,12 +21,16 @@ def files_in(folder: str) -> dict[str, str]:
 
 
 def users_folder(kind: str) -> str:
+    """Return the folder for the user's definitions of a kind, such as "codecs"."""
     home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return os.path.join(home, "fastdoopy", kind)
 
 
 def users_files(kind: str) -> dict[str, str]:
-    """Never from the working folder, where downloaded data could have brought its own commands."""
+    """Return the user's definition files of a kind, by name.
+
+    They never come from the working folder, where downloaded data could bring its own commands.
+    """
     folders = os.environ.get(f"FASTDOOPY_{kind.upper()}", "").split(os.pathsep)
     found = files_in(users_folder(kind))
     for folder in filter(None, reversed(folders)):
@@ -40,7 +44,10 @@ def read_fields(
     origin: str,
     prefix: str,
 ) -> dict[str, Any]:
-    """Typed values, named as fields. `prefix` is what the file has before each key."""
+    """Read the value of each key with its reader, and return the values by field name.
+
+    `prefix` is what the file has before each key.
+    """
     fields = {}
     for typed, value in keys.items():
         key = canonical(typed)
@@ -55,6 +62,7 @@ def read_fields(
 
 
 def as_words(value: Value) -> tuple[str, ...]:
+    """Split a command as a shell would, unless it is already a list of words."""
     import shlex
 
     return tuple(shlex.split(value) if isinstance(value, str) else value)

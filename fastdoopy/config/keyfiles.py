@@ -8,13 +8,13 @@ from fastdoopy.errors import UsageError
 
 LARGEST_FILE = 1 << 20
 MOST_KEYS = 10_000
-DEEPEST = 16
+MOST_LEVELS = 16
 
-_REFERENCE = re.compile(r"\$\{([^${}]+)\}")
+_VARIABLE = re.compile(r"\$\{([^${}]+)\}")
 
 
 class Keys(dict[str, Value]):
-    """These are the keys of a file, as they were typed, and their values."""
+    """Keys map each key of a file, as it was typed, to its value."""
 
     variables: frozenset[str] = frozenset()
     """Other values refer to these keys, as ${key}."""
@@ -27,7 +27,7 @@ def read_keys(path: str) -> Keys:
     if len(text) > LARGEST_FILE or "\0" in text:
         raise UsageError(f"{path}: not a job file: it must be UTF-8 text of at most 1 MiB")
     keys = Keys()
-    keys.variables = frozenset(_REFERENCE.findall(text))
+    keys.variables = frozenset(_VARIABLE.findall(text))
     try:
         pairs = _yaml(text) if path.lower().endswith((".yaml", ".yml")) else _properties(text)
         for count, (key, value) in enumerate(pairs):
@@ -42,6 +42,7 @@ def read_keys(path: str) -> Keys:
 
 
 def _properties(text: str) -> Iterator[tuple[str, Value]]:
+    """Yield the keys and values of Java properties, with each ${key} replaced by its value."""
     import javaproperties
 
     pairs = [(key, value.strip()) for key, value in javaproperties.loads(text, list)]
@@ -51,9 +52,9 @@ def _properties(text: str) -> Iterator[tuple[str, Value]]:
     def expanded(value: str, depth: int = 0) -> str:
         nonlocal size
         size += len(value) + 1
-        if size > 2 * LARGEST_FILE or depth > DEEPEST:
-            raise UsageError(f"its ${{...}} references exceed 1 MiB or {DEEPEST} levels")
-        return _REFERENCE.sub(
+        if size > 2 * LARGEST_FILE or depth > MOST_LEVELS:
+            raise UsageError(f"its ${{...}} references exceed 1 MiB or {MOST_LEVELS} levels")
+        return _VARIABLE.sub(
             lambda match: expanded(values[match[1]], depth + 1) if match[1] in values else match[0],
             value,
         )
@@ -65,6 +66,7 @@ def _properties(text: str) -> Iterator[tuple[str, Value]]:
 
 
 def _yaml(text: str) -> Iterator[tuple[str, Value]]:
+    """Yield the keys and values of YAML, with nested keys joined by dots."""
     import yaml
 
     visits = 0
@@ -73,8 +75,8 @@ def _yaml(text: str) -> Iterator[tuple[str, Value]]:
     def flatten(node: yaml.Node, path: tuple[str, ...]) -> Iterator[tuple[str, Value]]:
         nonlocal visits
         visits += 1
-        if len(path) > DEEPEST or visits > 2 * MOST_KEYS:
-            raise UsageError(f"it has over {MOST_KEYS:,} keys, or over {DEEPEST} levels")
+        if len(path) > MOST_LEVELS or visits > 2 * MOST_KEYS:
+            raise UsageError(f"it has over {MOST_KEYS:,} keys, or over {MOST_LEVELS} levels")
         if isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 yield from flatten(value, path if key.value == "<<" else (*path, scalar(key)))

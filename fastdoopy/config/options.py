@@ -1,4 +1,4 @@
-"""The kinds of option that a function can declare, by annotating a parameter with one.
+"""Defines the kinds of option that a function can declare, by annotating a parameter with one.
 
     k: Annotated[int, Number("The length of a k-mer.", most=64)] = 25
 
@@ -18,7 +18,7 @@ LEAST_BARE_SIZE = 4096  # a smaller number that was typed without a unit was not
 
 
 class Traits(TypedDict, total=False):
-    """These apply to an option of any kind."""
+    """Traits are the settings that an option of any kind can have."""
 
     key: str
     """The command line and job files call it this, if not by the parameter's name."""
@@ -82,7 +82,7 @@ class Number(Option):
         try:
             number = int(value) if isinstance(value, str) else operator.index(value)
         except (TypeError, ValueError):
-            number = self.least - 1
+            number = self.least - 1  # so that it is refused with the same message
         if number < self.least or (self.most is not None and number > self.most):
             limit = "" if self.most is None else f" to {self.most:,}"
             raise ValueError(f"it must be a whole number from {self.least}{limit}, not {value!r}")

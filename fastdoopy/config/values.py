@@ -12,12 +12,12 @@ _TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def canonical(key: str) -> str:
-    """Our keys mean the same in any case, and with dots, hyphens or underscores."""
+    """Return a key in lower case and with dots, since case and punctuation do not count."""
     return re.sub("[-_]", ".", key.lower())
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A hint to end a message with, or nothing."""
+    """Return a hint of the closest known word, to end a message with, or "" if none is close."""
     import difflib
 
     close = difflib.get_close_matches(word, list(known), 1, cutoff)
@@ -25,31 +25,39 @@ def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def as_text(value: Value) -> str:
+    """Return a single value, or raise ValueError for a list."""
     if not isinstance(value, str):
         raise ValueError("it must be a single value, not a list")
     return value
 
 
 def as_truth(value: Value) -> bool:
-    if as_text(value).lower() not in _TRUTHS:
+    """Read a word such as "yes" or "off" as a boolean, or raise ValueError."""
+    word = as_text(value).lower()
+    if word not in _TRUTHS:
         raise ValueError(f"it must be true or false, not {value!r}")
-    return _TRUTHS[as_text(value).lower()]
+    return _TRUTHS[word]
 
 
 def as_count(value: Value) -> int:
-    if not as_text(value).isdecimal() or int(as_text(value)) < 1:
+    """Read a whole number from 1, or raise ValueError."""
+    text = as_text(value)
+    if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"it must be a whole number from 1, not {value!r}")
-    return int(as_text(value))
+    return int(text)
 
 
 def as_seconds(value: Value) -> float:
-    is_number = re.fullmatch(r"\d+(\.\d+)?", as_text(value))
-    if not is_number or not 0 < float(as_text(value)) < math.inf:
+    """Read a positive number of seconds, or raise ValueError."""
+    text = as_text(value)
+    is_number = re.fullmatch(r"\d+(\.\d+)?", text)
+    if not is_number or not 0 < float(text) < math.inf:
         raise ValueError(f"it must be a number of seconds, not {value!r}")
-    return float(as_text(value))
+    return float(text)
 
 
 def as_choice(value: Value, choices: Iterable[str]) -> str:
+    """Return the choice that a value names in any case, or raise ValueError."""
     choice, choices = as_text(value).lower(), list(choices)
     if choice not in choices:
         hint = suggestion(choice, choices)
@@ -58,5 +66,6 @@ def as_choice(value: Value, choices: Iterable[str]) -> str:
 
 
 def check_range(what: str, value: int, least: int, most: int) -> None:
+    """Raise UsageError unless a value lies from `least` to `most`."""
     if not least <= value <= most:
         raise UsageError(f"{what} must be from {least} to {most:,}, not {value}")

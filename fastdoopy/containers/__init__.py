@@ -1,4 +1,4 @@
-"""From a file to its text, splits and batches. The kind of file is recognised by its content."""
+"""Opens a file for its text, splits and batches. The kind of file is recognised by its content."""
 
 import itertools
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""What every kind of file offers to readers."""
+"""Defines what every kind of file offers to readers."""
 
 import functools
 import itertools
@@ -18,22 +18,27 @@ BATCH_SIZE = 4 << 20  # of text, where the file has no blocks of its own
 Result = TypeVar("Result")
 
 
-class Placed(Protocol):
+class _HasOffset(Protocol):
+    """A frame of any kind knows where it lies in its file."""
+
     @property
-    def offset(self) -> int: ...
+    def offset(self) -> int:
+        """The frame starts at this offset of the stored bytes."""
 
 
-AnyFrame = TypeVar("AnyFrame", bound=Placed)
+AnyFrame = TypeVar("AnyFrame", bound=_HasOffset)
 
 
 class SplitBatches(NamedTuple):
+    """The batches of a split are its own, and those that finish its last record."""
+
     own: Iterator[Batch]
     following: Iterator[Batch]
-    """The next split's, for when `own` has ended inside a record."""
+    """These belong to the next split, and are needed if `own` has ended inside a record."""
 
 
 class Container(ABC):
-    """An open input. A split of it is a range of its stored bytes."""
+    """A container is an open input. A split of it is a range of its stored bytes."""
 
     kind: str
     is_splittable = False
@@ -65,15 +70,17 @@ class Container(ABC):
         self.close()
 
     def close(self) -> None:
+        """Close the file or the pipe."""
         self._source.close()
 
     @functools.cached_property
     def format(self) -> Format:
+        """The text is in this format, as its start shows."""
         return detect_format(Window(self.stream()))
 
     @abstractmethod
     def text(self, threads: int = 1) -> Iterator[Bytes]:
-        """All the text, in chunks that may end anywhere."""
+        """Yield all the text, in chunks that may end anywhere."""
 
     def map_texts(
         self, function: Callable[[tuple[Bytes, ...]], Result], threads: int
@@ -82,19 +89,20 @@ class Container(ABC):
         return ordered_map(function, zip(self.text(threads)), threads)
 
     def stream(self, threads: int = 1) -> TextStream:
+        """Return the whole text as a stream."""
         return ChunkStream(self.name, self.text(threads))
 
     def split_stream(self, start: int, end: int) -> TextStream | None:
-        """The text for a split, or None if it surely owns nothing."""
+        """Return the text for a split, or None if it surely owns nothing."""
         return None if start else self.stream()
 
     def split(self, start: int, end: int, columns: frozenset[str], format: Format) -> SplitBatches:
+        """Parse the records that belong to the stored bytes from `start` up to `end`."""
         if (stream := self.split_stream(start, end)) is None:
             return SplitBatches(iter(()), iter(()))
         cutter = Cutter(stream, columns, BATCH_SIZE, format)
-        return SplitBatches(
-            *(map(attrgetter("batch"), part) for part in (cutter, cutter.following()))
-        )
+        batch_of = attrgetter("batch")
+        return SplitBatches(map(batch_of, cutter), map(batch_of, cutter.following()))
 
     def map_records(
         self,
@@ -137,7 +145,7 @@ def stream_of_frames(
     start: int,
     end: int,
 ) -> TextStream | None:
-    """A split's text, from the first frame that starts in it."""
+    """Return a split's text, from the first frame that starts in it."""
     first = next(frames, None)
     if first is None or (start and first.offset >= end):
         return None

@@ -1,4 +1,4 @@
-"""BGZF files, as bgzip and Illumina's converters write them."""
+"""Reads BGZF files, as bgzip and Illumina's converters write them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -38,7 +38,7 @@ def _ends_with_record(file: File) -> bool:
 
 
 class BgzfFile(FramedContainer):
-    """A BGZF file, whose frames are runs of members. A split guesses where its first one is."""
+    """The frames of a BGZF file are runs of members. A split guesses where its first one is."""
 
     kind = "BGZF"
 

@@ -1,4 +1,4 @@
-"""DSRC 2's own files. Each block is wrapped as a file of one block for the dsrc program."""
+"""Reads DSRC 2's own files. Each block is wrapped as a file of one block for the dsrc program."""
 
 import struct
 
@@ -14,7 +14,7 @@ _PARAMETERS_SIZE = 13
 
 
 class DsrcFile(ListedFrames):
-    """A DSRC 2 file. Opening it checks its header and its footer."""
+    """This container is a DSRC 2 file. Opening it checks its header and its footer."""
 
     kind = "DSRC"
 

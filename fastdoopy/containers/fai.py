@@ -1,4 +1,4 @@
-"""samtools' .fai index, which lets a split of plain FASTA begin inside a long record.
+"""Reads samtools' .fai index, which lets a split of plain FASTA begin inside a long record.
 
 It is taken as a guess, which the split before checks, so a stale index cannot change a result.
 """
@@ -16,7 +16,7 @@ LONGEST_HEADER = 64 << 10
 
 
 class _Row(NamedTuple):
-    """A line of the index, without the record's name."""
+    """This is a line of the index, without the record's name."""
 
     length: int
     start: int
@@ -25,7 +25,7 @@ class _Row(NamedTuple):
 
 
 class FastaIndex:
-    """Finds the record, and the base in it, that lie at an offset of a FASTA file."""
+    """The index finds the record, and the base in it, that lie at an offset of a FASTA file."""
 
     def __init__(self, file: File, shortest: int) -> None:
         """Read the index beside `file`, if there is one, for the records over `shortest` bases."""

@@ -1,4 +1,4 @@
-"""4mc and 4mz: blocks of LZ4 or zstd, as Hadoop's 4mc library writes them."""
+"""Reads 4mc and 4mz files, which are blocks of LZ4 or zstd from Hadoop's 4mc library."""
 
 import struct
 
@@ -18,7 +18,7 @@ _LARGEST_BLOCK = 4 << 20
 
 
 class FourMcFile(ListedFrames):
-    """A 4mc or 4mz file. Opening it checks its header and its footer."""
+    """This container is a 4mc or 4mz file. Opening it checks its header and its footer."""
 
     def __init__(self, file: File) -> None:
         with blaming(file.name, "the header"):

@@ -1,4 +1,4 @@
-"""Files of compressed frames that can be decoded alone, but that may end in mid-record."""
+"""Reads files of compressed frames that can be decoded alone, but that may end in mid-record."""
 
 import bisect
 import itertools
@@ -14,7 +14,7 @@ from fastdoopy.storage import Bytes, File
 
 
 class Frame(NamedTuple):
-    """Where a frame lies in its file."""
+    """A frame is a range of a file that can be decoded alone."""
 
     offset: int
     size: int
@@ -22,7 +22,10 @@ class Frame(NamedTuple):
 
 
 class FramedContainer(Container):
-    """A file of frames. A split's text begins with the first frame that starts in it."""
+    """A framed container is a file of frames.
+
+    A split's text begins with the first frame that starts in it.
+    """
 
     is_splittable = True
 
@@ -56,7 +59,7 @@ class FramedContainer(Container):
 
 
 class ListedFrames(FramedContainer):
-    """A file whose frames are blocks, which its footer lists."""
+    """This container is a file whose frames are blocks, which its footer lists."""
 
     def __init__(self, file: File, first_offset: int, sizes: Sequence[int]) -> None:
         super().__init__(file)

@@ -16,11 +16,12 @@ from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
 
-_Count = SimpleQueue[int | None]
+_Mailbox = SimpleQueue[int | None]
+"""It takes the number of records so far, or None after a failure, to the next split's thread."""
 
 
 class PlainFile(Container):
-    """A split owns the records that start in it."""
+    """A plain file is uncompressed text. A split of it owns the records that start in it."""
 
     kind = "plain text"
     is_splittable = True
@@ -41,7 +42,7 @@ class PlainFile(Container):
     def split_stream(self, start: int, end: int) -> TextStream:
         stream = _PlainStream(self, start, end)
         if self.format == "fasta":
-            stream.handover = self._fasta_index.resumption(end)
+            stream.next_resumption = self._fasta_index.resumption(end)
             stream.resumption = self._fasta_index.resumption(start)
             if stream.resumption:
                 stream.origin = stream.offset = stream.resumption.start
@@ -86,7 +87,7 @@ class PlainFile(Container):
         came earlier. That thread has by then also checked this split's guess.
         """
 
-        def run(task: tuple[int, tuple[_Count, _Count]]) -> tuple[int | None, list[Result]]:
+        def run(task: tuple[int, tuple[_Mailbox, _Mailbox]]) -> tuple[int | None, list[Result]]:
             start, (before, after) = task
             passed, batches = None, []
             try:
@@ -96,16 +97,16 @@ class PlainFile(Container):
                         batches.append(replace(batch, first_record=passed).select(first, stop))
                         passed += batch.rows
             except (SplitError, FormatError):
-                pass
+                pass  # `map_records` reads the rest again as one split
             finally:
                 after.put(passed)
             return passed, [function((batch,)) for batch in batches if batch]
 
-        none_before = _Count()
+        none_before = _Mailbox()
         none_before.put(0)
-        counts = itertools.chain([none_before], iter(_Count, None))
+        mailboxes = itertools.chain([none_before], (_Mailbox() for _ in itertools.count()))
         starts = range(0, self.file.size, base.BATCH_SIZE)
-        return ordered_map(run, zip(starts, itertools.pairwise(counts), strict=False), threads)
+        return ordered_map(run, zip(starts, itertools.pairwise(mailboxes), strict=False), threads)
 
     @functools.cached_property
     def _fasta_index(self) -> FastaIndex:
@@ -113,6 +114,8 @@ class PlainFile(Container):
 
 
 class _PlainStream(TextStream):
+    """The stream reads a split's text straight into the buffer that is to be parsed."""
+
     def __init__(self, container: PlainFile, start: int, end: int) -> None:
         self.name, self._container = container.name, container
         # Starting a byte early shows whether `start` begins a line.

@@ -27,7 +27,7 @@ _DOCUMENT_SUFFIXES = (".md", ".rst", ".html")  # in which a line may well start 
 
 
 class Content(NamedTuple):
-    """What a file holds."""
+    """This says what a file holds."""
 
     is_archive: bool = False
     other: str | None = None  # what it is, if it is not sequences

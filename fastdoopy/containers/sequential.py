@@ -1,4 +1,4 @@
-"""Pipes and compressed streams, which can only be read from their start."""
+"""Reads pipes and compressed streams, which can only be read from their start."""
 
 import functools
 import itertools
@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class SequentialStream(Container):
-    """An input whose text can be read once. What finding its format took is kept for then."""
+    """A sequential stream is an input whose text can be read once.
+
+    What finding its format took is kept for then.
+    """
 
     def __init__(
         self, source: File | Pipe, chunks: Iterable[Bytes], compression: StreamFormat | None
@@ -59,4 +62,5 @@ def decoded(name: str, chunks: Iterable[Bytes], compression: StreamFormat) -> It
 
 @functools.lru_cache(maxsize=4096)  # a file may be read several times, or by many splits
 def note_unmarked_end(name: str) -> None:
+    """Warn, once for each file, that BGZF's end marker is missing."""
     log.warning("%s: BGZF's end marker is missing, but it ends on a whole FASTQ record", name)

@@ -37,7 +37,7 @@ _CLUSTER_KEYS = ("queue", "priority", "job_name", "environment", "split_size")
 
 
 class EngineOptions(TypedDict, total=False):
-    """These keywords say where and how a job runs."""
+    """Engine options are the keywords that say where and how a job runs."""
 
     threads: Threads
     memory: Annotated[int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True)]
@@ -60,7 +60,7 @@ class EngineOptions(TypedDict, total=False):
 
 
 class RunOptions(EngineOptions, total=False):
-    """Every function that runs a job takes these keywords."""
+    """Run options are the keywords of every function that runs a job."""
 
     reference: Reference
 
@@ -89,7 +89,8 @@ def run_job(job: BaseJob[Result], reads: ReadSet, options: RunOptions) -> Iterat
 
 def choose_engine(options: RunOptions) -> Engine:
     """Make the engine that some options ask for, and refuse any that it would not heed."""
-    engine, everything = options.get("engine", "local"), dict[str, Any](options)
+    engine = options.get("engine", "local")
+    everything: dict[str, Any] = dict(options)
     given = {key: everything[key] for key in _CLUSTER_KEYS if everything.get(key) is not None}
     if given and engine not in ("hadoop", "spark"):
         name = next(iter(given)).replace("_", "-")

@@ -60,7 +60,7 @@ def archive_on_cluster(
 
 @dataclass
 class _Run:
-    """The submitter and the tasks both work from this."""
+    """A run holds what the submitter and the tasks both need to make the archives."""
 
     reads: ReadSet
     archivings: dict[int, Archiving]
@@ -72,6 +72,7 @@ class _Run:
     """The text of the split with each number starts here, unless the split is a whole sample."""
 
     def plan(self, archiving: Archiving, engine: "Engine") -> list[Sample]:
+        """Return the splits of a sample. Mates, or a checksum of the whole file, need one task."""
         sample = archiving.sample
         with self.reads.open(sample) as opened:
             is_whole = opened.member_count > 1 or archiving.hashing.is_needed
@@ -83,7 +84,9 @@ class _Run:
     def run(
         self, splits: list[Sample], engine: "Engine", progress: Progress | None
     ) -> Iterator[tuple[int, tuple[int, Outcome]]]:
-        tasks, counts = split_tasks(self.reads, splits), Counter(each.source for each in splits)
+        """Yield each sample's number and outcome, after the number of splits that are done."""
+        tasks = split_tasks(self.reads, splits)
+        counts = Counter(each.source for each in splits)
         self.shifts = {number: 0 for number, each in enumerate(splits) if counts[each.source] > 1}
         measured = [number for number in self.shifts if splits[number].source in self.framed]
         sizes = engine.run_tasks(Work("Measure", self._measure), [tasks[each] for each in measured])
@@ -105,6 +108,7 @@ class _Run:
             yield done, (source, outcome)
 
     def _measure(self, argument: tuple[int, Sample]) -> Iterator[int]:
+        """Yield the size of a split's text. This runs in a task."""
         _, split = argument
         assert split.span
         try:
@@ -116,6 +120,7 @@ class _Run:
             yield 0
 
     def _compress(self, argument: tuple[int, Sample]) -> Iterator[tuple[int, Any]]:
+        """Yield a split's blocks, a whole sample's archive, or an error. This runs in a task."""
         number, split = argument
         assert split.span
         try:
@@ -136,20 +141,21 @@ class _Run:
             yield split.source, error
 
     def _finish(self, split: Sample, made: Iterable[Any]) -> Compression:
+        """Join the blocks of a sample, or move its finished archive, to its destination."""
         assert split.span
         destination = self.archivings[split.source].destination
         inputs = list(map(self.reads.files.absolute, split.paths))
         made = filter(None, map(_unless_failed, made))
         first = next(made, None)
-        if not isinstance(first, Compression):
+        if not isinstance(first, Compression):  # the tasks made blocks, and not a whole archive
             with self.reads.open(split) as opened, destination.create(inputs) as file:
                 writer = ArchiveWriter(file, self.settings)
-                parts.join(itertools.chain(filter(None, [first]), made), writer, split.name)
+                blocks = made if first is None else itertools.chain([first], made)
+                parts.join(blocks, writer, split.name)
                 members = [provenance_of(opened.containers[0])]
                 return writer.finish(destination.path, split.span.format, members)
-        if storage.is_on_hdfs(self.folder) and storage.root(destination.path) == storage.root(
-            self.folder
-        ):
+        is_same_file_system = storage.root(destination.path) == storage.root(self.folder)
+        if is_same_file_system and storage.is_on_hdfs(self.folder):
             storage.commit(first.output, destination.path, force=destination.force, inputs=inputs)
         else:
             with destination.create(inputs) as file:

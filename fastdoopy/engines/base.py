@@ -43,6 +43,7 @@ class Engine(ABC):
             def run_splits(splits: list[Sample]) -> Iterator[tuple[int, Result]]:
                 log.debug("%s: running %d tasks", work.name, len(splits))
                 results = self.run_tasks(work, split_tasks(reads, splits), progress)
+                # A reduced result belongs to no one split, so none counts as done.
                 return zip(itertools.repeat(0), results) if work.shuffle else results
 
             yield from with_recovery(run_splits, reads, reads.splits(self.size_of_splits))
@@ -63,9 +64,9 @@ class Engine(ABC):
         """Make a temporary folder that every task can write to: in `near`, if they can see that."""
         if near is not None and storage.root(near):
             return storage.scratch_folder(near)
-        return storage.scratch_folder(
-            self.home() or (self.local_scratch() if near is None else near)
-        )
+        if home := self.home():
+            return storage.scratch_folder(home)
+        return storage.scratch_folder(self.local_scratch() if near is None else near)
 
     def local_scratch(self) -> str:
         """Return where temporary files go when the tasks see the local file system."""
@@ -75,6 +76,7 @@ class Engine(ABC):
 
 
 def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
+    """Turn a job into work whose tasks each map one split."""
     shuffle = job if isinstance(job, Job) else None
 
     def map_split(argument: tuple[int, Sample]) -> Iterator[Any]:

@@ -25,7 +25,7 @@ TASK_MEMORY = 256 << 20
 
 @dataclass(kw_only=True)
 class ClusterEngine(Engine):
-    """Its fields are the options of docs/clusters.md."""
+    """A cluster engine runs its tasks on other machines. docs/clusters.md describes its fields."""
 
     queue: str | None = None
     priority: str | None = None
@@ -59,10 +59,11 @@ class ClusterEngine(Engine):
     def size_of_splits(self, path: str) -> int:
         if self.split_size:
             return parse_size(self.split_size)
-        conf, key = hadoop_conf.load(self.conf), "mapreduce.input.fileinputformat.split."
+        conf = hadoop_conf.load(self.conf)
         size = super().size_of_splits(path)
-        least, most = parse_size(conf.get(key + "minsize", 1)), conf.get(key + "maxsize", size)
-        return max(least, min(parse_size(most), size))
+        least = parse_size(conf.get("mapreduce.input.fileinputformat.split.minsize", 1))
+        most = parse_size(conf.get("mapreduce.input.fileinputformat.split.maxsize", size))
+        return max(least, min(most, size))
 
     def home(self) -> str | None:
         home = hadoop_conf.on_default(".", hadoop_conf.load(self.conf))
@@ -72,10 +73,12 @@ class ClusterEngine(Engine):
         return os.curdir  # which the nodes share, unlike $TMPDIR
 
     def _environment_uri(self) -> str:
+        """Return the URI of the packed Python, with the name that it has in a task's folder."""
         assert self.environment
         path = storage.absolute(storage.expand_one(self.environment))
         return f"{path if storage.root(path) else Path(path).as_uri()}#{ENVIRONMENT_LINK}"
 
     def _side_archives(self, work: Work) -> list[str]:
+        """Upload the side folders, unless the tasks see local files, and return their URIs."""
         home = self.home() if work.side_folders else None
         return [folder.upload(home) for folder in work.side_folders] if home else []

@@ -42,7 +42,7 @@ class TaskError(Exception):
 
     @property
     def is_lasting(self) -> bool:
-        """Another attempt would only fail in the same way."""
+        """A failure is lasting if another attempt would only fail in the same way."""
         return not isinstance(self.cause, JobError | StorageError)
 
     def __str__(self) -> str:

@@ -43,14 +43,15 @@ class BaseJob(ABC, Generic[Result]):
     """A cluster's nodes need these besides the input."""
 
     @abstractmethod
-    def map(self, batch: Any, /) -> Iterable[Any]: ...
+    def map(self, batch: Any, /) -> Iterable[Any]:
+        """Yield the values or the results of a batch, as the kind of job requires."""
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:
         """Give what `map` yields for each batch of a whole input, or of one split."""
 
         def apply(batches: Batches) -> Iterable[Any]:
             outputs = self.map(batches if self.takes_mates else batches[0])
-            return list(outputs) if isinstance(self, Job) else started(outputs)
+            return list(outputs) if isinstance(self, Job) else prefetched(outputs)
 
         return reads.map(apply, Request(column_set(self.columns), self.overlap, threads), gauge)
 
@@ -97,7 +98,7 @@ class SplitJob(BaseJob[Result]):
         """Yield the results of a split."""
 
 
-def started(results: Iterable[Result]) -> Iterator[Result]:
+def prefetched(results: Iterable[Result]) -> Iterator[Result]:
     """Work out the first few results on this thread, and leave any more to their consumer."""
     head: deque[Result] = deque()
     rest, size = iter(results), 0
@@ -106,4 +107,5 @@ def started(results: Iterable[Result]) -> Iterator[Result]:
         size += size_of(result)
         if size > RESULTS_AHEAD:
             break
+    # Popping lets each result be freed as soon as it has been used.
     return itertools.chain((head.popleft() for _ in range(len(head))), rest)

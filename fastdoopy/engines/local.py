@@ -8,7 +8,7 @@ from typing import Any
 from fastdoopy import storage
 from fastdoopy.config.units import parse_size
 from fastdoopy.engines.base import Engine
-from fastdoopy.engines.job import BaseJob, Job, Result, SplitJob, started
+from fastdoopy.engines.job import BaseJob, Job, Result, SplitJob, prefetched
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.engines.work import Task, Work
 from fastdoopy.reading.read_set import ReadSet
@@ -74,6 +74,7 @@ class LocalEngine(Engine):
     def _shuffle_files(
         self, job: Job[Any, Result], reads: ReadSet, gauge: Gauge
     ) -> Iterator[Result]:
+        """Run a job with a shuffle, reading several of its inputs at once."""
         # One gzip stream cannot keep the threads busy, but several can. Pipes must all be read
         # at once, since they may have one writer.
         parts = list(reads.parts())
@@ -91,6 +92,7 @@ class LocalEngine(Engine):
         parts: Sequence[Any],
         at_once: int,
     ) -> Iterator[Result]:
+        """Map `at_once` inputs at a time into a shuffle, and then reduce its partitions."""
         with closing(Shuffle(job, self.memory, self.threads)) as shuffle:
 
             def gather(part: object) -> None:
@@ -101,7 +103,7 @@ class LocalEngine(Engine):
                     shuffle.add(pairs)
 
             def reduce(partition: int) -> Iterator[Result]:
-                return started(job.reduce(partition, shuffle.take(partition)))
+                return prefetched(job.reduce(partition, shuffle.take(partition)))
 
             list(ordered_map(gather, parts, at_once))
             reducers = min(self.threads, job.partitions)

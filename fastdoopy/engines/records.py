@@ -1,4 +1,4 @@
-"""A job made of two plain functions over records, on top of the job contract."""
+"""Defines a job that is made of two plain functions over records."""
 
 import numbers
 import pickle
@@ -18,7 +18,9 @@ Reducer = Callable[[Any, list[Any]], Any]
 
 
 class RecordJob(Job[bytes, tuple[Any, Any]]):
-    """`map(record)` yields pairs of a key and a value; `reduce(key, values)` gives a key's result.
+    """A record job maps records to keys and values, and reduces the values of each key.
+
+    `map(record)` yields pairs of a key and a value, and `reduce(key, values)` gives a key's result.
 
     The job's results are pairs of a key and its result, in the same order on any engine. Keys are
     strings, bytes, numbers, None or tuples of those. `combine` is like `reduce`, but gives a value
@@ -47,7 +49,7 @@ class RecordJob(Job[bytes, tuple[Any, Any]]):
                 groups[key].append(value)
         parts: dict[int, dict[Hashable, list[Any]]] = defaultdict(dict)
         for key, values in groups.items():
-            parts[xxh3_64_intdigest(_spelling(key)) % self.partitions][key] = values
+            parts[xxh3_64_intdigest(_key_bytes(key)) % self.partitions][key] = values
         return ((partition, self._packed(part)) for partition, part in parts.items())
 
     def combine(self, partition: int, values: list[bytes]) -> list[bytes]:
@@ -55,9 +57,10 @@ class RecordJob(Job[bytes, tuple[Any, Any]]):
 
     def reduce(self, partition: int, values: Iterator[bytes]) -> Iterator[tuple[Any, Any]]:
         groups = _merged(values)
-        return ((key, self._reduce(key, groups.pop(key))) for key in sorted(groups, key=_spelling))
+        return ((key, self._reduce(key, groups.pop(key))) for key in sorted(groups, key=_key_bytes))
 
     def _packed(self, groups: dict[Hashable, list[Any]]) -> bytes:
+        """Pickle the values of some keys, after combining them if the job can."""
         if combine := self._combine:
             groups = {
                 key: [combine(key, each)] if len(each) > 1 else each for key, each in groups.items()
@@ -66,6 +69,7 @@ class RecordJob(Job[bytes, tuple[Any, Any]]):
 
 
 def _merged(parts: Iterable[bytes]) -> dict[Hashable, list[Any]]:
+    """Unpickle several groups of values, and join them by key."""
     groups: dict[Hashable, list[Any]] = defaultdict(list)
     for part in parts:
         for key, values in pickle.loads(part).items():
@@ -73,8 +77,8 @@ def _merged(parts: Iterable[bytes]) -> dict[Hashable, list[Any]]:
     return groups
 
 
-def _spelling(key: object) -> bytes:
-    """The same bytes for equal keys in every process, which neither hash() nor pickle gives."""
+def _key_bytes(key: object) -> bytes:
+    """Return bytes that equal keys share in every process, which hash() and pickle do not give."""
     if isinstance(key, str):
         return b"s" + key.encode(errors="surrogatepass")
     if isinstance(key, bytes):
@@ -82,9 +86,10 @@ def _spelling(key: object) -> bytes:
     if isinstance(key, numbers.Integral):
         return b"n%d" % int(key)
     if isinstance(key, numbers.Real):
-        return b"n%d" % int(number) if (number := float(key)).is_integer() else b"f%r" % number
+        number = float(key)
+        return b"n%d" % int(number) if number.is_integer() else b"f%r" % number
     if isinstance(key, tuple):
-        return b"(" + b",".join(map(_spelling, key)) + b")"
+        return b"(" + b",".join(map(_key_bytes, key)) + b")"
     if key is None:
         return b""
     raise UsageError(

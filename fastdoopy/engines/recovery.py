@@ -50,7 +50,8 @@ def with_recovery(
                 yield result
             return
         except GuessError as guess:
-            failed, rest = splits[guess.split]._replace(span=None), splits[done:]
+            failed = splits[guess.split]._replace(span=None)  # the sample that the split is of
+            rest = splits[done:]
             spans = [each.span for each in rest if each.span and each._replace(span=None) == failed]
             if len(spans) == 1:  # the fault is real, and reading from the start finds its line
                 reads.only(failed).count()

@@ -11,14 +11,14 @@ from fastdoopy.engines.sizes import size_of
 from fastdoopy.errors import UsageError
 from fastdoopy.runtime.parallel import ordered_map
 
-COMBINE_AT = 64
+COMBINE_AT = 64  # values for each partition, on average
 LARGE_VALUE = 16 << 10
-TRIAL_STEP = 101
-WORTHWHILE = 0.5  # of the size
+TRIAL_STEP = 101  # combining is tried on one partition in this many
+WORTHWHILE_RATIO = 0.5  # of the size after combining to the size before
 
 
 class Combiner(Generic[Value]):
-    """Holds values, and combines them as they pile up.
+    """A combiner holds values, and combines them as they pile up.
 
     All partitions are combined together, since their values may be views of the same buffers.
     """
@@ -31,7 +31,7 @@ class Combiner(Generic[Value]):
 
     @property
     def is_full(self) -> bool:
-        """Whether the values take more than the budget."""
+        """The combiner is full when its values take more than the budget."""
         return self._size > self._budget
 
     def add(self, pairs: Iterable[tuple[int, Value]]) -> None:
@@ -65,7 +65,7 @@ class Combiner(Generic[Value]):
                 before += sum(map(size_of, values))
                 self._values[partition] = self._job.combine(partition, values)
                 after += sum(map(size_of, self._values[partition]))
-        return after <= WORTHWHILE * before
+        return after <= WORTHWHILE_RATIO * before
 
     def take(self, partition: int) -> list[Value]:
         """Remove and return a partition's values."""
@@ -87,7 +87,7 @@ class Combiner(Generic[Value]):
 
 
 class Shuffle(Generic[Value]):
-    """A Combiner that any thread may use, and that spills to a nameless file in $TMPDIR."""
+    """A shuffle is a combiner that any thread may use, and that spills to a file in $TMPDIR."""
 
     def __init__(self, job: Job[Value, Any], budget: int, threads: int = 1) -> None:
         self._combiner = Combiner(job, budget, threads)

@@ -1,4 +1,4 @@
-"""Folders that a job takes to the nodes."""
+"""Takes folders that a job needs, such as a mapper's index, to the nodes."""
 
 import os
 from dataclasses import dataclass
@@ -8,21 +8,25 @@ from fastdoopy import storage
 
 @dataclass(frozen=True)
 class SideFolder:
-    """A local folder whose content `key` stands for. It is uploaded once; nodes cache it."""
+    """A side folder is a local folder whose content `key` identifies.
+
+    It is uploaded once; nodes cache it.
+    """
 
     path: str
     key: str
 
     @property
     def name(self) -> str:
+        """The folder has this name in a task's working folder."""
         return f"fastdoopy-{self.key}"
 
     def locate(self) -> str:
-        """Where a task finds it."""
+        """Return the path at which this task finds the folder."""
         return os.path.abspath(self.name if os.path.isdir(self.name) else self.path)
 
     def upload(self, home: str) -> str:
-        """The URI under which Hadoop and Spark will unpack it for each task."""
+        """Upload the folder if need be, and return the URI that Hadoop and Spark unpack."""
         import tarfile
 
         archive = f"{home}/.cache/fastdoopy/{self.key}.tar"

@@ -80,7 +80,7 @@ class SparkEngine(ClusterEngine):
                 pairs = pairs.mapPartitions(reduce)
                 if total == 1:
                     return (pickle.loads(result) for _, result in pairs.collect())
-            results = _in_small_parts(pairs, stack)
+            results = _in_small_partitions(pairs, stack)
         except (Py4JJavaError, PySparkException) as error:
             raise TaskError.find(str(error)) or JobError(
                 f"Spark failed: {_reason(error)}"
@@ -119,6 +119,7 @@ class SparkEngine(ClusterEngine):
                 session.stop()
 
     def _start(self) -> "SparkSession":
+        """Start a session with this engine's settings."""
         from py4j.protocol import Py4JError
         from pyspark.errors import PySparkException
         from pyspark.sql import SparkSession
@@ -149,11 +150,11 @@ class SparkEngine(ClusterEngine):
         return session
 
 
-def _in_small_parts(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[Any]":
-    """Run the tasks, and keep their results in order, in parts that the driver's JVM can hold."""
+def _in_small_partitions(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[Any]":
+    """Run the tasks, and keep their results in order, in partitions that the driver can hold."""
     from pyspark import StorageLevel
 
-    most = FETCH_SIZE
+    most = FETCH_SIZE  # a local travels to the tasks with the function that uses it
 
     def placed(task: int, pairs: Pairs) -> Iterator[tuple[tuple[int, int, int], bytes]]:
         size = 0
@@ -164,7 +165,7 @@ def _in_small_parts(pairs: "RDD[tuple[int, bytes]]", stack: ExitStack) -> "RDD[A
     results = pairs.mapPartitionsWithIndex(placed).persist(StorageLevel.DISK_ONLY)
     stack.callback(results.unpersist)
     parts = sorted(results.mapPartitions(lambda rows: {key[:2] for key, _ in rows}).collect())
-    if not any(later for _, later in parts):
+    if not any(later for _, later in parts):  # no task's results need to be divided
         return results
     places = {part: place for place, part in enumerate(parts)}
     return results.repartitionAndSortWithinPartitions(len(parts), lambda key: places[key[:2]])

@@ -32,18 +32,19 @@ def staged(
 ) -> Iterator[ReadSet]:
     """Give the same reads, with temporary copies of the samples for which `needs_staging`."""
     share_references(reads, engine)
-    needy = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
-    if not needy:
+    to_stage = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
+    if not to_stage:
         yield reads
         return
     with engine.shared_folder(near) as folder:
-        yield stage(reads, {each: f"{folder}/{each.source}" for each in needy}, engine, as_is)
+        yield stage(reads, {each: f"{folder}/{each.source}" for each in to_stage}, engine, as_is)
 
 
 def needs_staging(reads: ReadSet, sample: Sample, engine: "Engine", numbered: bool) -> bool:
     """Tell whether tasks cannot see a sample or, if they must, cannot enter it at a record."""
     paths = list(map(reads.files.absolute, sample.paths))
-    if any(map(storage.is_pipe, paths)) or (engine.home() and not all(map(storage.root, paths))):
+    has_local_file = not all(map(storage.root, paths))
+    if any(map(storage.is_pipe, paths)) or (engine.home() and has_local_file):
         return True
     return numbered and not reads.only(sample).is_indexed()
 

@@ -54,16 +54,19 @@ def in_processes(job: AnyJob, count: int) -> Iterator[AnyJob]:
 
 
 def _statuses(error: Exception) -> str:
+    """Pick the exit statuses, such as SIGKILL(-9), out of loky's message."""
     return ", ".join(sorted(set(re.findall(r"[A-Z]+\(-?\d+\)", str(error))))) or "not known"
 
 
 def _start(pickled_job: bytes) -> None:
+    """Load the job in a new worker."""
     global _job
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends it without a traceback
     _job = pickle.loads(pickled_job)
 
 
 def _call(method: str, arguments: tuple[Any, ...]) -> list[Any]:
+    """Run a method of the job in a worker, and return all that it gives."""
     if method == "reduce":
         arguments = (arguments[0], iter(arguments[1]))
     try:

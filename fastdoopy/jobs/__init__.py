@@ -1,1 +1,1 @@
-"""The jobs that come with fastdoopy. They use only what any job can."""
+"""Holds the jobs that come with fastdoopy. They use only what any job can."""

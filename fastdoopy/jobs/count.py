@@ -11,7 +11,7 @@ LETTERS = ("A", "C", "G", "T", "N")
 
 
 class CountJob(Job[Counter[str], Counter[str]]):
-    """It gives one result: the count of each of LETTERS, of "bases" and of "records"."""
+    """The count job gives one result: the count of each of LETTERS, of "bases" and of "records"."""
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Counter[str]]]:
         bases = batch.column("bases").data

@@ -20,7 +20,7 @@ from fastdoopy.writing.sinks import Encoder, Part, Shape, Sink, SinkOptions, ope
 
 
 class TransformOptions(RunOptions, SinkOptions, total=False):
-    """They say how to run the job, and how to write its output."""
+    """Transform options say how to run the job, and how to write its output."""
 
 
 @checked
@@ -112,7 +112,7 @@ def _refuse_mixed_samples(reads: ReadSet) -> None:
 
 
 class Transform(MapJob[Part]):
-    """Its results are the parts of the output."""
+    """A transform is the job that changes reads. Its results are the parts of the output."""
 
     columns = COLUMNS
     takes_mates = True
@@ -128,4 +128,4 @@ class Transform(MapJob[Part]):
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Part]]:
         prepared = itertools.chain.from_iterable(super().map_reads(reads, threads, gauge))
-        return zip(self._encoder.parts(prepared, threads))
+        return zip(self._encoder.parts(prepared, threads))  # each part in a tuple of its own

@@ -1,1 +1,1 @@
-"""The FASTA and FASTQ grammar, and the forms in which records are handed out."""
+"""Holds the FASTA and FASTQ grammar, and the forms in which records are handed out."""

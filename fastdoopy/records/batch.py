@@ -211,4 +211,4 @@ class Batch:
 
 
 Batches = tuple[Batch, ...]
-"""A batch for each member of a sample, with the rows in step."""
+"""These are a batch for each member of a sample, with the rows in step."""

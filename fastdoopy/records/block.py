@@ -1,4 +1,4 @@
-"""A stretch of text that is parsed, compressed and stored as one."""
+"""Defines a block: a stretch of text that is parsed, compressed and stored as one."""
 
 from typing import NamedTuple
 
@@ -14,31 +14,31 @@ WITH_LAYOUT = frozenset((*COLUMNS, "layout"))
 
 
 class Extent(NamedTuple):
-    """Where a block lies in its file's text, and how it joins its neighbours."""
+    """An extent says where a block lies in its file's text, and how it joins its neighbours."""
 
     format: Format
     start: int
     size: int
     rows: int
-    """The number of its records, counting one that it resumes."""
+    """It has this many records, counting one that it resumes."""
     first_record: int | None = None
-    """The number in the file of its first row's record, if that is known."""
+    """Its first row's record has this number in the file, if that is known."""
     resumed_name: bytes | None = None
-    """The name of the FASTA record that it begins inside, if it does."""
+    """If it begins inside a FASTA record, that record has this name."""
     resumed_offset: int = 0
-    """How many bases of that record are in earlier blocks."""
+    """This many bases of that record are in earlier blocks."""
     is_cut: bool = False
-    """Whether its last record goes on in the next block."""
+    """Its last record goes on in the next block."""
     is_last: bool = False
 
     @property
     def resumes(self) -> bool:
-        """Whether the first row carries on a record from the block before."""
+        """The first row carries on a record from the block before."""
         return self.resumed_name is not None
 
     @property
     def records(self) -> int:
-        """The number of records that start in the block."""
+        """This many records start in the block."""
         return self.rows - self.resumes
 
     def batch(self, names: Column | None, bases: Column | None, qualities: Column | None) -> Batch:
@@ -57,14 +57,14 @@ class Extent(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """All that the text holds besides its columns: markers, line ends, blanks and comments."""
+    """The layout is all the text besides its columns: markers, line ends, blanks and comments."""
 
     steps: memoryview
     literals: memoryview
 
 
 class Block(NamedTuple):
-    """One member's text in a block, with the columns and the layout that were asked for."""
+    """A block holds one member's text, with the columns and the layout that were asked for."""
 
     extent: Extent
     text: memoryview

@@ -18,7 +18,7 @@ MOST_LINES = 8_000_000  # in a record and what follows it; each takes memory, ev
 
 
 class Cutter:
-    """Iterates over the blocks of a stream, with `columns` parsed.
+    """A cutter iterates over the blocks of a stream, with `columns` parsed.
 
     A block ends at the first record start from a multiple of `block_size` on. A FASTA record
     longer than that is cut there instead. Only a stream that starts a file can do without `format`.
@@ -39,21 +39,21 @@ class Cutter:
         self._next = stream.resumption or Extent(self.format, 0, 0, 0, 0)
 
     def __iter__(self) -> Iterator[Block]:
-        handover = self._stream.handover
+        next_resumption = self._stream.next_resumption
         if not self._stream.is_first and not self._stream.resumption:
             self._skip_to_first_record()
             self._next = Extent(self.format, self._window.start, 0, 0)
         while not self.is_at_end() and (self._next.resumes or self._owns_next()):
-            if handover and self._window.start >= handover.start:
+            if next_resumption and self._window.start >= next_resumption.start:
                 break
             yield self._next_block()
-        if handover and handover != self._next._replace(first_record=None):
+        if next_resumption and next_resumption != self._next._replace(first_record=None):
             raise SplitError(
                 f"{self._stream.name}: its .fai index does not fit it, and may be stale"
             )
 
     def following(self) -> Iterator[Block]:
-        """After the split's own blocks, yield the rest of a record that it handed over."""
+        """After the split's own blocks, yield the rest of a record that it has cut."""
         while self._next.resumes:
             yield self._next_block()
 
@@ -88,8 +88,9 @@ class Cutter:
 
     def _next_block(self) -> Block:
         cut = self._block_size - self._window.start % self._block_size
-        if (handover := self._stream.handover) and handover.start > self._window.start:
-            cut = min(cut, handover.start - self._window.start)
+        next_resumption = self._stream.next_resumption
+        if next_resumption and next_resumption.start > self._window.start:
+            cut = min(cut, next_resumption.start - self._window.start)
         reach = cut if self._next.resumes else min(cut, self._to_boundary())
         text, is_all, parser = self._parse(reach, cut, cut)
         if self.format == "fastq" and parser.at >= self._to_boundary():

@@ -11,7 +11,7 @@ from fastdoopy.runtime.parallel import ordered_map
 
 
 class SampleCutter:
-    """It gives a block for each member at a time, with the same records in each.
+    """A sample cutter gives a block for each member at a time, with the same records in each.
 
     Where a block ends depends on the texts alone. A single text is cut as `Cutter` cuts it.
     """
@@ -27,7 +27,7 @@ class SampleCutter:
         self.format = self._cutters[0].format
 
     def blocks(self, threads: int) -> Iterator[tuple[Block, ...]]:
-        """Raise FormatError if the members differ in their numbers of records."""
+        """Yield the blocks, or raise FormatError if the members differ in length or format."""
         if len(self._cutters) == 1:
             yield from zip(self._cutters[0])
             return

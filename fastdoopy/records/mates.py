@@ -10,7 +10,7 @@ from fastdoopy.errors import FormatError
 from fastdoopy.kernels import mates, rows
 from fastdoopy.records.batch import Batch, Batches, Column
 
-MOST_MEMBERS = 4
+MOST_MEMBERS = 4  # of a sample; the archive format has the same limit
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
@@ -54,6 +54,8 @@ def deinterleaved(batches: Iterable[Batch], name: str) -> Iterator[Batches]:
 
 
 def _pairs(batch: Batch) -> Batches:
+    """Divide an even number of interleaved rows into the reads and their mates."""
+
     def side(member: int) -> Batch:
         def every_other(name: str) -> Column:
             column = batch.column(name)
@@ -111,7 +113,6 @@ def check_mates(batches: Batches, name: str) -> None:
         row = mates.count_paired(names.offsets, names.data, mate_names.offsets, mate_names.data)
         if row < first.rows:
             read, mate = (each[row][:200].decode(errors="replace") for each in (names, mate_names))
-            pair = (
-                "" if first.first_record is None else f" at pair {first.first_record + row + 1:,}"
-            )
+            number = first.first_record
+            pair = "" if number is None else f" at pair {number + row + 1:,}"
             raise FormatError(name, None, f"mates differ in name{pair}: {read!r} and {mate!r}")

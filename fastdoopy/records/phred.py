@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 # Phred+64 runs from Solexa's -5 to 42. As Phred+33, its 30 would be 61, which no short read has.
-PHRED64, _GOOD_PHRED64 = range(64 - 5, 64 + 43), 64 + 30
+PHRED64 = range(64 - 5, 64 + 43)
+_GOOD_PHRED64 = 64 + 30
 
 
 def phred_offset(seen: Collection[int]) -> int:

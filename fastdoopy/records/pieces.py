@@ -33,10 +33,11 @@ def with_overlap(
     if overlap < 0:
         raise UsageError("an overlap cannot be negative")
     source, following = iter(batches), iter(following)
-    ahead: deque[Batch] = deque()
-    beyond: list[Batch] = []
+    ahead: deque[Batch] = deque()  # taken early from `source`, and still to be passed on
+    beyond: list[Batch] = []  # taken from `following`
 
     def later() -> Iterator[Batch]:
+        """Look at the batches to come, without losing them."""
         yield from list(ahead)
         for batch in source:
             ahead.append(batch)
@@ -106,6 +107,7 @@ def divided(batches: Batches, size: int, overlap: int | None) -> Iterator[Batche
 
 
 def _pieces(row: Batch, size: int, overlap: int) -> Iterator[Batch]:
+    """Cut a batch of one long row into pieces of about `size` bases."""
     bases = row.column("bases").data
     start, owned = 0, len(bases) - row.overlap
     while start < owned:
@@ -128,6 +130,7 @@ def _tail_apart(batch: Batch, size: int) -> tuple[Batch, Batch]:
 
 
 def _piece(row: Batch, start: int, stop: int, overlap: int) -> Batch:
+    """Return the piece of a row from `start` up to `stop`, with its overlap."""
     whole = row.column("bases").data
     bases = whole[start : stop + overlap]
     return replace(
@@ -141,6 +144,7 @@ def _piece(row: Batch, start: int, stop: int, overlap: int) -> Batch:
 
 
 def _leading_bases(pieces: Iterator[Batch], count: int) -> list[memoryview]:
+    """Return the next `count` bases of a cut record, or as many as it has left."""
     parts = []
     for piece in pieces:
         bases = piece.column("bases")

@@ -23,9 +23,8 @@ def refuse_digits(path: str, batch: Batch) -> None:
         cause = "it is all numbers, as in a .qual file"
     else:
         cause = "remove any position numbers, and check that no header has lost its '>'"
-    record = (
-        "a record" if batch.first_record is None else f"record {batch.first_record + row + 1:,}"
-    )
+    number = batch.first_record
+    record = "a record" if number is None else f"record {number + row + 1:,}"
     raise FormatError(path, None, f"the sequence of {record} holds digits: {cause}")
 
 

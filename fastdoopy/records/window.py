@@ -1,4 +1,4 @@
-"""A moving view of a text that is read once."""
+"""Provides a moving view of a text that is read once."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from fastdoopy.storage import Bytes
 
 
 class TextStream(ABC):
-    """A file's text from where a split starts, and on past its end for as long as it is read.
+    """A text stream is a file's text from a split's start, and on past its end if it is read on.
 
     The split owns the records that start after `origin`, up to and including `boundary`. The first
     split of a file also owns the one at its origin.
@@ -22,7 +22,7 @@ class TextStream(ABC):
     boundary: int | None = None  # None for the last split, and until the stream has got that far
     # With a .fai, a split may begin inside a record, or leave the rest of one to the next split.
     resumption: Extent | None = None
-    handover: Extent | None = None
+    next_resumption: Extent | None = None
 
     @abstractmethod
     def read_some(self, buffer: memoryview) -> int:
@@ -30,7 +30,7 @@ class TextStream(ABC):
 
 
 class ChunkStream(TextStream):
-    """A text that comes as chunks of any size."""
+    """A chunk stream is a text that comes as chunks of any size."""
 
     def __init__(self, name: str, chunks: Iterable[Bytes]) -> None:
         self.name, self._chunks = name, filter(None, chunks)
@@ -44,7 +44,7 @@ class ChunkStream(TextStream):
 
 
 class Window:
-    """The text from offset `start` that has been read so far."""
+    """A window is the text from offset `start` that has been read so far."""
 
     def __init__(self, stream: TextStream) -> None:
         self.stream, self.start = stream, stream.origin

@@ -1,1 +1,1 @@
-"""Reference genomes: how they are packed, named, cached and found."""
+"""Packs, names, caches and finds reference genomes."""

@@ -1,4 +1,4 @@
-"""The packed form of a reference, which is the same in a file, in an archive and in memory."""
+"""Defines a reference's packed form, which is the same in a file, in an archive and in memory."""
 
 import struct
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class Identity(NamedTuple):
 
 
 class PackedReference:
-    """It is one copy of a reference, which may be damaged until `is_intact` says otherwise."""
+    """A packed reference is one copy, which may be damaged until `is_intact` says otherwise."""
 
     def __init__(self, data: memoryview, identity: Identity) -> None:
         if len(data) != identity.packed_size:

@@ -1,4 +1,4 @@
-"""HTML pages that stand alone: they run no script and load nothing.
+"""Writes HTML pages that stand alone: they run no script and load nothing.
 
 A page is a template that extends `page.html`, and draws SVG with the macros of `charts.html`.
 It does not use matplotlib, which takes longer to import than a small job takes to run.

@@ -25,12 +25,12 @@ def colour(series: int) -> str:
 
 
 class Axis(NamedTuple):
-    """One coordinate of a chart's points. Places run from 0 to 1 along the axis."""
+    """An axis holds one coordinate of a chart's points. Places run from 0 to 1 along the axis."""
 
     title: str
     places: list[float]
     ticks: list[tuple[float, str]]
-    """The place and the label of each."""
+    """Each tick has a place and a label."""
 
     @classmethod
     def of(cls, title: str, values: "np.ndarray", *, is_logarithmic: bool = False) -> "Axis":
@@ -70,7 +70,7 @@ def _round_step(least: float) -> float:
 
 
 class Scatter(NamedTuple):
-    """Dots, each with a place on two axes and the number of its series."""
+    """A scatter plot has dots, each with a place on two axes and the number of its series."""
 
     caption: str
     across: Axis
@@ -102,7 +102,7 @@ class Line(NamedTuple):
 
 
 class Lines(NamedTuple):
-    """Lines over two axes, of which the upright one starts at 0."""
+    """A line chart has lines over two axes, of which the upright one starts at 0."""
 
     caption: str
     across: Axis
@@ -148,7 +148,10 @@ class Lines(NamedTuple):
 
 
 class Node(NamedTuple):
-    """A node of a graph. `x` and `y` run from -1 to 1, and pointing at it shows its name."""
+    """This is a node of a graph.
+
+    `x` and `y` run from -1 to 1, and pointing at it shows its name.
+    """
 
     name: str
     x: float
@@ -158,7 +161,7 @@ class Node(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """Nodes, and the edges between them."""
+    """A graph has nodes, and the edges between them."""
 
     caption: str
     nodes: Sequence[Node]

@@ -1,1 +1,1 @@
-"""What running needs from the machine: threads, processes, its limits and reports of progress."""
+"""Provides what running needs from the machine: threads, processes, limits and progress."""

@@ -1,4 +1,4 @@
-"""The cores and the memory that this process may use: those of its container or Slurm job."""
+"""Finds the cores and the memory that this process may use in its container or Slurm job."""
 
 import math
 import os

@@ -68,13 +68,14 @@ class _Pool(Generic[Item, Result]):
         self._function, self._items = function, iter(items)
         self._abandoned = threading.Event()
         self._all_abandoned = (*_abandoned.get(), self._abandoned)
-        self._idle_threads = threads
+        self._unstarted_threads = threads
         self._turn = threading.Lock()
         self._room = threading.Semaphore(2 * threads)
         self._calls: SimpleQueue[_Call[Result] | None] = SimpleQueue()
         self._is_exhausted = False
 
     def results(self) -> Generator[Result, None, None]:
+        """Yield the results in the order of their items, or raise the first error among them."""
         call = None
         try:
             self._add_worker()
@@ -93,8 +94,8 @@ class _Pool(Generic[Item, Result]):
                 call = None if self._calls.empty() else self._calls.get()
 
     def _add_worker(self) -> None:
-        if self._idle_threads:
-            self._idle_threads -= 1
+        if self._unstarted_threads:
+            self._unstarted_threads -= 1
             threading.Thread(target=self._work, name="fastdoopy", daemon=True).start()
 
     def _work(self) -> None:
@@ -103,6 +104,7 @@ class _Pool(Generic[Item, Result]):
             pass
 
     def _run_one(self) -> bool:
+        """Apply the function to the next item, and tell whether this worker should go on."""
         call: _Call[Result] = _Call()
         try:
             with self._turn:
@@ -117,11 +119,11 @@ class _Pool(Generic[Item, Result]):
         return False
 
     def _draw(self, call: _Call[Result]) -> list[Item]:
-        """Take the next item, if there is one, and queue `call` for it."""
+        """Return a list of the next item, or an empty one at the end, and queue `call` for it."""
         if self._is_exhausted:
             return []
         self._room.acquire()
-        self._is_exhausted = True
+        self._is_exhausted = True  # unless an item comes
         try:
             item = [] if self._abandoned.is_set() else list(itertools.islice(self._items, 1))
         except BaseException:

@@ -20,7 +20,7 @@ class Gauge:
     """A gauge adds up the progress through several files, which any threads may be reading."""
 
     def __init__(self, progress: Progress | None, sizes: Iterable[int | None] = ()) -> None:
-        """`sizes` are those of all the files, and are looked at only if there is a `progress`."""
+        """Add up the `sizes` of all the files, but only if there is a `progress` to report to."""
         self._progress, self._done, self._lock = progress, 0, threading.Lock()
         sizes = list(sizes) if progress else []
         self._total = None if None in sizes else sum(filter(None, sizes))

@@ -1,4 +1,4 @@
-"""From a path or a URI to ranged reads and atomic writes."""
+"""Turns a path or a URI into ranged reads and atomic writes."""
 
 from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, Pipe, Sink, Status
 from fastdoopy.storage.descriptors import spool
@@ -8,9 +8,7 @@ from fastdoopy.storage.inputs import (
     as_texts,
     block_size,
     choices,
-    contents,
     exists,
-    expand,
     expand_one,
     is_folder,
     is_pipe,
@@ -57,12 +55,10 @@ __all__ = [
     "check_output",
     "choices",
     "commit",
-    "contents",
     "copy",
     "create",
     "create_folder",
     "exists",
-    "expand",
     "expand_one",
     "file_system",
     "is_folder",

@@ -1,4 +1,4 @@
-"""Permissions for an output, such that nobody can read it who cannot read its inputs."""
+"""Chooses an output's permissions, such that nobody can read it who cannot read its inputs."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ _OWNER = 0o700
 
 
 class Access(NamedTuple):
-    """Permission bits, and the group that the middle three of them are meant for."""
+    """Access is permission bits, and the group that the middle three of them are meant for."""
 
     mode: int = 0o666
     group: int | str | None = None
@@ -20,6 +20,7 @@ class Access(NamedTuple):
 
     @property
     def depends_on_group(self) -> bool:
+        """The bits would have to change if the file belonged to another group."""
         return self.mode_in(None) != self.mode
 
     def within(self, other: "Access") -> "Access":

@@ -1,4 +1,4 @@
-"""S3 and the other file systems of pyarrow."""
+"""Reaches s3 and the other file systems of pyarrow."""
 
 import ctypes
 import os
@@ -12,7 +12,10 @@ from fastdoopy.storage.remote import RemoteFile, RemoteFileSystem, RemoteWriter,
 
 
 class ArrowFileSystem(RemoteFileSystem):
-    """An object store. pyarrow has no conditional write, so a name is checked just before use."""
+    """This file system is an object store.
+
+    pyarrow has no conditional write, so a name is checked just before use.
+    """
 
     def __init__(self, root: str) -> None:
         super().__init__(root)

@@ -1,4 +1,4 @@
-"""What the layers above need from a file system."""
+"""Defines what the layers above need from a file system."""
 
 import os
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ TEMPORARY_PREFIX = ".fastdoopy-"
 
 
 class File(ABC):
-    """An open file that any number of threads can read ranges of.
+    """A file is an open input that any number of threads can read ranges of.
 
     Reading raises StorageError if the file has changed since it was opened.
     """
@@ -30,7 +30,8 @@ class File(ABC):
         """Fill `buffer` with the bytes from `offset` on, which must lie within the file."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the file."""
 
     def read(self, offset: int, size: int) -> memoryview:
         """Return `size` bytes from `offset` on, or fewer at the end of the file."""
@@ -50,7 +51,7 @@ class File(ABC):
 
 
 class Pipe(ABC):
-    """An input that can be read only once, from its start."""
+    """A pipe is an input that can be read only once, from its start."""
 
     name: str
 
@@ -59,17 +60,19 @@ class Pipe(ABC):
         """Yield all its bytes in chunks, of which only the last is shorter than `size`."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the pipe, whether or not it has been read to its end."""
 
 
 class Sink(Protocol):
-    """Where the bytes of an output go."""
+    """A sink is where the bytes of an output go."""
 
-    def write(self, data: Bytes, /) -> object: ...
+    def write(self, data: Bytes, /) -> object:
+        """Write all of `data`."""
 
 
 class Status(NamedTuple):
-    """What is known of a path without opening it. A device counts as a pipe."""
+    """A status is what is known of a path without opening it. A device counts as a pipe."""
 
     kind: Literal["file", "folder", "pipe"]
     size: int
@@ -81,7 +84,7 @@ class Status(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """How a file is to be made."""
+    """A placement says how a file is to be made."""
 
     replace: bool
     access: Access  # the most that it may allow
@@ -91,7 +94,10 @@ class Placement(NamedTuple):
 
 
 class FileSystem(ABC):
-    """One place where files are kept. Paths are as the user gave them, with any scheme."""
+    """A file system is one place where files are kept.
+
+    Paths are as the user gave them, with any scheme.
+    """
 
     @abstractmethod
     def status(self, path: str) -> Status | None:
@@ -106,7 +112,8 @@ class FileSystem(ABC):
         """Return the paths that a glob matches, in any order."""
 
     @abstractmethod
-    def open(self, path: str) -> File | Pipe: ...
+    def open(self, path: str) -> File | Pipe:
+        """Open a file or a pipe for reading."""
 
     @abstractmethod
     def create(self, path: str, placement: Placement) -> AbstractContextManager[Sink]:
@@ -136,6 +143,7 @@ class FileSystem(ABC):
         return path
 
     def exists(self, path: str) -> bool:
+        """Say whether anything has this path."""
         return self.status(path) is not None
 
     def children(self, path: str) -> list[str] | None:
@@ -145,10 +153,12 @@ class FileSystem(ABC):
 
 
 def exists_error(path: str) -> StorageError:
+    """Make the error for an output whose name is taken."""
     return StorageError(f"{path}: already exists; use --force to replace it")
 
 
 def changed_error(path: str) -> StorageError:
+    """Make the error for an input that changed while it was read."""
     return StorageError(f"{path}: the file changed while it was read")
 
 

@@ -30,7 +30,7 @@ def naming(path: str) -> Iterator[None]:
 
 
 class _ChangeWatch:
-    """Notices when an open file is written to."""
+    """A watch notices when an open file is written to."""
 
     def __init__(self, name: str, stream: IO[bytes]) -> None:
         self._name, self._stream = name, stream
@@ -54,6 +54,8 @@ class _ChangeWatch:
 
 
 class LocalFile(File):
+    """A local file is read by offset through its descriptor, and is watched for changes."""
+
     is_remote = False
 
     def __init__(self, name: str, stream: IO[bytes]) -> None:
@@ -83,7 +85,7 @@ class LocalFile(File):
 
 
 class LocalPipe(Pipe):
-    """Reads without a buffer, whose lock a blocked reader would hold against a closing thread."""
+    """A local pipe has no buffer, whose lock a blocked reader would hold against a closer."""
 
     def __init__(self, name: str, stream: io.FileIO) -> None:
         self.name, self._stream = name, stream
@@ -123,7 +125,10 @@ def spool(pipe: Pipe, chunks: Iterable[Bytes]) -> File:
 
 
 class LocalWriter:
-    """Writes to a stream. With `write_behind`, it leaves little for a final fsync to wait for."""
+    """A local writer writes to a stream.
+
+    With `write_behind`, it leaves little for a final fsync to wait for.
+    """
 
     def __init__(self, name: str, stream: IO[bytes], write_behind: bool = False) -> None:
         self._name, self._stream = name, stream
@@ -131,6 +136,7 @@ class LocalWriter:
         self._size = self._sent_to_disk = 0
 
     def write(self, data: Bytes) -> None:
+        """Write all of `data`."""
         with naming(self._name):
             self._size += self._stream.write(data)
         waiting = self._size - self._sent_to_disk

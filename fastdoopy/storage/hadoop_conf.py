@@ -1,4 +1,4 @@
-"""The little of Hadoop's configuration that we need to know ourselves."""
+"""Reads the little of Hadoop's configuration that we need to know ourselves."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""HDFS, through hdfs-native, which needs no JVM."""
+"""Reaches HDFS, through hdfs-native, which needs no JVM."""
 
 import os
 import threading
@@ -25,6 +25,8 @@ os.register_at_fork(after_in_child=lambda: _forks.append(time.monotonic()))
 
 
 class HdfsFileSystem(RemoteFileSystem):
+    """This file system is one HDFS cluster, as Hadoop's configuration describes it."""
+
     def __init__(self, root: str) -> None:
         super().__init__(root)
         if _forks:  # even a new client would take up the parent's connections, and hang on them

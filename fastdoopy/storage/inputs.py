@@ -51,6 +51,7 @@ def open_file(path: str) -> File:
 
 
 def read_whole(path: str) -> memoryview:
+    """Return all the bytes of a file or a pipe."""
     with closing(open_file(path)) as file:
         return file.read(0, file.size)
 
@@ -79,10 +80,12 @@ def status(path: str) -> Status | None:
 
 
 def absolute(path: str) -> str:
+    """Return a name for `path` that does not depend on the working folder."""
     return file_system(path).absolute(path)
 
 
 def exists(path: str) -> bool:
+    """Say whether anything has this path."""
     return file_system(path).exists(path)
 
 
@@ -147,39 +150,31 @@ def resolve(pattern: str) -> list[str]:
     return paths
 
 
-def expand(paths: Paths) -> list[str]:
-    """Return the files, of any kind, that some paths, folders and globs name."""
-    return [file for pattern in as_texts(paths) for file in _files(pattern)]
+def expand_one(path: Path) -> str:
+    """Return the one file that a path, a glob or a folder names, leaving aside side files.
 
-
-def expand_one(path: Paths) -> str:
-    """Return the one file that a path or a glob names. Raises UsageError if there are more."""
-    files = expand(path)
+    Raises:
+        StorageError: There is no such file.
+        UsageError: There are several.
+    """
+    pattern = as_text(path)
+    found = resolve(pattern)
+    found = [each for each in found if not each.endswith(_SIDE_FILES)] or found
+    files = list(dict.fromkeys(file for each in found for file in _files_within(each, _DEEPEST)))
+    if not files:
+        raise StorageError(f"{pattern}: holds no input")
     if len(files) > 1:
         raise UsageError(f"one input is needed, but there are {len(files)}: {files[0]}, {files[1]}")
     return files[0]
 
 
-def contents(folder: str) -> list[str]:
-    """Return what a folder holds, but for hidden files and side files."""
-    return [
-        os.path.join(folder, name)
-        for name in sorted(file_system(folder).children(folder) or [])
-        if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES)
-    ]
-
-
-def _files(pattern: str) -> list[str]:
-    found = resolve(pattern)
-    found = [path for path in found if not path.endswith(_SIDE_FILES)] or found
-    if not (files := [file for match in found for file in _within(match, _DEEPEST)]):
-        raise StorageError(f"{pattern}: holds no input")
-    return list(dict.fromkeys(files))
-
-
-def _within(path: str, depth: int) -> list[str]:
+def _files_within(path: str, depth: int) -> Iterator[str]:
+    """Yield a file itself, or a folder's files but for hidden files and side files."""
     if not is_folder(path):
-        return [path]
+        yield path
+        return
     if depth == 0:
         raise StorageError(f"{path}: folders are nested more than {_DEEPEST} deep")
-    return [file for each in contents(path) for file in _within(each, depth - 1)]
+    for name in sorted(file_system(path).children(path) or []):
+        if not name.startswith((".", "_")) and not name.endswith(_SIDE_FILES):
+            yield from _files_within(os.path.join(path, name), depth - 1)

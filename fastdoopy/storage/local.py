@@ -1,4 +1,4 @@
-"""The machine's own file system, and "-" for standard input and output."""
+"""Reaches the machine's own file system, and "-" for standard input and output."""
 
 import errno
 import glob
@@ -29,6 +29,8 @@ STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
 
 class LocalFileSystem(FileSystem):
+    """The local file system holds every path that has no scheme."""
+
     def status(self, path: str) -> Status | None:
         try:
             found = os.stat(0) if path == STANDARD_STREAM else os.lstat(path)

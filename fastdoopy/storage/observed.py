@@ -9,7 +9,7 @@ Observer = Callable[[Bytes], object]
 
 
 class ObservedFile(File):
-    """Hands on each byte once and in order, provided that the file is at some time read through."""
+    """An observed file hands on each byte once and in order, if it is at some time read through."""
 
     def __init__(self, file: File, observer: Observer) -> None:
         self.name, self.size, self.is_remote = file.name, file.size, file.is_remote
@@ -43,6 +43,8 @@ class ObservedFile(File):
 
 
 class ObservedPipe(Pipe):
+    """An observed pipe hands each chunk to an observer as it is read."""
+
     def __init__(self, pipe: Pipe, observer: Observer) -> None:
         self.name, self._pipe, self._observer = pipe.name, pipe, observer
 

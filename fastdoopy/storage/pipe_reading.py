@@ -34,7 +34,7 @@ def read_in_step(paths: Sequence[str]) -> list[Pipe]:
 
 
 class _Group:
-    """What the pipes share. `changed` guards it, and their backlogs."""
+    """This is what the pipes share. `changed` guards it, and their backlogs."""
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
@@ -56,7 +56,10 @@ class _Group:
 
 
 class _Backlog:
-    """A queue of chunks. Those that memory has no room for lie in slots of a temporary file."""
+    """A backlog is a queue of chunks.
+
+    Those that memory has no room for lie in slots of a temporary file.
+    """
 
     def __init__(self) -> None:
         self._chunks: deque[Bytes | tuple[int, int]] = deque()  # or else an offset and a size
@@ -99,7 +102,7 @@ class _Backlog:
 
 
 class _GroupedPipe(Pipe):
-    """A pipe that a thread of its own opens, and reads into a backlog."""
+    """This is a pipe that a thread of its own opens, and reads into a backlog."""
 
     def __init__(self, path: str, group: _Group) -> None:
         self.name = "standard input" if path == "-" else path

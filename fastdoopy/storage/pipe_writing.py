@@ -17,7 +17,7 @@ MOST_IN_BACKLOG = 256 << 20
 
 
 class _Group(threading.local):
-    """The pipes that one thread has created, and that are not yet waited for."""
+    """This holds the pipes that one thread has created, and that are not yet waited for."""
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
@@ -53,7 +53,10 @@ def write_in_step(path: str) -> Iterator[Sink]:
 
 
 class _FedPipe:
-    """A pipe that a thread of its own opens, and feeds from a backlog. `changed` guards it."""
+    """This is a pipe that a thread of its own opens, and feeds from a backlog.
+
+    `changed` guards it.
+    """
 
     def __init__(self, path: str, changed: threading.Condition, group: list["_FedPipe"]) -> None:
         self._path, self._changed, self._group = path, changed, group

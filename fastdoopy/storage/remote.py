@@ -1,4 +1,4 @@
-"""What HDFS and the object stores have in common."""
+"""Holds what HDFS and the object stores have in common."""
 
 import fnmatch
 import glob
@@ -25,7 +25,7 @@ def explaining(path: str) -> Iterator[None]:
 
 
 class RemoteFile(File):
-    """A file that is fetched by ranges. On reaching its end, it asks whether it has changed."""
+    """A remote file is fetched by ranges. On reaching its end, it asks whether it has changed."""
 
     def __init__(
         self,
@@ -64,16 +64,21 @@ class RemoteFile(File):
 
 
 class RemoteWriter:
+    """A remote writer passes bytes to a client library, and words that library's errors."""
+
     def __init__(self, name: str, write: Callable[[Bytes], object]) -> None:
         self._name, self._write = name, write
 
     def write(self, data: Bytes) -> None:
+        """Write all of `data`."""
         if data:
             with explaining(self._name):
                 self._write(data)
 
 
 class RemoteFileSystem(FileSystem):
+    """A remote file system holds the paths under one `root`, which is a scheme and an authority."""
+
     def __init__(self, root: str) -> None:
         self.root = root
 

@@ -1,4 +1,4 @@
-"""Which file system a path is on."""
+"""Tells which file system a path is on."""
 
 import functools
 import os
@@ -26,10 +26,12 @@ def root(path: str) -> str:
 
 
 def is_on_hdfs(path: str) -> bool:
+    """Say whether a path is on HDFS, directly or through ViewFS."""
     return root(path).startswith(("hdfs:", "viewfs:"))
 
 
 def file_system(path: str) -> FileSystem:
+    """Return the file system that a path is on."""
     # A client that is inherited through fork hangs, so each process makes its own.
     return _remote(root(path), os.getpid()) if root(path) else _LOCAL
 

@@ -1,4 +1,4 @@
-"""The `columnar` codec: one stream for each column, so that a reader fetches only what it needs."""
+"""Defines the `columnar` codec, whose stream for each column lets a reader fetch only some."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -27,14 +27,14 @@ NO_GAIN = Gain(0, 0)
 
 
 class ColumnarCodec(BlockCodec):
-    """The default codec. It also reads what `columnar-max` writes."""
+    """The columnar codec is the default. It also reads what `columnar-max` writes."""
 
     name = "columnar"
     is_built_in = True
     columns = WITH_LAYOUT
     stream_names = ("names", "lengths", "bases", "qualities", "layout")
     is_thorough = False
-    """Whether it also tries the slow methods. Reading does not depend on this."""
+    """It also tries the slow methods. Reading does not depend on this."""
 
     def encode(self, blocks: Sequence[Block]) -> list[Streams]:
         return self.encode_on(blocks, None)[0]
@@ -99,7 +99,7 @@ class ColumnarCodec(BlockCodec):
 
 
 class ColumnarMaxCodec(ColumnarCodec):
-    """The same streams, made smaller by slower methods."""
+    """This codec writes the same streams, made smaller by slower methods."""
 
     name = "columnar-max"
     block_size = 128 << 20  # the more reads a block has, the more of them overlap

@@ -1,4 +1,4 @@
-"""The bases' stream: packed, placed on a genome or, for `columnar-max`, matched with earlier reads.
+"""Codes bases: packed, placed on a genome or, for `columnar-max`, matched with earlier reads.
 
 All three leave out lower case and letters such as N, which are stored beside them as runs.
 """
@@ -31,16 +31,16 @@ _DEEP_BASE_MODEL = _BASE_MODEL._replace(classes=bytes(range(256)))  # after the 
 _METHODS_WITHOUT_GENOME = (Method.PACKED, Method.MATCHES, Method.PAIRED_MATCHES, *GENERAL_METHODS)
 
 Script = tuple[list[memoryview], memoryview, int]
-"""What `matches.parse` makes of one member: its columns, its literals and its number of cells."""
+"""`matches.parse` makes this of one member: its columns, its literals and its number of cells."""
 
 
 class _Runs(NamedTuple):
-    """What two bits a base cannot say."""
+    """These runs hold what two bits a base cannot say."""
 
     thymine: int
-    """The letter, T or U, that the fourth code stands for."""
+    """The fourth code stands for this letter, T or U."""
     columns: Sequence[memoryview]
-    """The gaps and lengths of lower case, and then the gaps, lengths and letters of the others."""
+    """These are the gaps and lengths of lower case, then the others' gaps, lengths and letters."""
 
     def apply_to(self, bases: memoryview, block: "_Block") -> memoryview:
         """Write the runs into upper-case bases, and return those."""
@@ -55,13 +55,13 @@ _NO_RUNS = _Runs(ord("T"), [memoryview(b"").cast("I")] * 5)
 
 
 class _Member(NamedTuple):
-    """A member whose bases suit two bits each."""
+    """This is a member whose bases suit two bits each."""
 
     number: int
     column: Column
     runs: _Runs
     packed: memoryview
-    """Its codes, with the spare bytes after them that placing needs."""
+    """These are its codes, with the spare bytes after them that placing needs."""
 
     @classmethod
     def of(cls, number: int, column: Column, runs: _Runs) -> "_Member":
@@ -71,13 +71,13 @@ class _Member(NamedTuple):
 
 
 class EncodedBases(NamedTuple):
-    """The bases of one member of a block."""
+    """This holds the bases of one member of a block."""
 
     stream: bytes
     placed_rows: int = 0
-    """How many rows lie, wholly or in part, on the genome."""
+    """This many rows lie, wholly or in part, on the genome."""
     saving: int = 0
-    """A low estimate of the bytes that the genome saves. An archive carries it if that pays."""
+    """The genome saves about this many bytes or more. An archive carries it if that pays."""
 
 
 def encode_bases(
@@ -272,16 +272,19 @@ def read_bases(
 
 
 class _Opened(NamedTuple):
-    """A stream of placed bases, read up to its literals."""
+    """This is a stream of placed bases, read up to its literals."""
 
     runs: _Runs
     bases: PlacedBases
     literals: memoryview
-    """A whole stream of their own."""
+    """The literals are a whole stream of their own."""
 
 
 class _PlacedReader:
-    """Reads placed bases. To the other methods, it is a block whose bases are their literals."""
+    """This reader decodes placed bases.
+
+    To the other methods, it is a block whose bases are their literals.
+    """
 
     def __init__(self, block: ColumnarBlock, genome: GenomeSource) -> None:
         self._block, self._genome, self.extents = block, genome, block.extents

@@ -1,4 +1,4 @@
-"""What the reader of each column is given of a block."""
+"""Defines what the reader of each column is given of a block."""
 
 from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, Method
@@ -6,7 +6,7 @@ from fastdoopy.kernels.grammar import find_digit
 
 
 class ColumnarBlock:
-    """Opens any stream of any member, so that one member can be coded against another."""
+    """This view of a block opens any stream, so that one member can be coded against another."""
 
     def __init__(self, encoded: EncodedBlock) -> None:
         self._encoded, self.extents = encoded, encoded.extents

@@ -1,4 +1,4 @@
-"""The form of every stream: a sequence of values, read back in the order they were written.
+"""Defines the form of every stream: values that are read back in the order they were written.
 
 Numbers and sections share one zstd frame. What is compressed already follows the frame as it is.
 """
@@ -20,7 +20,7 @@ _SIZE = struct.Struct("<I")
 
 
 class Method(IntEnum):
-    """How the values that follow are to be read."""
+    """A method says how the values that follow are to be read."""
 
     STORED = 0
     ZSTD = 1
@@ -38,7 +38,7 @@ class Method(IntEnum):
 
 
 class _Kind(IntEnum):
-    """The kinds of column."""
+    """These are the kinds of column."""
 
     BINNED = 0
     CODED = 1
@@ -46,7 +46,7 @@ class _Kind(IntEnum):
 
 
 class BundleWriter:
-    """Collects the values of one stream."""
+    """A writer collects the values of one stream."""
 
     def __init__(self) -> None:
         self._numbers = array("I")
@@ -142,7 +142,7 @@ def _differences_are_smaller(values: memoryview) -> bool:
 
 
 class BundleReader:
-    """Gives back the values of one stream, each through the method that it was written with.
+    """A reader gives back a stream's values, each through the method that it was written with.
 
     Raises ValueError for anything that a stream of a block of `text_size` bytes cannot hold.
     """

@@ -23,7 +23,7 @@ class BlockBases(ABC):
 
 
 class PlainBases(BlockBases):
-    """They take a byte each."""
+    """Plain bases take a byte each."""
 
     def __init__(self, letters: Bytes) -> None:
         self._letters, self.size = bytes(letters), len(letters)
@@ -33,7 +33,10 @@ class PlainBases(BlockBases):
 
 
 class _Runs:
-    """It finds runs by their position. They are stored as the gap before each, and its length."""
+    """A table of runs finds them by position.
+
+    They are stored as the gap before each, and its length.
+    """
 
     def __init__(self, gaps: memoryview, lengths: memoryview, bases: int) -> None:
         self._gap_sums, self._length_sums = integers.offsets(gaps), integers.offsets(lengths)
@@ -54,7 +57,7 @@ class _Runs:
 
 
 class PackedBases(BlockBases):
-    """They take two bits each, beside the runs of lower case and of other letters."""
+    """Packed bases take two bits each, beside the runs of lower case and of other letters."""
 
     def __init__(
         self, packed: memoryview, thymine: int, runs: list[memoryview], bases: int

@@ -1,4 +1,4 @@
-"""The names' stream."""
+"""Encodes and decodes the stream of names."""
 
 import functools
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Bases as places in a reference genome, and the index that finds those places.
+"""Codes bases as places in a reference genome, and holds the index that finds those places.
 
 A read is stretches of the genome, with substitutions, and literal bases between them. This module
 stores the stretches, and leaves the literals to the other methods of the bases' stream.
@@ -17,7 +17,7 @@ from fastdoopy.records.batch import Column
 from fastdoopy.runtime.parallel import ordered_map
 
 INDEX_VERSION = 2
-"""Changes whenever an index that was built before would no longer find places."""
+"""This changes whenever an index that was built before would no longer find places."""
 
 SURVEYED_SEEDS = 512
 LEAST_SEEDS_FOUND = 0.01  # of those, or the genome is taken to be the wrong one
@@ -27,14 +27,14 @@ PLACES_COLUMN = 1  # the one whose differences are small if the reads are sorted
 
 
 class Genome(NamedTuple):
-    """A reference, with all of its contigs back to back."""
+    """A genome is a reference, with all of its contigs back to back."""
 
     bases: memoryview
-    """Codes as `packing.pack` makes them, with 64 bytes before them and 64 after."""
+    """These are codes as `packing.pack` makes them, with 64 bytes before them and 64 after."""
     size: int
-    """The number of bases."""
+    """It has this many bases."""
     index: memoryview | None = None  # type: ignore[assignment]
-    """What `build_index` wrote. Only encoding needs it."""
+    """This is what `build_index` wrote. Only encoding needs it."""
 
 
 class WrongGenomeError(ValueError):
@@ -58,17 +58,17 @@ def build_index(genome: Genome, out: memoryview, threads: int) -> None:
 
 
 class Placement(NamedTuple):
-    """One member's placed bases, ready to be written."""
+    """A placement is one member's placed bases, ready to be written."""
 
     genome_size: int
     checksum: int
     adapter: memoryview
-    """Its letters."""
+    """These are the adapter's letters."""
     script: list[memoryview]
     literals: Column
-    """The bases of each row that are in no stretch, as A, C, G and T."""
+    """These are the bases of each row that are in no stretch, as A, C, G and T."""
     origins: memoryview
-    """Where each row starts, for its mate to be placed by."""
+    """Each row starts here, and its mate is placed by that."""
     placed_rows: int
 
     def write(self, bundle: BundleWriter, is_thorough: bool) -> None:
@@ -81,13 +81,13 @@ class Placement(NamedTuple):
 
 
 class Reads(NamedTuple):
-    """One member's bases, as `place` needs them."""
+    """These are one member's bases, as `place` needs them."""
 
     column: Column
     packed: memoryview
-    """Its codes, which SPARE more bytes must follow in memory."""
+    """These are its codes, which SPARE more bytes must follow in memory."""
     runs: Sequence[memoryview]
-    """The gaps and lengths of the runs of letters such as N, which need not match the genome."""
+    """These are the gaps and lengths of runs of letters such as N, which need not match."""
 
 
 def place(genome: Genome, members: Sequence[Reads]) -> list[Placement] | None:
@@ -131,7 +131,7 @@ def _describe(genome: Genome, member: Reads, placer: Placer, mates: memoryview |
 
 
 class PlacedBases:
-    """Reads what `Placement.write` wrote, given the rows' offsets and any mates' placed bases."""
+    """This reads what `Placement.write` wrote, given the rows' offsets and any mates' bases."""
 
     def __init__(
         self, bundle: BundleReader, offsets: memoryview, mates: "PlacedBases | None"
@@ -172,4 +172,4 @@ def no_genome() -> Genome:
 
 
 GenomeSource = Callable[[], Genome]
-"""Gives the genome when a block first needs it."""
+"""It gives the genome when a block first needs it."""

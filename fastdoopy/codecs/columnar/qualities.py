@@ -1,4 +1,4 @@
-"""The qualities' stream: in a general method or, for `columnar-max`, in a model with history."""
+"""Codes qualities, with a general method or, for `columnar-max`, with a model that has history."""
 
 import bisect
 import itertools

@@ -1,4 +1,4 @@
-"""The general ways to store a string of bytes: as it is, with zstd, or with a context model."""
+"""Stores a string of bytes in a general way: as it is, with zstd, or with a context model."""
 
 from array import array
 from typing import NamedTuple
@@ -14,7 +14,7 @@ SHAPE_SIZE = 64  # bytes, roughly, once compressed
 
 
 class Shape(NamedTuple):
-    """The tuples and contexts of a context model. `ans.Model` explains the fields."""
+    """A shape gives the tuples and contexts of a context model. `ans.Model` explains the fields."""
 
     letters: bytes
     width: int
@@ -28,17 +28,17 @@ class Shape(NamedTuple):
 
 
 class Coded(NamedTuple):
-    """A string in one of the general methods, ready to be compared with another and written."""
+    """This is a string in a general method, ready to be compared with another and written."""
 
     method: Method
     data: Bytes
     shape: Shape | None = None
     frequencies: memoryview | None = None
-    """The table of the context model, if there is a `shape`."""
+    """This is the table of the context model, if there is a `shape`."""
 
     @property
     def size(self) -> int:
-        """An estimate of the bytes that it will take in a stream."""
+        """The string will take about this many bytes in a stream."""
         if self.frequencies is None:
             return len(self.data)
         compressed_table = min(len(self.frequencies) // 2, len(self.data) // 16)

@@ -1,4 +1,4 @@
-"""The `.uc` archive."""
+"""Reads and writes the `.uc` archive."""
 
 from typing import TYPE_CHECKING
 

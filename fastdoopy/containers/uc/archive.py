@@ -20,7 +20,7 @@ from fastdoopy.storage import Bytes, File
 
 
 class Archive(Container):
-    """One to four files, its members, whose records are in step.
+    """An archive holds one to four files, its members, whose records are in step.
 
     A split owns the blocks that start in it. The methods that give one text, or one batch at a
     time, raise UsageError if there are several members: call them on a `member`.
@@ -48,22 +48,22 @@ class Archive(Container):
 
     @property
     def member_count(self) -> int:
-        """The number of files that it holds."""
+        """The archive holds this many files."""
         return len(self._member_numbers)
 
     @property
     def members(self) -> tuple[Provenance, ...]:
-        """Where each member came from. Raises DamageError if that part of the index is damaged."""
+        """This says where each member came from. A damaged part of the index raises DamageError."""
         return tuple(self.index.members[number] for number in self._member_numbers)
 
     @property
     def text_sizes(self) -> tuple[int, ...]:
-        """The size of each member's text."""
+        """The members' texts have these sizes."""
         return tuple(self.index.summary.text_sizes[number] for number in self._member_numbers)
 
     @property
     def fingerprint(self) -> str:
-        """A short text that changes with the stored records, but not with any file's name."""
+        """This short text changes with the stored records, but not with any file's name."""
         return f"{self.index.blocks_checksum:016x}-" + "".join(map(str, self._member_numbers))
 
     def member(self, number: int) -> "Archive":

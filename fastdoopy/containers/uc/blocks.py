@@ -70,7 +70,7 @@ def open_block(file: File, entry: BlockEntry, codec: BlockCodec) -> EncodedBlock
 
 
 class _StreamPlace(NamedTuple):
-    """Where a stream lies in the file, and the checksum that it should have."""
+    """This says where a stream lies in the file, and the checksum that it should have."""
 
     member: int
     name: str
@@ -80,7 +80,7 @@ class _StreamPlace(NamedTuple):
 
 
 class _BlockInFile(EncodedBlock):
-    """A block whose streams are fetched and checked when the codec first asks for them."""
+    """This block fetches and checks its streams when the codec first asks for them."""
 
     def __init__(self, file: File, entry: BlockEntry, codec: BlockCodec) -> None:
         self._file, self._entry = file, entry

@@ -1,4 +1,4 @@
-"""What is recorded about one block, in the index and in the block's label (docs/format.md)."""
+"""Defines what the index and a block's label record about the block (docs/format.md)."""
 
 import struct
 from collections.abc import Callable, Iterable
@@ -7,11 +7,11 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest as checksum
 
 from fastdoopy.records.block import LARGEST_TEXT, LONGEST_RECORD, Extent
+from fastdoopy.records.mates import MOST_MEMBERS
 from fastdoopy.storage import Bytes
 
 __all__ = [
     "LABEL_MAGIC",
-    "MOST_MEMBERS",
     "BlockEntry",
     "MemberEntry",
     "StreamEntry",
@@ -20,7 +20,6 @@ __all__ = [
     "read_entry",
 ]
 
-MOST_MEMBERS = 4
 LABEL_MAGIC = b"\x89FDPYBLK"
 
 # codec, flags, streams; the text's start, size, rows and checksum; resumed offset, size of its name
@@ -31,14 +30,14 @@ _FASTQ, _RESUMES, _CUT, _LAST, _LABELLED, _MEMBER_FOLLOWS = 1, 2, 4, 8, 16, 32
 
 
 class StreamEntry(NamedTuple):
-    """The size and the checksum of a stored stream."""
+    """A stream entry gives the size and the checksum of a stored stream."""
 
     size: int
     checksum: int
 
 
 class MemberEntry(NamedTuple):
-    """Describes what a block holds of one member."""
+    """A member entry describes what a block holds of one member."""
 
     extent: Extent
     text_checksum: int
@@ -52,13 +51,13 @@ class MemberEntry(NamedTuple):
 
     @property
     def packed_size(self) -> int:
-        """The size of the entry itself."""
+        """The entry itself takes this many bytes."""
         name = self.extent.resumed_name or b""
         return _FIXED.size + len(name) + len(self.streams) * _STREAM.size
 
     @property
     def stored_size(self) -> int:
-        """The size of the member's streams."""
+        """The member's streams take this many bytes."""
         return sum(stream.size for stream in self.streams)
 
     def pack(self, codec: int, flags: int) -> bytes:
@@ -86,7 +85,7 @@ class MemberEntry(NamedTuple):
 
 
 class BlockEntry(NamedTuple):
-    """Describes a block, which is its label and then the streams of each member."""
+    """A block entry describes a block, which is its label and then the streams of each member."""
 
     members: tuple[MemberEntry, ...]
     codec: int  # its place in the archive's list
@@ -96,17 +95,17 @@ class BlockEntry(NamedTuple):
 
     @property
     def extent(self) -> Extent:
-        """The first member's extent. The others have the same records."""
+        """This is the first member's extent. The others have the same records."""
         return self.members[0].extent
 
     @property
     def first_record(self) -> int:
-        """The number of the record in the first row, for an entry from the index."""
+        """The first row's record has this number, if the entry is from the index."""
         return self.extent.first_record or 0
 
     @property
     def label_size(self) -> int:
-        """The size of the label, or 0 if the block has none."""
+        """The label takes this many bytes, which is 0 if the block has none."""
         if not self.is_labelled:
             return 0
         entries_size = sum(member.packed_size for member in self.members)
@@ -114,12 +113,12 @@ class BlockEntry(NamedTuple):
 
     @property
     def stored_size(self) -> int:
-        """The size of the block in the file."""
+        """The block takes this many bytes of the file."""
         return self.label_size + sum(member.stored_size for member in self.members)
 
     @property
     def end(self) -> int:
-        """The offset in the file just after the block."""
+        """The block ends just before this offset of the file."""
         return self.offset + self.stored_size
 
     def label(self) -> bytes:

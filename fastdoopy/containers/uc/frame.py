@@ -1,4 +1,4 @@
-"""The header, footer and tail that FASTdoopC puts around its blocks."""
+"""Defines the header, footer and tail that FASTdoopC puts around its blocks."""
 
 import struct
 from collections.abc import Iterable, Sequence

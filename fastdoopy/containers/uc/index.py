@@ -1,4 +1,4 @@
-"""Our index, which lies between FASTdoopC's footer and its tail (docs/format.md)."""
+"""Reads and writes the index, between FASTdoopC's footer and its tail (docs/format.md)."""
 
 import bisect
 import functools
@@ -13,16 +13,17 @@ from xxhash import xxh3_64
 
 from fastdoopy.codecs import zstd
 from fastdoopy.containers.uc import frame, provenance
-from fastdoopy.containers.uc.entry import MOST_MEMBERS, BlockEntry, checksum, read_entry
+from fastdoopy.containers.uc.entry import BlockEntry, checksum, read_entry
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.reference import NOTE_SECTION, PACKED_SECTION, ReferenceNote
 from fastdoopy.errors import DamageError, VersionError, blaming
 from fastdoopy.records.batch import Format
 from fastdoopy.records.block import LARGEST_TEXT
+from fastdoopy.records.mates import MOST_MEMBERS
 from fastdoopy.storage import Bytes, File
 
 VERSION = 2
-"""The version that is written. Every earlier one is read too."""
+"""This version is written. Every earlier one is read too."""
 MAGIC = b"FDPYINDX"
 BLOCKS_PER_PAGE = 1024
 FULL_PAGE = 4 << 20  # reached early only by blocks that resume records with huge names
@@ -40,14 +41,17 @@ _END_SIZE = _TRAILER.size + frame.TAIL.size
 
 
 class CodecUse(NamedTuple):
-    """A codec that an archive uses, with the settings that it had."""
+    """This names a codec that an archive uses, with the settings that it had."""
 
     name: str
     parameters: Mapping[str, object]
 
 
 class PageRow(NamedTuple):
-    """Where a page and its blocks start. A last row, for no page, holds the totals."""
+    """This row says where a page and its blocks start.
+
+    A last row, for no page, holds the totals.
+    """
 
     first_block: int
     block_offset: int
@@ -57,7 +61,7 @@ class PageRow(NamedTuple):
 
 
 class Section(NamedTuple):
-    """Where a named section lies in the file."""
+    """This says where a named section lies in the file."""
 
     name: bytes
     offset: int
@@ -66,14 +70,14 @@ class Section(NamedTuple):
 
     @property
     def title(self) -> str:
-        """What a message calls the section."""
+        """Messages call the section this."""
         if self.name == PACKED_SECTION:
             return "the copy of its reference"
         return f"section {self.name.decode('ascii', 'backslashreplace')} of the index"
 
 
 class Summary(NamedTuple):
-    """What the root says of the whole archive."""
+    """This is what the root says of the whole archive."""
 
     version: int
     format: Format
@@ -86,7 +90,7 @@ class Summary(NamedTuple):
 
 
 class IndexBuilder:
-    """Collects the entries of blocks, and gives all that follows the last block."""
+    """A builder collects the entries of blocks, and gives all that follows the last block."""
 
     def __init__(self, codecs: tuple[CodecUse, ...], block_size: int) -> None:
         self._codecs, self._block_size = codecs, block_size
@@ -97,16 +101,16 @@ class IndexBuilder:
         self._page_start = self._totals = PageRow(0, frame.HEADER_SIZE, 0, 0, 0)
         self._has_cuts = self._has_fallbacks = False
         self.text_sizes = [0] * MOST_MEMBERS
-        """The size of each member's text so far."""
+        """Each member has this much text so far."""
 
     @property
     def blocks(self) -> int:
-        """The number of blocks so far."""
+        """This many blocks have been added."""
         return self._totals.first_block
 
     @property
     def records(self) -> int:
-        """The number of records so far, in each member."""
+        """Each member has this many records so far."""
         return self._totals.first_record
 
     def add(self, entry: BlockEntry) -> None:
@@ -172,7 +176,7 @@ def has_index(file: File) -> bool:
 
 
 class Index:
-    """Reads the root at once, and each page or section when it is asked for.
+    """An index reads the root at once, and each page or section when it is asked for.
 
     Every method raises DamageError if the part that it reads is damaged.
     """
@@ -198,7 +202,7 @@ class Index:
         except (ValueError, TypeError, KeyError, RecursionError, struct.error) as error:
             raise self._damage("the index", f"its root is malformed ({error})") from None
         self.page = functools.lru_cache(2)(self._read_page)
-        """Gives the entries in a page, by its number."""
+        """It gives the entries in a page, by its number."""
 
     def _read_root(self, root: io.BytesIO, root_offset: int, version: int) -> None:
         def table(row: struct.Struct, count: int) -> list[tuple[Any, ...]]:
@@ -245,22 +249,22 @@ class Index:
 
     @property
     def member_count(self) -> int:
-        """The number of files that the archive holds."""
+        """The archive holds this many files."""
         return len(self.summary.text_sizes)
 
     @property
     def page_count(self) -> int:
-        """The number of pages."""
+        """The index has this many pages."""
         return len(self.rows) - 1
 
     @functools.cached_property
     def blocks_checksum(self) -> int:
-        """A checksum that stands for every byte of the blocks, and for nothing else."""
+        """This checksum stands for every byte of the blocks, and for nothing else."""
         return checksum(b"".join(_PAGE_ROW.pack(*row) for row in self.rows))
 
     @functools.cached_property
     def members(self) -> tuple[Provenance, ...]:
-        """Where each member came from."""
+        """This says where each member came from."""
         if section := self.section(provenance.SECTION):
             with blaming(self._file.name, section.title):
                 return provenance.unpack(self._read_section(section), self.member_count)
@@ -268,7 +272,7 @@ class Index:
 
     @functools.cached_property
     def reference(self) -> ReferenceNote | None:
-        """The reference that the archive was made with, if any."""
+        """This notes the reference that the archive was made with, if any."""
         if section := self.section(NOTE_SECTION):
             with blaming(self._file.name, section.title):
                 return ReferenceNote.unpack(self._read_section(section))

@@ -1,4 +1,4 @@
-"""Archives that FASTdoopC wrote: the same frame, without our index."""
+"""Reads archives that FASTdoopC wrote, which have the same frame but not our index."""
 
 import struct
 
@@ -31,7 +31,7 @@ def block_sizes(file: File) -> tuple[int, ...] | None:
 
 
 class OriginalArchive(ListedFrames):
-    """An archive without an index, whose blocks may end anywhere in the text."""
+    """An original archive has no index, and its blocks may end anywhere in the text."""
 
     kind = "FASTdoopC archive"
 

@@ -1,4 +1,4 @@
-"""The reference that new archives are made with."""
+"""Provides the reference that new archives are made with."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class Placing:
-    """It gives the reference that reads are placed in. Threads share one, and it pickles.
+    """A placing gives the reference that reads are placed in. Threads share one, and it pickles.
 
     Another process finds the reference again by its digest, wherever `codecs.references` looks.
     """

@@ -1,4 +1,4 @@
-"""What an archive remembers of the files that it was made from."""
+"""Defines what an archive remembers of the files that it was made from."""
 
 import io
 import os
@@ -12,18 +12,18 @@ _MD5_SIZE = 16
 
 
 class Provenance(NamedTuple):
-    """Where a member of an archive came from. Whatever is not known is None."""
+    """Provenance says where a member of an archive came from. Whatever is not known is None."""
 
     name: str | None = None
-    """The name of the source file, without its folder."""
+    """The source file had this name, without its folder."""
     compression: str | None = None
-    """The kind of the source file, such as "gzip", "BGZF" or "plain text"."""
+    """The source file was of this kind, such as "gzip", "BGZF" or "plain text"."""
     size: int | None = None
-    """The size of the source file, in bytes."""
+    """The source file had this many bytes."""
     md5: str | None = None
-    """The MD5 of the source file, in hexadecimal."""
+    """This is the MD5 of the source file, in hexadecimal."""
     text_md5: str | None = None
-    """The MD5 of the text that the source file held, in hexadecimal."""
+    """This is the MD5 of the text that the source file held, in hexadecimal."""
 
 
 def pack(members: Sequence[Provenance]) -> bytes:

@@ -1,4 +1,4 @@
-"""What an archive says of its reference, and how a reader comes by the reference itself."""
+"""Defines what an archive says of its reference, and finds the reference itself."""
 
 import itertools
 import logging

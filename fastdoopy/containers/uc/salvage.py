@@ -19,23 +19,23 @@ from fastdoopy.storage import Bytes, File
 
 
 class _Ending(NamedTuple):
-    """Where the blocks and the first member's text should end, as far as that is known."""
+    """An ending says where the blocks and the first member's text should end, if known."""
 
     blocks_end: int | None = None
     text_size: int | None = None
 
 
 class Salvage:
-    """Iterates once over the intact blocks of an archive, giving the text of every member.
+    """A salvage iterates once over an archive's intact blocks, and gives every member's text.
 
     A block that is damaged in any member is dropped in all, so that mates stay in step. If the
     archive is damaged and no block is intact, iterating raises FastdoopyError.
     """
 
     members: tuple[Provenance, ...]
-    """One for each member, known before the first block. They are empty if that part is lost."""
+    """There is one for each member, known before the first block. Each is empty if it is lost."""
     problems: list[str]
-    """What is damaged and what is missing. It is complete when the last block has been given."""
+    """These say what is damaged or missing. The list is complete after the last block."""
     _blocks: Iterator[IntactBlock]
     _ending: _Ending
 

@@ -30,17 +30,20 @@ _OPTIONALLY_CHECKED = ("zstd", "lz4")
 
 
 class IntactBlock(NamedTuple):
-    """The text of each member of a block, and where the block was stored."""
+    """This holds the text of each member of a block, and where the block was stored."""
 
     texts: tuple[Bytes, ...]
     offset: int
     end: int
     extent: Extent | None
-    """The first member's extent, if a label or the index gives it."""
+    """This is the first member's extent, if a label or the index gives it."""
 
 
 class Scanner:
-    """Searches a file for intact blocks. `archive` is that file, if its index's root survives."""
+    """A scanner searches a file for intact blocks.
+
+    `archive` is that file, if its index's root survives.
+    """
 
     def __init__(self, file: File, codecs: Codecs, archive: Archive | None = None) -> None:
         self._file, self._codecs = file, codecs
@@ -57,7 +60,7 @@ class Scanner:
             each for each in STREAM_FORMATS if name and each.name == name.lower()
         ]
         self.unchecked_blocks = 0
-        """How many of the blocks so far have been checked by nothing but their codec."""
+        """This many of the blocks so far have been checked by nothing but their codec."""
 
     def blocks(self, start: int, end: int, threads: int) -> Iterator[IntactBlock]:
         """Yield the intact blocks that start in a range of the file, in order."""

@@ -12,13 +12,7 @@ from fastdoopy.codecs.base import EncodedBlock
 from fastdoopy.codecs.columnar import NO_GAIN, Gain
 from fastdoopy.config.units import format_size, parse_size
 from fastdoopy.containers.uc import frame, provenance
-from fastdoopy.containers.uc.entry import (
-    MOST_MEMBERS,
-    BlockEntry,
-    MemberEntry,
-    are_in_step,
-    checksum,
-)
+from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry, are_in_step, checksum
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
@@ -34,27 +28,28 @@ from fastdoopy.records.block import (
     parse_block,
     run_parser,
 )
+from fastdoopy.records.mates import MOST_MEMBERS
 from fastdoopy.storage import Bytes, Sink
 
 log = logging.getLogger(__name__)
 
 FALLBACK = BUILT_IN["columnar"]
-"""The codec for a block that another fails on. It is second in an archive's list of codecs."""
+"""This codec takes a block that another fails on. It is second in an archive's list of codecs."""
 MOST_REASONS = 5
 
 
 @dataclass(frozen=True)
 class BlockSettings:
-    """How the blocks of an archive are made."""
+    """Block settings say how the blocks of an archive are made."""
 
     codec: BlockCodec
     block_size: int
     verify: bool = True
-    """Whether each block is decoded and compared with its text before it is written."""
+    """Each block is decoded and compared with its text before it is written."""
     allow_lossy: bool = False
-    """Whether a block is kept although its codec alters the text."""
+    """A block is kept even if its codec alters the text."""
     placing: Placing | None = None
-    """The reference that reads are placed in, if there is one."""
+    """Reads are placed in this reference, if there is one."""
 
     @classmethod
     def of(
@@ -94,20 +89,23 @@ class BlockSettings:
 
 @dataclass(frozen=True)
 class StoredBlock:
-    """An encoded block that has yet to be given its place in an archive. It can be pickled."""
+    """This is an encoded block that has yet to be given its place in an archive.
+
+    It can be pickled.
+    """
 
     entry: BlockEntry
     streams: Sequence[Bytes]
-    """The streams of all members, in the order in which they are stored."""
+    """These are the streams of all members, in the order in which they are stored."""
     input_size: int
-    """The size of the text that was encoded, over all members."""
+    """This much text was encoded, over all members."""
     is_altered: bool = False
     fallback_reason: str = ""
     gain: Gain = NO_GAIN
 
     @property
     def extent(self) -> Extent:
-        """The first member's extent."""
+        """This is the first member's extent."""
         return self.entry.extent
 
     def __getstate__(self) -> dict[str, Any]:
@@ -116,24 +114,24 @@ class StoredBlock:
 
 @dataclass(frozen=True)
 class Compression:
-    """What `compress` did."""
+    """This summary says what `compress` did."""
 
     output: str
     format: Format
     records: int
-    """The number of records in each member, and so of pairs if there are mates."""
+    """Each member has this many records, so with mates it is the number of pairs."""
     blocks: int
     text_size: int
-    """The size of the text of all members."""
+    """The members have this much text in all."""
     stored_size: int
     fallbacks: Mapping[str, int]
-    """How many blocks were stored with `columnar` instead, for each reason."""
+    """This many blocks were stored with `columnar` instead, for each reason."""
     altered_blocks: int
-    """How many blocks `allow_lossy` kept, although they do not restore their text."""
+    """`allow_lossy` kept this many blocks, although they do not restore their text."""
     members: tuple[Provenance, ...]
-    """Where each member came from."""
+    """These say where each member came from."""
     reference: ReferenceInfo | None = None
-    """The reference that the archive was made with."""
+    """The archive was made with this reference."""
     forgone_saving: int = 0
     """A reference would have saved this many bytes, which would not have paid for its copy."""
 
@@ -233,7 +231,7 @@ def _rows_in_altered_text(text: memoryview, extent: Extent) -> int:
 
 
 class ArchiveWriter:
-    """Writes encoded blocks in the order in which they are added, and then their index.
+    """A writer stores encoded blocks in the order that they are added, and then their index.
 
     It works out where each block's text lies and which block is last, whatever their extents say.
     """

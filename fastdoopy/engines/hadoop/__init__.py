@@ -60,11 +60,12 @@ class HadoopEngine(ClusterEngine):
         total = sum(task.end - task.start for task in tasks)
         failures = _Failures(f"{shared}/failures")
 
-        def meanwhile() -> None:
+        def poll() -> None:
             self.job_id = submission.job_id
             if progress:
                 mapped, reduced = submission.percents
-                progress(total * (mapped + (reduced if reducers else mapped)) // 200, total)
+                both_phases = mapped + reduced if reducers else 2 * mapped  # out of 200
+                progress(total * both_phases // 200, total)
             if (failure := failures.latest()) and failure.is_lasting:
                 raise failure
 
@@ -72,7 +73,7 @@ class HadoopEngine(ClusterEngine):
             (local / PLAN_FILE).write_bytes(pickling.dump_job(plan))
             (local / LAUNCHER).write_text(self._launcher(shared))
             submission = Submission(self._arguments(plan, local, shared, reducers), str(local))
-            succeeded = submission.wait(meanwhile)
+            succeeded = submission.wait(poll)
         self.job_id, self.counters = submission.job_id, submission.counters
         if not succeeded:
             raise failures.latest() or JobError(self._explain(submission))
@@ -82,17 +83,20 @@ class HadoopEngine(ClusterEngine):
         return _results(shared)
 
     def _reducers(self, plan: Plan, tasks: int) -> int:
+        """Return the number of reduce tasks, which is 0 without a shuffle."""
         if plan.work.shuffle is None:
             return 0
         wanted = int(self.conf.get("mapreduce.job.reduces", tasks))
         return max(1, min(plan.work.shuffle.partitions, wanted))
 
     def _launcher(self, shared: str) -> str:
+        """Return the shell script that starts a task, whose argument is the phase."""
         python = f"{ENVIRONMENT_LINK}/bin/python" if self.environment else sys.executable
         command = shlex.join([python, "-m", "fastdoopy.engines.hadoop.task", PLAN_FILE, shared])
         return f'exec {command} "$1"\n'
 
     def _arguments(self, plan: Plan, local: Path, shared: str, reducers: int) -> list[str]:
+        """Return the arguments for `mapred streaming`."""
         named = {
             "mapreduce.job.queuename": self.queue,
             "mapreduce.job.priority": self.priority and self.priority.upper(),
@@ -129,6 +133,7 @@ class HadoopEngine(ClusterEngine):
         return arguments
 
     def _explain(self, submission: Submission) -> str:
+        """Word the failure of a job whose tasks left no cause."""
         if not submission.job_id:
             return f"Hadoop did not start the job: {submission.complaint}"
         application = submission.job_id.replace("job_", "application_")
@@ -148,20 +153,22 @@ class _Failures:
         self._found: dict[str, TaskError | None] = {}
 
     def latest(self) -> TaskError | None:
+        """Return the latest lasting failure, or else the latest of any kind."""
         for name in storage.file_system(self._folder).children(self._folder) or []:
             if name not in self._found and not name.startswith("."):
-                self._found[name] = TaskError.find(
-                    str(storage.read_whole(f"{self._folder}/{name}"), "utf-8")
-                )
+                text = str(storage.read_whole(f"{self._folder}/{name}"), "utf-8")
+                self._found[name] = TaskError.find(text)
         failures = reversed([failure for failure in self._found.values() if failure])
         return max(failures, key=lambda failure: failure.is_lasting, default=None)
 
 
 def _results(shared: str) -> Iterator[Any]:
-    """A committed line is a number, a file, and the range that holds that number's results."""
-    committed = b"".join(
-        map(storage.read_whole, storage.resolve(f"{shared}/committed/part-*"))
-    ).decode()
+    """Yield the results of the committed attempts, in the order of their tasks or partitions.
+
+    Each committed line has a number, a file, and the range that holds that number's results.
+    """
+    paths = storage.resolve(f"{shared}/committed/part-*")
+    committed = b"".join(map(storage.read_whole, paths)).decode()
     lines = sorted((line.split() for line in committed.splitlines()), key=lambda line: int(line[0]))
     for _, name, start, end in lines:
         with closing(storage.open_file(f"{shared}/results/{name}")) as file:

@@ -19,7 +19,7 @@ _COMPLAINT = re.compile(r"ERROR|Error|Exception|Diagnostics|failed")
 
 
 class Submission:
-    """One run of `mapred streaming`."""
+    """A submission is one run of `mapred streaming`, whose log a thread follows."""
 
     def __init__(self, arguments: Sequence[str], folder: str) -> None:
         self.job_id: str | None = None
@@ -40,11 +40,14 @@ class Submission:
         self._log_ended = threading.Event()
         threading.Thread(target=self._read_log, daemon=True).start()
 
-    def wait(self, meanwhile: Callable[[], object]) -> bool:
-        """Whether the job succeeded. If `meanwhile` raises, the job is killed."""
+    def wait(self, poll: Callable[[], object]) -> bool:
+        """Wait for the job, and tell whether it succeeded.
+
+        `poll` is called every second. If it raises an exception, the job is killed.
+        """
         try:
             while not self._log_ended.wait(_POLL_INTERVAL):
-                meanwhile()
+                poll()
         except BaseException:
             self._kill()
             raise
@@ -52,6 +55,7 @@ class Submission:
 
     @property
     def complaint(self) -> str:
+        """This text holds the last errors in the client's log."""
         return " | ".join(dict.fromkeys(self._complaints)) or "Hadoop gave no reason"
 
     def _read_log(self) -> None:
@@ -69,6 +73,7 @@ class Submission:
         self._log_ended.set()
 
     def _kill(self) -> None:
+        """Kill the job, after waiting up to ten seconds to learn its ID, and end the client."""
         for _ in range(100):
             if self.job_id or self._log_ended.wait(0.1):
                 break

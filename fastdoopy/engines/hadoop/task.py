@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +19,17 @@ from fastdoopy.engines.plan import Plan
 RANGE_SIZE = 32 << 20  # the driver reads results a range at a time
 
 
+@dataclass
+class _Range:
+    """A range of a task's file holds results of the task or the partition with one number."""
+
+    number: int
+    start: int
+    end: int
+
+
 def main(plan_file: str, shared: str, phase: str) -> int:
+    """Run one attempt at a map or a reduce task, and return the exit status."""
     output, attempt = pickling.claim_stdout(), os.urandom(8).hex()
     threading.Thread(target=_send_heartbeats, daemon=True).start()
     try:
@@ -49,31 +60,35 @@ def main(plan_file: str, shared: str, phase: str) -> int:
 
 
 def _shuffled() -> Iterator[tuple[int, bytes]]:
+    """Yield the partitions and pickled values that Hadoop sends to a reduce task."""
     frames = pickling.read_frames(sys.stdin.buffer)
     return ((int.from_bytes(key), value) for key, value in zip(frames, frames, strict=True))
 
 
 def _store(pairs: Iterable[tuple[int, bytes]], path: str, output: IO[bytes]) -> None:
-    ranges: list[list[int]] = []  # number, start, end
+    """Write the results to a file, and print the range of it that each number's results take."""
+    ranges: list[_Range] = []
     with ExitStack() as stack:
         for number, result in pairs:
             if not ranges:
                 sink = stack.enter_context(storage.create(path, force=False))
-            end = ranges[-1][2] if ranges else 0
-            if not ranges or ranges[-1][0] != number or end - ranges[-1][1] > RANGE_SIZE:
-                ranges.append([number, end, end])
-            for part in pickling.frame(result):
-                sink.write(part)
-                ranges[-1][2] += len(part)
+            end = ranges[-1].end if ranges else 0
+            if not ranges or ranges[-1].number != number or end - ranges[-1].start > RANGE_SIZE:
+                ranges.append(_Range(number, end, end))
+            for chunk in pickling.frame(result):
+                sink.write(chunk)
+                ranges[-1].end += len(chunk)
     name = os.path.basename(path)
-    output.writelines(f"{number}\t{name} {start} {end}\n".encode() for number, start, end in ranges)
+    output.writelines(
+        f"{each.number}\t{name} {each.start} {each.end}\n".encode() for each in ranges
+    )
 
 
 def _send_heartbeats() -> None:
-    """Hadoop kills a task that is silent for too long."""
+    """Report to Hadoop now and then, because it kills a task that is silent for too long."""
     timeout = int(os.environ.get("mapreduce_task_timeout", 0)) / 1000  # noqa: SIM112
     while True:
-        time.sleep(min(10, timeout / 5) or 10)
+        time.sleep(min(10, timeout / 5) if timeout else 10)
         # Unlike a status, which Streaming passes on only now and then, a counter always counts.
         _report("counter:fastdoopy,Heartbeats,1")
 

@@ -22,10 +22,10 @@ FEW_READS = 16  # get one thread, since bowtie --reorder on several often prints
 
 
 class Reads(NamedTuple):
-    """The reads or pairs of one sample."""
+    """This gives the reads or pairs of one sample."""
 
     name: str
-    """What messages call the sample."""
+    """Messages call the sample this."""
     batches: Callable[[int, int], Iterable[Sequence[Batch]]]
     """Given a first and a stop number, it yields one batch at a time, or two of mates."""
     read_group: Sequence[str]
@@ -34,7 +34,7 @@ class Reads(NamedTuple):
 
 @dataclass(frozen=True)
 class Aligner:
-    """A mapper with its programs, arguments and index, on the machine where it runs."""
+    """An aligner is a mapper with its programs, arguments and index, where it is to run."""
 
     mapper: Mapper
     programs: dict[str, str]

@@ -1,4 +1,4 @@
-"""A mapper's output as BAM, and chunks of BAM as one file.
+"""Converts a mapper's output to BAM, and joins chunks of BAM into one file.
 
 A chunk's file is the size of some JSON, that JSON (a `Converted`), and BGZF blocks of records. Such
 blocks can follow any header that lists the same references, so merging compresses nothing again.
@@ -29,7 +29,7 @@ _SAMTOOLS = "import pysam, sys; getattr(pysam, sys.argv[1])(*sys.argv[2:], catch
 
 
 class Converted(NamedTuple):
-    """A mapper's header, and the counts of its primary records."""
+    """This holds a mapper's header, and the counts of its primary records."""
 
     header: str
     primary: int
@@ -79,7 +79,7 @@ def _open(path: Path, lengths: Mapping[str, int]) -> pysam.AlignmentFile:
 
 
 def _header_text(bam: Path) -> str:
-    """pysam would refuse the name of a reference that is not UTF-8."""
+    """Return the header as text. pysam would refuse a reference's name that is not UTF-8."""
     with gzip.open(bam) as file:
         size = int.from_bytes(file.read(8)[4:], "little")
         return file.read(size).rstrip(b"\0").decode(errors="surrogateescape")

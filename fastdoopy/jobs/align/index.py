@@ -21,7 +21,7 @@ def default_folder() -> str:
 
 @dataclass(frozen=True)
 class Index:
-    """The index of a reference for a mapper, which is a folder in `parent` once it is built."""
+    """An index is a mapper's form of a reference. Once built, it is a folder in `parent`."""
 
     reference: Reference
     mapper: Mapper
@@ -31,16 +31,19 @@ class Index:
 
     @functools.cached_property
     def key(self) -> str:
+        """The key changes with the reference, the mapper's programs and their arguments."""
         programs = sorted(map(workbench.file_key, self.programs.values()))
         how = workbench.key_of(self.mapper.index, programs, workbench.argument_keys(self.arguments))
         return f"{self.reference.key}-{how[:16]}"
 
     @property
     def path(self) -> str:
+        """The index is in this folder once it is built."""
         return os.path.join(os.path.abspath(self.parent), self.key)
 
     @property
     def size(self) -> int:
+        """The files of the index take this many bytes."""
         return sum(file.stat().st_size for file in Path(self.path).rglob("*"))
 
     def build(self, threads: int) -> None:

@@ -1,4 +1,4 @@
-"""Mappers as data: their commands, and where their programs are."""
+"""Defines mappers as data: their commands, and where their programs are."""
 
 import fnmatch
 import itertools
@@ -28,7 +28,7 @@ _PLACEHOLDERS = (
 
 
 class Command(NamedTuple):
-    """A program with its arguments, and the file that takes its output, if any."""
+    """This is a program with its arguments, and the file that takes its output, if any."""
 
     words: tuple[str, ...]
     stdout: str | None
@@ -52,7 +52,10 @@ class Command(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapper:
-    """The definition of a mapper. Its fields are the keys that docs/mapping.md describes."""
+    """A mapper is a definition whose fields are the keys that docs/mapping.md describes.
+
+    Its fields are the keys that docs/mapping.md describes.
+    """
 
     name: str
     index: tuple[Command, ...] = ()
@@ -163,7 +166,7 @@ def locate(commands: Iterable[Command], mapper: Mapper, mapper_path: str | None)
 
 
 def _which(name: str, mapper_path: str | None, is_main: bool) -> str | None:
-    """The main program must be where the user said, but its helpers may also be on PATH."""
+    """Find a program. The main one must be where the user said, but helpers may be on PATH."""
     on_path = shutil.which(os.path.expanduser(name))
     if not mapper_path:
         return on_path

@@ -45,7 +45,7 @@ def _read_group(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Output:
-    """The SAM or BAM file that the user asked for, with its index if it is sorted BAM."""
+    """The output is the SAM or BAM file that was asked for, with its index if it is sorted BAM."""
 
     path: str
     sort: bool
@@ -61,10 +61,12 @@ class Output:
 
     @property
     def is_bam(self) -> bool:
+        """The output is BAM if its name says so, and otherwise SAM."""
         return self.path.lower().endswith(".bam")
 
     @property
     def index_extension(self) -> str:
+        """The index is BAI, or CSI if a contig is too long for that."""
         return "csi" if max(self.reference.lengths.values()) > bam.LONGEST_FOR_BAI else "bai"
 
     def check(self) -> None:
@@ -95,7 +97,7 @@ class Output:
         return [each for each, _ in facts]
 
     def _remove_stale_indexes(self) -> None:
-        """The index of a file that we replaced would send readers to the wrong records."""
+        """Remove the indexes of a file that was replaced, which would mislead its readers."""
         for suffix in {".bai", ".csi"}.difference(self._suffixes()):
             path = self.path + suffix
             if self.force and storage.exists(path) and not storage.is_folder(path):

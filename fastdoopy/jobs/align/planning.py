@@ -35,7 +35,7 @@ def default_chunk_size(reference_size: int) -> int:
 
 @dataclass(frozen=True)
 class Mapping:
-    """All that decides what becomes of a read."""
+    """This holds all that decides what becomes of a read."""
 
     index: Index
     programs: dict[str, str]
@@ -107,7 +107,10 @@ class Mapping:
     def _share_cores(
         self, engine: LocalEngine, chunks: Sequence[Chunk]
     ) -> tuple[LocalEngine, list[Chunk]]:
-        """Several mappers hide each other's serial steps, as far as their indexes fit in memory."""
+        """Choose how many mappers run at once, and share the threads among the chunks.
+
+        Several mappers hide each other's serial steps, as far as their indexes fit in memory.
+        """
         at_once = max(1, min(engine.threads, len(chunks), engine.memory // max(1, self.index.size)))
         # The last chunks take the cores that the others leave.
         return LocalEngine(at_once), [

@@ -22,14 +22,14 @@ LONGEST_RECORD = 2**31 - 1  # in BAM
 
 @dataclass(frozen=True)
 class Reference:
-    """A reference that has been checked."""
+    """This is a reference that has been checked."""
 
     path: str
     codecs: tuple[BlockCodec, ...]
     key: str
-    """A checksum of its records, whatever their container, line ends or wrapping."""
+    """This is a checksum of its records, whatever their container, line ends or wrapping."""
     lengths: dict[str, int]
-    """The length of each record that has bases, by its ID."""
+    """This gives the length of each record that has bases, by its ID."""
 
     @classmethod
     def read(cls, path: str, codecs: tuple[BlockCodec, ...]) -> "Reference":
@@ -61,7 +61,7 @@ class Reference:
 
     @property
     def size(self) -> int:
-        """The number of its bases."""
+        """The reference has this many bases."""
         return sum(self.lengths.values())
 
     def text(self) -> Iterator[memoryview]:

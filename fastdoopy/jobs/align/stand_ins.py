@@ -31,13 +31,16 @@ _TAG = re.compile(rb"(?<=[\t ])%s:(?:%s)(?![^\t ])" % (_NAME, b"|".join(_VALUES)
 
 
 class StandIns:
-    """The stand-ins of one run of a mapper. `originals` is an empty file to write and read."""
+    """This keeps the stand-ins of one run of a mapper.
+
+    `originals` is an empty file to write and read.
+    """
 
     def __init__(self, originals: BinaryIO) -> None:
         self._originals = originals
         self._size = 0
         self.read_groups: set[bytes] = set()
-        """The IDs in the RG tags that `restore` has put back."""
+        """These are the IDs in the RG tags that `restore` has put back."""
 
     def __bool__(self) -> bool:
         return self._size > 0

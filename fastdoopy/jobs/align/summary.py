@@ -1,11 +1,11 @@
-"""What an alignment reports."""
+"""Defines what an alignment reports."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """The summary of an alignment.
+    """This is the summary of an alignment.
 
     Counts are of reads, with each mate as one, and of primary records only.
     """

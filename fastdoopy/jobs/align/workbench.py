@@ -19,7 +19,7 @@ from fastdoopy.runtime import processes
 INDEX, REFERENCE = "index", "index/reference.fa"
 
 Values = Mapping[str, str | tuple[str, ...]]
-"""What the placeholders of a command stand for."""
+"""The placeholders of a command stand for these."""
 
 
 def run_commands(

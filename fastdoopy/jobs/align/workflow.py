@@ -1,4 +1,4 @@
-"""The steps of an alignment.
+"""Runs the steps of an alignment.
 
 No step leaves a record of itself. Each works out, from the inputs and the settings, the names of
 what it needs, so nothing that was made from other inputs or settings can be taken for it.
@@ -26,7 +26,7 @@ from fastdoopy.runtime.parallel import thread_count
 
 @dataclass(frozen=True)
 class Workflow:
-    """An alignment whose settings have been checked."""
+    """This is an alignment whose settings have been checked."""
 
     reads: ReadSet
     groups: Sequence[tuple[str, ...]]  # the read group of each sample

@@ -1,4 +1,4 @@
-"""BiMeta's second phase: clusters the groups.
+"""Clusters the groups, which is BiMeta's second phase.
 
 They are divided again and again, each part on the axes that suit it, until no part has a valley.
 """

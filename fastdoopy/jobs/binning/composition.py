@@ -26,7 +26,7 @@ def lmer_columns(length: int) -> NDArray[np.uint16]:
 
 
 class Tallies(NamedTuple):
-    """Some groups, and a row of l-mer counts for each."""
+    """Tallies are some groups, and a row of l-mer counts for each."""
 
     groups: NDArray[np.int32]
     counts: Counts
@@ -37,7 +37,7 @@ def _narrowed(counts: Counts) -> Counts:
 
 
 class CompositionJob(Job[Tallies, Tallies]):
-    """Counts the l-mers of each group's seeds.
+    """The composition job counts the l-mers of each group's seeds.
 
     `seed_groups` has the group of each read that is a seed, and -1 for the others.
     """

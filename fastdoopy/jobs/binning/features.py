@@ -21,7 +21,7 @@ PRIOR_LINKS = 200  # the weight of the belief that features vary independently
 
 
 class Space(NamedTuple):
-    """Groups as points, whose noise has a variance of about 1 / weight in each dimension."""
+    """A space holds groups as points, with noise of variance about 1 / weight on each axis."""
 
     points: Floats
     weights: Floats
@@ -30,7 +30,10 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    """The features of each group. Its weight is below 1, and grows with the size of its seeds."""
+    """These are the features of each group.
+
+    Its weight is below 1, and grows with the size of its seeds.
+    """
 
     values: Floats
     weights: Floats

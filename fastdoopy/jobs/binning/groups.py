@@ -1,4 +1,4 @@
-"""BiMeta's first phase: divides the overlap graph into groups, and picks their seed reads."""
+"""Divides the overlap graph into groups and picks their seed reads, as BiMeta's first phase."""
 
 from dataclasses import dataclass
 
@@ -21,20 +21,20 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Groups:
-    """Groups of overlapping reads, each of which is most likely from one species."""
+    """These are groups of overlapping reads, each of which is most likely from one species."""
 
     graph: csr_array
-    """The links between reads from which the groups were made, as distances."""
+    """The groups were made from these links between reads, which are distances."""
     of_reads: NDArray[np.int32]
-    """The group of each read."""
+    """This gives the group of each read."""
     is_seed: Flags
     """Seed reads hardly overlap one another, so they tell composition whatever the coverage."""
     depths: NDArray[np.float64]
-    """In how many reads a q-mer of each group's seeds is found."""
+    """A q-mer of each group's seeds is found in this many reads."""
     is_measured: Flags
-    """Whether a group has enough q-mers for that to mean anything."""
+    """This is true of a group that has enough q-mers for its depth to mean anything."""
     links: csr_array
-    """How strongly the reads of each two groups overlap."""
+    """These say how strongly the reads of each two groups overlap."""
 
     def __len__(self) -> int:
         return len(self.depths)

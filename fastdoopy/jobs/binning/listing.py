@@ -19,14 +19,14 @@ TABLE, HEADING = "bins.tsv", b"read\tbin\n"
 
 
 class FilePart(NamedTuple):
-    """The next text of a file."""
+    """A file part is the next text of a file."""
 
     file: str
     text: Bytes
 
 
 class Listed(NamedTuple):
-    """The numbers, IDs and bins of some reads that the driver has asked for."""
+    """These are the numbers, IDs and bins of some reads that the driver has asked for."""
 
     reads: NDArray[np.int64]
     ids: Column
@@ -34,7 +34,7 @@ class Listed(NamedTuple):
 
 
 class ListingJob(MapJob[FilePart | Listed]):
-    """Gives the parts of the files, and lists the `wanted` reads, or all if that is None."""
+    """The listing job gives the files' parts, and lists the `wanted` reads, or all for None."""
 
     overlap = None
     takes_mates = True

@@ -15,11 +15,11 @@ LAYOUT_STEPS = 50
 
 
 class Neighbourhood(NamedTuple):
-    """Some reads around a seed of one bin, and the links between them."""
+    """A neighbourhood is some reads around a seed of one bin, and the links between them."""
 
     bin: int
     places: dict[int, tuple[float, float]]
-    """Where each read is drawn, from -1 to 1."""
+    """Each read is drawn here, from -1 to 1."""
     links: list[tuple[int, int]]
 
 

@@ -20,7 +20,7 @@ from fastdoopy.jobs.binning.reads import NumberedReads
 
 @dataclass(frozen=True)
 class Outcome:
-    """The groups of reads, and arrays with a row for each group."""
+    """This holds the groups of reads, and arrays with a row for each group."""
 
     groups: Groups
     bins: NDArray[np.uint16]
@@ -29,21 +29,21 @@ class Outcome:
     weights: Floats
     gc: Floats
     places: Floats
-    """Where the groups lie on the axes that part the bins."""
+    """The groups lie here on the axes that part the bins."""
 
     @cached_property
     def bins_of_reads(self) -> NDArray[np.uint16]:
-        """The bin of each read."""
+        """This array gives the bin of each read."""
         return self.bins[self.groups.of_reads]
 
     @cached_property
     def overlapping(self) -> float:
-        """The share of the reads that are in a group with another."""
+        """This share of the reads is in a group with another."""
         return float(np.mean(np.bincount(self.groups.of_reads)[self.groups.of_reads] > 1))
 
     @cached_property
     def sizes(self) -> dict[int, int]:
-        """The number of reads in each bin that has any."""
+        """This gives the number of reads in each bin that has any."""
         counts = np.bincount(self.bins_of_reads).tolist()
         return {number: reads for number, reads in enumerate(counts) if reads}
 

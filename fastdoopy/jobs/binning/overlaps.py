@@ -31,7 +31,7 @@ Counts = NDArray[np.uint32]
 
 
 class Sizes(NamedTuple):
-    """For each row of a batch: its read's number, and how many bases and sampled q-mers it has."""
+    """Sizes give each row's read number, and how many bases and sampled q-mers it has."""
 
     reads: NDArray[np.int32]
     bases: Counts
@@ -39,7 +39,7 @@ class Sizes(NamedTuple):
 
 
 class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
-    """Gives a word for each link, with the junior read in its high half, and the reads' sizes."""
+    """The job gives a word for each link, with the junior read in its high half, and read sizes."""
 
     overlap = None
     takes_mates = True
@@ -75,12 +75,12 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
 
 @dataclass(frozen=True)
 class Overlaps:
-    """Links in the order of their junior reads, and the size of each read."""
+    """This holds links in the order of their junior reads, and the size of each read."""
 
     juniors: NDArray[np.int32]
     seniors: NDArray[np.int32]
     shared: NDArray[np.float32]
-    """How many sampled q-mers made each link."""
+    """This many sampled q-mers made each link."""
     bases: NDArray[np.int64]
     qmers: Counts
 

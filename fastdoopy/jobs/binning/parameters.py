@@ -1,4 +1,4 @@
-"""What the user chooses about a binning."""
+"""Defines what the user chooses about a binning."""
 
 from dataclasses import dataclass
 

@@ -13,7 +13,7 @@ from fastdoopy.jobs.binning.truth_table import read_rows
 
 @dataclass(frozen=True)
 class Scores:
-    """How well the bins agree with the truth, over the `reads` that it names.
+    """This says how well the bins agree with the truth, over the `reads` that it names.
 
     A read in bin 0 counts against recall alone.
     """
@@ -22,16 +22,16 @@ class Scores:
     recall: float
     reads: int
     table: dict[tuple[int, str], int]
-    """The reads of each bin and species."""
+    """This counts the reads of each bin and species."""
 
     @property
     def f_measure(self) -> float:
-        """The harmonic mean of precision and recall."""
+        """The F-measure is the harmonic mean of precision and recall."""
         return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
 
 
 class Truth:
-    """The species of each read, from a table, and a tally of the bins that they were put in."""
+    """The truth is each read's species, from a table, and a tally of the bins they were put in."""
 
     def __init__(self, path: str, is_paired: bool, codecs: Codecs) -> None:
         self._path, self._is_paired = path, is_paired

@@ -19,26 +19,26 @@ _BLURRING = np.exp(-0.5 * (np.arange(-3 * BLUR, 3 * BLUR + 1) / BLUR) ** 2)
 
 
 class Valley(NamedTuple):
-    """The deepest dip in the density of points between two clusters."""
+    """A valley is the deepest dip in the density of points between two clusters."""
 
     floor: float
-    """Its density, as a share of the lower peak's."""
+    """This is its density, as a share of the lower peak's."""
     certainty: float
-    """Its depth, in standard errors."""
+    """This is its depth, in standard errors."""
     width: float
-    """The distance between the clusters' centres."""
+    """The clusters' centres are this far apart."""
 
 
 class Clustering(NamedTuple):
-    """The cluster of each group, and how sure it is that the clusters are apart."""
+    """This gives the cluster of each group, and how sure it is that the clusters are apart."""
 
     labels: Numbers
     certainty: float
-    """The depth of its most doubtful valley, in standard errors."""
+    """This is the depth of its most doubtful valley, in standard errors."""
 
     @property
     def size(self) -> int:
-        """The number of clusters."""
+        """There are this many clusters."""
         return int(self.labels.max()) + 1
 
 

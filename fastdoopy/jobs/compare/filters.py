@@ -46,7 +46,9 @@ def is_assembly(batches: Iterable[Batch]) -> bool:
 
 
 class Filters:
-    """The name of each sample's filter, in `names`. A sample is judged by its first file.
+    """This keeps the name of each sample's filter, in `names`.
+
+    A sample is judged by its first file.
 
     A pipe can be read only once, so the job that counts it, which runs in this process, shows its
     batches to `observe`. Until then nothing of that sample is filtered.
@@ -79,7 +81,7 @@ class Filters:
 
     @property
     def awaits_pipes(self) -> bool:
-        """Whether `observe` needs the names and the bases of the batches."""
+        """This is true if `observe` needs the names and the bases of the batches."""
         return bool(self._pipes)
 
     def announce(self, samples: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""The jobs that compare: all samples are counted together, with a sample's number in each key."""
+"""Defines the jobs that compare. They count all samples together, with a sample in each key."""
 
 import functools
 import os
@@ -46,7 +46,7 @@ class _Counting(Job[Keys, Result]):
 
 
 class CountAndScore(_Counting[Matrix]):
-    """Scores the k-mers as they are counted, for a measure that needs no spectra."""
+    """This job scores the k-mers as they are counted, for a measure that needs no spectra."""
 
     def __init__(self, counter: KmerJob, filters: Filters, measure: Measure) -> None:
         super().__init__(counter, filters)
@@ -62,7 +62,7 @@ class CountAndScore(_Counting[Matrix]):
 
 
 class Stored(NamedTuple):
-    """A file of entries, each of `width` bytes, and how often each distinct one occurs."""
+    """This describes a file of entries of `width` bytes, and how often each distinct one occurs."""
 
     path: str
     width: int
@@ -71,7 +71,7 @@ class Stored(NamedTuple):
 
 
 class CountAndStore(_Counting[Stored]):
-    """Stores the counts in a folder, to be scored when the samples' spectra are known."""
+    """This job stores the counts in a folder, to be scored when the samples' spectra are known."""
 
     def __init__(self, counter: KmerJob, filters: Filters, folder: str) -> None:
         super().__init__(counter, filters)

@@ -1,4 +1,4 @@
-"""Libra's filters, weightings and measures of similarity."""
+"""Defines libra's filters, weightings and measures of similarity."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,12 +20,12 @@ FILTERS = {"not-unique": None, "none": None, "stddev": 1, "stddev2": 2}  # stand
 
 Matrix = NDArray[np.float64]
 Spectrum = Mapping[int, int]
-"""How many of a sample's k-mers have each count."""
+"""A spectrum says how many of a sample's k-mers have each count."""
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A measure of similarity, with the filter of each sample."""
+    """This is a measure of similarity, with the filter of each sample."""
 
     metric: str
     weighting: str
@@ -33,12 +33,12 @@ class Measure:
 
     @property
     def least_count(self) -> int:
-        """The count below which no sample keeps a k-mer."""
+        """No sample keeps a k-mer whose count is below this."""
         return min(_limits(filter, {})[0] for filter in self.filters)
 
     @property
     def needs_spectra(self) -> bool:
-        """Whether no k-mer can be scored until all are counted."""
+        """This is true if no k-mer can be scored until all are counted."""
         return any(FILTERS[filter] for filter in self.filters) or self.metric == "jensen-shannon"
 
     def scorer(self, spectra: Sequence[Spectrum]) -> "Scorer":
@@ -81,7 +81,7 @@ def _limits(filter: str, spectrum: Spectrum) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A measure, with each sample's limits on counts and the scale of its weights."""
+    """This is a measure, with each sample's limits on counts and the scale of its weights."""
 
     measure: Measure
     limits: NDArray[np.uint64]

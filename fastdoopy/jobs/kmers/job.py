@@ -1,4 +1,4 @@
-"""The k-mer counting job.
+"""Defines the k-mer counting job.
 
 A k-mer's leading bases name its partition, so the partitions' sorted counts follow one another.
 """
@@ -25,7 +25,7 @@ DIVISION_BITS = 6  # by which a partition that does not fit in memory is divided
 
 
 class Counted(NamedTuple):
-    """Sorted, distinct keys and their counts, each in as few bytes as they need."""
+    """These are sorted, distinct keys and their counts, each in as few bytes as they need."""
 
     keys: Bytes
     counts: Bytes
@@ -33,6 +33,7 @@ class Counted(NamedTuple):
 
     @property
     def nbytes(self) -> int:
+        """The keys and the counts take this much memory."""
         return len(self.keys) + len(self.counts)
 
 
@@ -41,22 +42,22 @@ Run = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit 
 
 
 class KmerCounts(NamedTuple):
-    """Consecutive k-mers in order, as words of 8 bytes (16 for k over 32), with 64-bit counts."""
+    """These are consecutive k-mers, as words of 8 bytes (16 for k over 32), with 64-bit counts."""
 
     words: Bytes
     counts: Bytes
     spectrum: dict[int, int]
-    """How many k-mers have each count, including those that the limits left out."""
+    """This says how many k-mers have each count, including those that the limits left out."""
 
 
 class KmerJob(Job[Keys, KmerCounts]):
-    """Counts k-mers, and gives them as `KmerCounts` in order.
+    """The k-mer job counts k-mers, and gives them as `KmerCounts` in order.
 
     With `tags`, a number for each input, a k-mer is followed by `tag_bits` that hold its input's.
     """
 
     memory = 64 << 20
-    """The bytes that each thread or task may use for sorting."""
+    """Each thread or task may use this many bytes for sorting."""
     longest_read: int | None = None
     """A FASTQ read of more bases than this is refused, as its keys would not fit in memory."""
 
@@ -87,12 +88,12 @@ class KmerJob(Job[Keys, KmerCounts]):
 
     @property
     def _width(self) -> int:
-        """The bytes in which a key is stored."""
+        """A key is stored in this many bytes."""
         return kmers.key_width(self._bits)
 
     @property
     def bytes_per_base(self) -> int:
-        """The size of the keys that `map` gives for each base."""
+        """`map` gives this many bytes of keys for each base."""
         return self._width * (2 if self._strand == kmers.BOTH else 1)
 
     def keeps(self, count: int) -> bool:

@@ -54,7 +54,7 @@ class Duplication(NamedTuple):
 
 
 class Sketches:
-    """The sketches of some reads."""
+    """This holds the sketches of some reads."""
 
     def __init__(self) -> None:
         self._reads = self._sampled = self._halvings = 0

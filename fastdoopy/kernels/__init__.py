@@ -1,4 +1,6 @@
-"""Compiled loops over buffers, in Cython's pure-Python mode. No I/O and no policy.
+"""Holds compiled loops over buffers, in Cython's pure-Python mode.
+
+They do no I/O and set no policy.
 
 Kernels take contiguous memoryviews, stay inside them whatever they hold, and release the GIL.
 A decoder raises ValueError when its input cannot be what the encoder wrote.

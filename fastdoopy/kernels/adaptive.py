@@ -1,4 +1,4 @@
-"""Columns of 32-bit numbers, by adaptive binary arithmetic coding (docs/format.md).
+"""Codes columns of 32-bit numbers, by adaptive binary arithmetic coding (docs/format.md).
 
 A number is coded as its length in bits, in the context of the number before it, and then its other
 bits.
@@ -34,7 +34,7 @@ CONTEXT_NODES = cython.declare(cython.const[cython.int], 128)
 @cython.final
 @cython.cclass
 class _RangeCoder:
-    """Encodes or decodes. One class does both, so that the model is written once."""
+    """A coder encodes or decodes. One class does both, so that the model is written once."""
 
     low: u32
     high: u32

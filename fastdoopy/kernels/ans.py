@@ -1,4 +1,4 @@
-"""A static context model, coded with tabled asymmetric numeral systems (docs/format.md).
+"""Codes a static context model with tabled asymmetric numeral systems (docs/format.md).
 
 Symbols are coded in tuples of 1, 2 or 4. A tuple's context is the class of the tuple before it and
 the zone of its position in the read. The data is cut into lanes that are coded side by side, so
@@ -127,7 +127,7 @@ def zone_map(zones: bytes, offsets: memoryview) -> memoryview:
 @cython.final
 @cython.cclass
 class Model:
-    """The shape of a model: what the tuples and contexts are, and the precision of its tables.
+    """A model's shape says what the tuples and contexts are, and how precise its tables are.
 
     A tuple is `width` of the `letters`, and a *cell* is a tuple in a context. `classes` gives each
     tuple's class, and `zones` the zone of each position; later positions are in the last one given.

@@ -1,4 +1,4 @@
-"""Which build of the kernels this processor can run."""
+"""Tells which build of the kernels this processor can run."""
 
 from cython.cimports.fastdoopy.kernels.native import CPU_AVX2, CPU_BMI2
 

@@ -75,7 +75,7 @@ def _by_key(first: p_const_void, second: p_const_void) -> cython.int:
 @cython.final
 @cython.cclass
 class Dictionary:
-    """Oriented patterns of upper-case letters, `*`, `-` and `.`, in up to 8 groups."""
+    """A dictionary holds up to 8 groups of oriented patterns: capitals, `*`, `-` and `.`."""
 
     buffers: list[memoryview]  # what the pointers below point into
     entries: cython.pointer[Entry]

@@ -60,7 +60,7 @@ Column: Any = cython.struct(rises=u64, falls=u64, score=i64)
 @cython.final
 @cython.cclass
 class Verifier:
-    """Compares whole patterns with the letters of a text."""
+    """This verifier compares whole patterns with the letters of a text."""
 
     buffers: list[memoryview]  # what the pointers below point into
     offsets: p_i64

@@ -1,4 +1,4 @@
-"""Filters that mark where some strings may start in a text: every true start, and few others.
+"""Marks where some strings may start in a text: at every true start, and at few other places.
 
 Each has a method `mark`, which sets `bit` in `marks[place - start]` for places from `start` up to
 `stop`. `marks` has 16 spare bytes, in which it may mark later places too.
@@ -41,7 +41,7 @@ GramTable: Any = cython.struct(slots=p_u16, q=cython.int, shift=cython.int)
 @cython.final
 @cython.cclass
 class GramFilter:
-    """Looks up the q-gram at every `stride`-th base among the first `stride` of each string's.
+    """This filter looks up every `stride`-th q-gram among the first `stride` of each string's.
 
     A slot of its table says at which offsets a string has a q-gram of that hash. It reads bases as
     `packing.pack` gives them, followed by 8 spare bytes.
@@ -119,7 +119,7 @@ def _slot(table: GramTable, packed: p_u8, at: i64) -> p_u16:
 @cython.final
 @cython.cclass
 class BxsFilter:
-    """Makes one pass of BXS (BNDMq with extended shift) for each string."""
+    """This filter makes one pass of BXS (BNDMq with extended shift) for each string."""
 
     letters: memoryview
     starts: memoryview

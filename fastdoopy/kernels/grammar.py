@@ -1,4 +1,4 @@
-"""The FASTA and FASTQ grammar: takes text apart into names, bases, qualities and layout."""
+"""Takes FASTA and FASTQ text apart into names, bases, qualities and layout."""
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
@@ -166,7 +166,7 @@ def _digits(text: p_u8) -> Vector:
 @cython.final
 @cython.cclass
 class Parser:
-    """One pass over text that begins a file, begins a record or resumes a FASTA sequence.
+    """A parser makes one pass over text that begins a file or a record, or resumes a sequence.
 
     Afterwards, exactly one of these holds: `starved`, and the answer lies beyond the text; `fault`
     says what is wrong on line `lines` (from 0); or the first `at` bytes, `lines` lines, are parsed.
@@ -252,7 +252,7 @@ class Parser:
 
     @property
     def fault(self) -> str | None:
-        """What is wrong with the text, if anything is."""
+        """This says what is wrong with the text, if anything is."""
         if not self.complaint:
             return None
         complaint: bytes = self.complaint

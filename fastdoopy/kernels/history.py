@@ -1,4 +1,4 @@
-"""A context model for qualities that looks further back, on the tables and lanes of ans.py.
+"""Models qualities with contexts that look further back, on the tables and lanes of ans.py.
 
 A letter's context is the zone of its position, the letter before it, the *peak* (the greater of the
 two before that) and the *trend* (a moving average of all before). There are too many contexts for a
@@ -64,7 +64,7 @@ def survey(symbols: memoryview, stride: i64) -> tuple[memoryview, memoryview]:
 @cython.final
 @cython.cclass
 class Contexts:
-    """Numbers the contexts, for an alphabet of `letters` and so many `zones`.
+    """This numbers the contexts, for an alphabet of `letters` and so many `zones`.
 
     Peaks and trends are quantised: a peak's grade is how many of `peak_bounds` it reaches, and
     likewise for a trend.

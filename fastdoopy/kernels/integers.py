@@ -1,4 +1,4 @@
-"""Columns of 32-bit numbers: as byte planes for a general compressor, and as offsets."""
+"""Converts columns of 32-bit numbers to byte planes for a general compressor, and to offsets."""
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (

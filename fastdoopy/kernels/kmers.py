@@ -1,4 +1,4 @@
-"""k-mers as numbers: two bits a base (A 0, C 1, G 2, T 3), with the first base highest.
+"""Turns k-mers into numbers: two bits a base (A 0, C 1, G 2, T 3), with the first base highest.
 
 A key is a k-mer less the leading bits that name its partition. Keys are stored in as many bytes as
 they need, their `width`, and are worked on as words of 8 bytes or, if that is too few, of 16.

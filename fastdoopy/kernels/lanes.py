@@ -49,7 +49,7 @@ Prefix: Any = cython.struct(
 @cython.final
 @cython.cclass
 class LaneFilter:
-    """Gives the candidates of some oriented patterns, with a pass over the text for each."""
+    """This filter gives the candidates of oriented patterns, with a pass over the text for each."""
 
     buffer: memoryview
     prefixes: cython.pointer[Prefix]

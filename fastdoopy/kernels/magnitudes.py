@@ -1,4 +1,4 @@
-"""Columns of 32-bit numbers of any size, as a byte for each one's magnitude and its other bits.
+"""Splits 32-bit numbers of any size into a byte for each one's magnitude, and its other bits.
 
 The magnitudes are left to a general compressor. The other bits are close to random, and are kept
 as they are. docs/format.md calls this a binned column.

@@ -106,7 +106,7 @@ def parse(
 @cython.final
 @cython.cclass
 class _Index:
-    """A hash table of anchors: a sample of the k-mers whose middle base is in the assembly."""
+    """The index hashes anchors: a sample of the k-mers whose middle base is in the assembly."""
 
     k: cython.int
     sampling: cython.int  # one k-mer in 2**sampling is an anchor
@@ -137,7 +137,7 @@ class _Index:
 @cython.final
 @cython.cclass
 class _Parser:
-    """Writes the script of one column, finding copies through anchors."""
+    """The parser writes the script of one column, finding copies through anchors."""
 
     assembly: Assembly
     index: _Index

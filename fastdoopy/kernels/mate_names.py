@@ -1,4 +1,4 @@
-"""A mate's names as edits to the names of the first member (docs/format.md).
+"""Codes a mate's names as edits to the names of the first member (docs/format.md).
 
 A name is divided into words before each blank or control character. The script has a step for each
 word of the mate's name, which makes it from the word in the same place in the first's. Steps do not

@@ -26,7 +26,7 @@ from cython.cimports.fastdoopy.kernels.native import (
 from fastdoopy.kernels.memory import allocate
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.words import word_size
+    from fastdoopy.kernels.shared.words import is_digit, word_size
 
 LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 READ = cython.declare(cython.const[u32], 0x64616572)  # "read", as `load32` gives it
@@ -96,7 +96,7 @@ def without_numbers(
             copied: i64 = 0
             at: i64 = _next_difference(read, mate, 0) if _compare(read, mate) > 0 else read.size
             while at < read.size:
-                at += not _is_digit(read.letters[at])
+                at += not is_digit(read.letters[at])
                 kept: i64 = max(0, at - _label_size(read, at) - copied)
                 memcpy(out + done, read.letters + copied, kept)
                 done, copied = done + kept, at + 1
@@ -197,7 +197,7 @@ def _compare(read: Id, mate: Id) -> cython.int:
     numbers: cython.int = EQUAL
     at: i64 = _next_difference(read, mate, 0)
     while at < read.size:
-        if not _is_digit(read.letters[at]):
+        if not is_digit(read.letters[at]):
             at += 1  # only a label can differ, as in I1 and R1, and then the number follows
             if at == read.size or not (_is_label(read, at - 1) and _is_label(mate, at - 1)):
                 return UNRELATED
@@ -220,7 +220,7 @@ def _label_size(read: Id, at: i64) -> i64:
     letters: p_u8 = read.letters
     if at < 2 or not ord("1") <= letters[at] <= ord("4"):
         return -1
-    if at + 1 < read.size and _is_digit(letters[at + 1]):
+    if at + 1 < read.size and is_digit(letters[at + 1]):
         return -1
     if _is_punctuation(letters[at - 1]):
         return -1 if letters[at - 1] == ord(".") and _is_accession(letters, at - 1) else 1
@@ -250,7 +250,7 @@ def _is_accession(text: p_u8, size: i64) -> cython.bint:
     """Tell whether it is that of an SRA run, after which comes the number of the spot."""
     if size < 4 or text[1] != ord("R") or text[2] != ord("R"):
         return False
-    while size > 3 and _is_digit(text[size - 1]):
+    while size > 3 and is_digit(text[size - 1]):
         size -= 1
     return size == 3 and text[0] in (ord("S"), ord("E"), ord("D"))
 
@@ -273,14 +273,6 @@ def _counts(read: Id, mate: Id, neighbour: Id) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _is_digit(byte: u8) -> cython.bint:
-    return ord("0") <= byte <= ord("9")
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def _is_letter(byte: u8) -> cython.bint:
     return ord("a") <= (byte | LOWER_CASE) <= ord("z")
 
@@ -290,4 +282,4 @@ def _is_letter(byte: u8) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_punctuation(byte: u8) -> cython.bint:
-    return byte < 0x80 and not _is_digit(byte) and not _is_letter(byte)
+    return byte < 0x80 and not is_digit(byte) and not _is_letter(byte)

@@ -1,4 +1,4 @@
-"""Uninitialised buffers that are recycled when their last view goes.
+"""Provides uninitialised buffers that are recycled when their last view goes.
 
 A fresh mapping costs more in page faults than most kernels spend on filling it. Each thread gets
 back its own buffers, because writing to memory that another core has cached is slow too.
@@ -32,7 +32,7 @@ _lent_bytes = cython.declare(i64, 0)
 @cython.no_gc
 @cython.cclass
 class Lease:
-    """Owns the memory behind the views of one buffer."""
+    """A lease owns the memory behind the views of one buffer."""
 
     start: cython.p_void
     size: i64

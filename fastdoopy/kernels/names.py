@@ -1,4 +1,4 @@
-"""Read names as changes to the name before.
+"""Codes each read's name as changes to the name before.
 
 A name is a series of fields. A field is a label without digits, then a number of up to nine digits
 with its least width, where width 0 means that there is no number.
@@ -20,12 +20,14 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u32,
     store64,
     trailing_zeros,
-    u8,
     u32,
     u64,
 )
 
 from fastdoopy.kernels.memory import allocate
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import is_digit
 
 MOST_FIELDS = cython.declare(cython.const[cython.int], 32)
 MOST_DIGITS = cython.declare(cython.const[cython.int], 9)
@@ -50,14 +52,6 @@ Splitter: Any = cython.struct(
     label_mask=u32,
     number_mask=u32,
 )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _is_digit(byte: u8) -> cython.bint:
-    return ord("0") <= byte <= ord("9")
 
 
 @cython.cfunc
@@ -162,12 +156,12 @@ def _split_field(splitter: cython.pointer[Splitter], place: i64, start: i64, end
     text: p_u8 = splitter.text
     field: cython.pointer[Field] = splitter.fields + place
     at: i64 = start
-    while at < end and not _is_digit(text[at]):
+    while at < end and not is_digit(text[at]):
         at += 1
     label_size: i64 = at - start
     number: u32 = 0
     limit: i64 = min(end, at + MOST_DIGITS)
-    while at < limit and _is_digit(text[at]):
+    while at < limit and is_digit(text[at]):
         number = 10 * number + text[at] - ord("0")
         at += 1
     digits: u32 = at - start - label_size
@@ -300,7 +294,10 @@ def join(
 @cython.final
 @cython.cclass
 class _Joiner:
-    """Writes names from their fields. A field's `label` points at where it was last written."""
+    """This decoder writes names from their fields.
+
+    A field's `label` points at where it was last written.
+    """
 
     labels: p_u8  # the new labels that are still to come
     labels_left: i64
@@ -351,7 +348,7 @@ class _Joiner:
     def _write_new_label(self, field: cython.pointer[Field], out: p_u8, room: i64) -> i64:
         """Take the field's next label and width. Return the label's size, or -1 on failure."""
         size: i64 = 0
-        while size < self.labels_left and not _is_digit(self.labels[size]):
+        while size < self.labels_left and not is_digit(self.labels[size]):
             size += 1
         if size == self.labels_left or size > room:
             return -1

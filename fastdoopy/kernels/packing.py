@@ -1,4 +1,4 @@
-"""Bases as two bits each, with runs for what two bits cannot say."""
+"""Packs bases as two bits each, with runs for what two bits cannot say."""
 
 from math import log2
 

@@ -86,7 +86,7 @@ Gathered: Any = cython.struct(
 @cython.final
 @cython.cclass
 class Speller:
-    """Spells the seeds of oriented patterns, for one number of segments and one length of gram."""
+    """A speller lists the seeds of oriented patterns, for one segment count and gram length."""
 
     buffers: list[memoryview]  # what the pointers below point into
     letters: p_u8
@@ -259,7 +259,7 @@ def _with_deletions(state: u64, indels: u64) -> u64:
 @cython.final
 @cython.cclass
 class PigeonholeFilter:
-    """Gives the candidates of some oriented patterns, with one pass over the text for all."""
+    """This filter gives the candidates of all its oriented patterns in one pass over the text."""
 
     buffers: list[memoryview]  # what the pointers below point into
     members: cython.pointer[Member]

@@ -56,7 +56,7 @@ LARGEST_GENOME = cython.declare(cython.const[i64], 1 << 48)  # so that no sum ov
 @cython.final
 @cython.cclass
 class Script:
-    """One member's script, followed as far as it can be without the genome.
+    """This is one member's script, followed as far as it can be without the genome.
 
     It is made from its u32 columns, the rows' offsets, the sizes in bases of the genome and the
     adapter, and the `origins` of the mates' script. Without those, a row's mate is the row

@@ -62,7 +62,7 @@ FARTHEST = cython.declare(cython.const[i64], 1 << 19)  # from a mate or a stretc
 @cython.final
 @cython.cclass
 class _Writer:
-    """Appends to the columns of a script."""
+    """This writer appends to the columns of a script."""
 
     genome: Genome
     adapter: p_u8

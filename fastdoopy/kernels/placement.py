@@ -85,7 +85,10 @@ Lookup: Any = cython.struct(row=i64, at=i64, slot=u64, position=i64)
 @cython.final
 @cython.cclass
 class Placer:
-    """Places the rows of one member. Its packed `reads` must be followed by 8 spare bytes."""
+    """A placer places the rows of one member.
+
+    Its packed `reads` must be followed by 8 spare bytes.
+    """
 
     genome: Genome
     index: Index
@@ -325,7 +328,7 @@ class Placer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _try_seeds(self, first: i64, end: i64) -> cython.void:
-        """Better the best stretches of a batch's short reads, in rounds of one seed from each."""
+        """Improve the best stretches of a batch's short reads, in rounds of one seed from each."""
         waiting = cython.declare(cython.uint[64])
         count: i64 = 0
         row: i64

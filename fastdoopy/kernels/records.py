@@ -77,7 +77,7 @@ class Record:
 @cython.final
 @cython.cclass
 class Records:
-    """Iterates over the rows of some columns."""
+    """This iterator gives the rows of some columns as records."""
 
     buffers: tuple[memoryview | None, ...]
     name_offsets: p_i64

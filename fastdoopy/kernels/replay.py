@@ -76,7 +76,7 @@ def replay(
 @cython.final
 @cython.cclass
 class _Player:
-    """Writes the rows of one column, by following its script."""
+    """The player writes the rows of one column, by following its script."""
 
     assembly: Assembly
     script: Script

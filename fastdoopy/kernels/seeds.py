@@ -156,7 +156,10 @@ def best_windows(
 @cython.final
 @cython.cclass
 class Verifier:
-    """Compares whole patterns with a text. It has a step for each letter: its set, or a SKIP."""
+    """This verifier compares whole patterns with a text.
+
+    It has a step for each letter: its set, or a SKIP.
+    """
 
     buffers: list[memoryview]  # what the pointers below point into
     offsets: p_i64
@@ -229,7 +232,7 @@ class Verifier:
 @cython.final
 @cython.cclass
 class SeedTable:
-    """The seeds of one shape, by their hash.
+    """This table holds the seeds of one shape, by their hash.
 
     A shape has a byte for each letter of the window: 1 if seeds spell it, and 0 if they ignore it.
     """

@@ -33,7 +33,7 @@ LEAST_SLOTS = 1 << 15  # in a sparse table, nearly every miss takes one predicta
 @cython.final
 @cython.cclass
 class IdTable:
-    """A hash table of distinct IDs, which are the rows of a column."""
+    """This hash table holds distinct IDs, which are the rows of a column."""
 
     buffers: tuple[memoryview, ...]
     offsets: p_i64

@@ -1,4 +1,4 @@
-"""What binning takes from a read: a sample of its long k-mers, and a tally of its short ones."""
+"""Takes what binning needs from a read: a sample of its long k-mers, and a tally of short ones."""
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (

@@ -1,4 +1,4 @@
-"""The alphabet of a search, and its patterns laid out for both strands.
+"""Defines the alphabet of a search, and lays out its patterns for both strands.
 
 An IUPAC letter stands for a set of bases, and U is T. A pattern's letter matches each letter of the
 text whose set is part of its own. An *oriented* pattern has a *code*: twice the number of its

@@ -1,1 +1,1 @@
-"""The kernels compiled for AVX2. They are imported under the names of their sources."""
+"""Holds the kernels compiled for AVX2. They are imported under the names of their sources."""

@@ -1,4 +1,4 @@
-"""The assembly that matches.py and replay.py both build, and the script that passes between them.
+"""Holds the assembly that matches.py and replay.py both build, and the script between them.
 
 Bases that match nothing become a segment of the assembly. Where a row runs from one segment into
 another, their ends are linked, so a later read needs one pointer however many segments it crosses.
@@ -80,7 +80,7 @@ def spelt(word: u64, thymine: u8) -> u64:
 @cython.final
 @cython.cclass
 class Assembly:
-    """Segments of cells, each with a link before it and after it."""
+    """An assembly is segments of cells, each with a link before it and after it."""
 
     buffer: memoryview
     cells: p_u8
@@ -234,7 +234,10 @@ class Assembly:
 @cython.final
 @cython.cclass
 class Script:
-    """Up to six u32 columns that are read or written from their start. Passing an end fails it."""
+    """A script is up to six u32 columns that are read or written from their start.
+
+    Passing an end fails it.
+    """
 
     starts = cython.declare(cython.p_uint[6])
     sizes = cython.declare(cython.longlong[6])
@@ -251,6 +254,7 @@ class Script:
     @cython.nogil
     @cython.exceptval(check=False)
     def take(self, column: cython.int) -> u32:
+        """Return the next value of a column, or 0 if the script has failed."""
         self.has_failed |= self.done[column] == self.sizes[column]
         if self.has_failed:
             return 0
@@ -262,6 +266,7 @@ class Script:
     @cython.nogil
     @cython.exceptval(check=False)
     def put(self, column: cython.int, value: u32) -> cython.void:
+        """Append a value to a column, unless the script has failed."""
         self.has_failed |= self.done[column] == self.sizes[column]
         if not self.has_failed:
             self.starts[column][self.done[column]] = value

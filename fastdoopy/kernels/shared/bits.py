@@ -1,4 +1,4 @@
-"""Arithmetic on the bits of a word."""
+"""Does arithmetic on the bits of a word."""
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import leading_zeros, u32, u64

@@ -1,4 +1,4 @@
-"""What the filters of an approximate search give to its verifier.
+"""Defines what the filters of an approximate search give to its verifier.
 
 A *candidate* is a range of places at which an oriented pattern may start. Those of one pattern do
 not overlap. The filters read packed bases, in which every letter has become a definite base. That

@@ -1,4 +1,4 @@
-"""A packed genome as one sequence of both strands, and the stretches of reads that lie on it.
+"""Views a packed genome as one sequence of both strands, with the stretches of reads on it.
 
 In a genome of `size` bases, a *position* below `size` is on the forward strand. Position
 2 * `size` - 1 - p is the complement of position p, so a read runs towards higher positions on

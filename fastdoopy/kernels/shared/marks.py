@@ -1,4 +1,4 @@
-"""What the verifiers of a search have in common: they walk a filter's marks, and give keys.
+"""Holds what the verifiers of a search share: they walk a filter's marks, and give keys.
 
 The key of a hit is its place in the batch's bases, above the 32 bits of its pattern's code.
 """

@@ -1,4 +1,4 @@
-"""Bases as codes of two bits, and k-mers that roll along a read one base at a time.
+"""Codes bases as two bits, and rolls k-mers along a read one base at a time.
 
 A k-mer is a word with its first base in the highest of its 2k bits.
 """

@@ -1,4 +1,4 @@
-"""Which k-mers are seeds, and where the index of a genome keeps them.
+"""Says which k-mers are seeds, and where the index of a genome keeps them.
 
 A seed has a certain pattern of purines (R) and pyrimidines (Y) in its middle, on either strand.
 That is tested for a whole word at once, and is about as common at any GC content. The pattern is

@@ -1,4 +1,4 @@
-"""The script of placed bases, which placed_writer.py writes and placed_reader.py follows.
+"""Defines the script of placed bases, which placed_writer.py writes and placed_reader.py follows.
 
 A row is a series of steps. Each gives some literal bases, if it has that flag, and then a stretch.
 docs/format.md has the rules.

@@ -1,4 +1,4 @@
-"""The decoding step of tabled asymmetric numeral systems (tANS), on interleaved lanes.
+"""Holds the decoding step of tabled asymmetric numeral systems (tANS), on interleaved lanes.
 
 A code starts with a header: a byte for the bits to skip, and each lane's state in 16 bits. An entry
 of a decoding table holds, from its low end, the symbol in 8 bits, the next state before its new

@@ -1,9 +1,18 @@
-"""The words of a read's name, which end at a blank or a control character."""
+"""Finds the words of a read's name, which end at a blank or a control character."""
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import i64, load64, p_u8, trailing_zeros, u64
+from cython.cimports.fastdoopy.kernels.native import i64, load64, p_u8, trailing_zeros, u8, u64
 
 EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_digit(byte: u8) -> cython.bint:
+    """Tell whether a byte is an ASCII digit."""
+    return ord("0") <= byte <= ord("9")
 
 
 @cython.cfunc

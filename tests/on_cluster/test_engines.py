@@ -156,7 +156,7 @@ def test_samples_are_stored_read_in_step_and_transformed(engine, hdfs):
         save(f"run/s_R{number}.fq", oracle.clean_text(records))
         for number, records in enumerate(mates, start=1)
     ]
-    options = {"block_size": "20K", "hdfs_block_size": "16K", "md5": True}
+    options = {"block_size": "20K", "hdfs_block_size": "16K", "md5": True, "pair": True}
     (done,) = fastdoopy.compress_all("run", f"{hdfs}/out", engine=engine, **options)
     assert len(fastdoopy.splits(done.output)) > 3
     fastdoopy.decompress(f"{hdfs}/out", "back")

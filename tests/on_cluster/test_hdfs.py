@@ -25,7 +25,8 @@ def test_compress_streams_to_hdfs_as_asked(hdfs, cli):
     assert cli("compress", "in", "-o", f"{hdfs}/a.uc", *options).status == 0
     assert sorted(os.listdir()) == ["in", "in.uc"]
     assert download(f"{hdfs}/a.uc") == Path("in.uc").read_bytes()
-    assert shell("hdfs", "dfs", "-stat", "%r %o %a", f"{hdfs}/a.uc").split() == ["3", "8192", "640"]
+    # Its group on HDFS is not the input's, and so gets no access.
+    assert shell("hdfs", "dfs", "-stat", "%r %o %a", f"{hdfs}/a.uc").split() == ["3", "8192", "600"]
     assert cli("decompress", f"{hdfs}/a.uc", "-o", "-").out == TEXT
     assert {split.start % 8192 for split in fastdoopy.splits(f"{hdfs}/a.uc")} == {0}
 
@@ -38,7 +39,7 @@ def test_files_that_hadoop_wrote_under_odd_names(hdfs):
     for path in (odd, f"{hdfs}/run*", hdfs, without_host):
         assert rows(fastdoopy.open(path)) == oracle.parse(TEXT)
     with pytest.raises(fastdoopy.UsageError, match="replace the input"):
-        fastdoopy.compress(odd, without_host, force=True)
+        fastdoopy.cat(odd, output=without_host, force=True)
 
 
 def test_a_failure_leaves_the_old_output(hdfs, cli):

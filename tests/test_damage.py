@@ -162,7 +162,8 @@ def test_a_reader_needs_only_its_own_page_of_the_index(monkeypatch):
 
 def test_compress_catches_a_codec_that_is_wrong(monkeypatch):
     monkeypatch.setattr(
-        "fastdoopy.kernels.packing.pack", lambda b: memoryview(bytes(-(-len(b) // 4)))
+        "fastdoopy.kernels.packing.pack",
+        lambda bases, spare: memoryview(bytes(-(-len(bases) // 4) + spare)),
     )
     with pytest.raises(fastdoopy.CodecError, match="altered"):
         fastdoopy.compress(save("in", texts.fastq(5)))

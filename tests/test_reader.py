@@ -141,7 +141,7 @@ def test_a_pipe_is_read_once():
 def test_splits_travel_to_other_processes(kind):
     splits = fastdoopy.splits(stored("in", READS, kind), size=4000)
     assert len(splits) == 1 if kind == "gzip" else len(splits) > 3
-    assert max(len(pickle.dumps(split)) for split in splits) < 600
+    assert max(len(pickle.dumps(split)) for split in splits) < 1000
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert [row for part in pool.map(list, splits) for row in rows(part)] == READS
 

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
 
+_SIGNAL_INTERVAL = 0.5  # seconds
+
 Threads = Annotated[
     int | None, Number("Threads to use.  [default: all cores]", short="t", is_tuning=True)
 ]
@@ -80,7 +82,9 @@ class _Pool(Generic[Item, Result]):
         try:
             self._add_worker()
             while call := self._calls.get():
-                call.done.wait()
+                # A signal that comes just before a wait begins is handled only when it ends.
+                while not call.done.wait(_SIGNAL_INTERVAL):
+                    pass
                 if call.error:
                     raise call.error
                 yield call.result.pop()

@@ -21,7 +21,7 @@ test: .venv/dev
 	$(BIN)/pytest
 
 test-local: .venv/dev
-	$(BIN)/pytest --numprocesses auto --ignore tests/on_cluster
+	$(BIN)/pytest --numprocesses auto --ignore tests/on_cluster -m "not slow"
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -60,6 +60,7 @@ def test_bwa_places_sure_reads_as_in_a_whole_file_run(mapper, mates):
 @pytest.mark.parametrize(
     ("mapper", "program"), [("gsnap",) * 2, ("star", "STAR"), ("soap2", "soap")]
 )
+@pytest.mark.slow
 def test_other_mappers_find_where_reads_came_from(mapper, program, mates):
     if mapper == "soap2" and not shutil.which("2bwt-builder"):
         pytest.skip("SOAP2's 2bwt-builder is not installed; see docs/mapping.md")

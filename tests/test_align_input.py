@@ -59,6 +59,7 @@ def align(*members, **options):
     return view("out.bam", "-F0x900")
 
 
+@pytest.mark.slow
 def test_mates_are_paired_under_one_name(mapper):
     members = simulated(1), simulated(2)
     for mate, reads in enumerate(members, 1):
@@ -94,6 +95,7 @@ def test_unusual_reads_come_back_as_they_were(mapper):
     assert view("out.bam", "-dRX:GG")[0][:2] == ["r9", "147"]
 
 
+@pytest.mark.slow
 def test_a_reference_is_cleaned(mapper, caplog):
     names = ["é\xa0x".encode(), b"caf\xe9"]
     halves = GENOME[:9000].replace("T", "U").encode(), GENOME[9000:].encode()

@@ -48,6 +48,7 @@ def staged(records):
 
 @pytest.mark.parametrize("count", [1, 2, 5, 9])
 @pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.slow
 def test_species_are_found_and_counted(count, paired):
     genomes = communities.species(count, seed=count)
     shares = tuple(1 + number % 3 for number in range(count))

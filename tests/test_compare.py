@@ -72,6 +72,7 @@ def test_any_k_and_number_of_samples(k, count, batch_size):
 
 
 @pytest.mark.parametrize("k", [6, 33])
+@pytest.mark.slow
 def test_spilling_and_dividing_change_nothing(k, batch_size):
     batch_size(1000)
     samples, measure = make_samples(3), Measure("cosine", "log", ["not-unique"] * 3)
@@ -106,6 +107,7 @@ def fasta(name, length, step):
     ids=["genome", "gene", "contigs", "megahit", "short", "pacbio", "nanopore", "fastq"],
 )
 @pytest.mark.parametrize("metric", ["cosine", "jensen-shannon"])
+@pytest.mark.slow
 def test_the_default_filter_follows_the_sample(text, filter, metric, caplog):
     caplog.set_level(logging.INFO)
     other = save("other", f">other\n{GENOME[:4000]}\n")

@@ -59,6 +59,7 @@ def text_of(entries, text):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_every_flipped_byte(case):
     codec, text = CASES[case]
     archive, entries = archive_of(codec, text)
@@ -83,6 +84,7 @@ def test_every_flipped_byte(case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_every_truncation(case):
     codec, text = CASES[case]
     archive, entries = archive_of(codec, text)
@@ -248,6 +250,7 @@ def archive_of_sample(codec):
 
 
 @pytest.mark.parametrize("codec", ["columnar", "zstd"])
+@pytest.mark.slow
 def test_every_flipped_byte_of_a_sample(codec):
     archive, entries, blocks = archive_of_sample(codec)
     for at in range(len(archive)):

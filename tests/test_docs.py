@@ -55,6 +55,7 @@ def run_page(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if RUNNABLE.search(p.read_text())], ids=lambda p: p.name
 )
+@pytest.mark.slow
 def test_a_pages_commands_and_code_run(page, capfd):
     if page.name == "mapping.md":
         require("minimap2")

@@ -32,6 +32,7 @@ def counted(path, **options):
 
 
 @pytest.mark.parametrize("seed", range(128))
+@pytest.mark.slow
 def test_equal_to_a_naive_counter(seed, batch_size, monkeypatch):
     rng = random.Random(seed)
     k, strand = seed // 2 + 1, rng.choice(["canonical", "forward", "both"])
@@ -47,6 +48,7 @@ def test_equal_to_a_naive_counter(seed, batch_size, monkeypatch):
 
 @pytest.mark.parametrize("k", [3, 9, 25, 32, 33, 64])
 @pytest.mark.parametrize("memory", [1, 20_000])
+@pytest.mark.slow
 def test_spilling_and_dividing_change_nothing(k, memory, batch_size):
     """Most of these k-mers start alike, so that one partition has to be divided."""
     rng = random.Random(k)

@@ -66,6 +66,7 @@ def patterns_from(rng, records, count):
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.slow
 def test_equal_to_a_naive_search(seed, batch_size, monkeypatch):
     rng = random.Random(seed)
     repeats = b">r\n" + b"".join(

@@ -77,6 +77,7 @@ def random_case(rng):
 
 @pytest.mark.parametrize("kind", ["mismatches", "edits"])
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_equal_to_a_dynamic_program(seed, kind, batch_size, monkeypatch):
     rng = random.Random(seed)
     records, patterns, distance = random_case(rng)

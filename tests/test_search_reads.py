@@ -79,6 +79,7 @@ def test_reads(output, invert, batch_size):
         ["both.fq", "--interleaved"],
     ],
 )
+@pytest.mark.slow
 def test_pairs_stay_together(cli, inputs, invert, batch_size):
     batch_size(700)
     members = member(1), member(2)

@@ -158,4 +158,5 @@ def test_a_local_split_job_is_rerun_after_a_wrong_guess():
     with pytest.raises(fastdoopy.SplitError):
         [list(split) for split in fastdoopy.splits(save("in", text), size="1M")]
     results = fastdoopy.run(SplitNames(), "in", threads=4)
-    assert [name for _, names in results for name in names] == [r[0] for r in oracle.parse(text)]
+    expected = [b"real", *(name for name, _, _ in oracle.parse(texts.fastq(30)))]
+    assert [name for _, names in results for name in names] == expected

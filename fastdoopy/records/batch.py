@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from fastdoopy.errors import UsageError
+from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.kernels.layout import same
 from fastdoopy.kernels.records import Record, Records
 from fastdoopy.records.column import Column as Column
@@ -99,7 +99,10 @@ class Batch:
         """Iterate over the rows as records. That takes all of the format's columns."""
         names, bases = self.column("names"), self.column("bases")
         qualities = self.column("qualities").data if self.format == "fastq" else None
-        return Records(names.offsets, names.data, bases.offsets, bases.data, qualities)
+        try:
+            return Records(names.offsets, names.data, bases.offsets, bases.data, qualities)
+        except ValueError as error:  # a batch that was made by hand, or an archive that was forged
+            raise FormatError("a batch", None, str(error)) from None
 
     @property
     def records(self) -> int:

@@ -57,7 +57,7 @@ def test_a_record_job_gives_the_same_on_threads_and_in_processes(paths, monkeypa
     [
         (Failing(), ZeroDivisionError, "my own mistake"),
         (fastdoopy.RecordJob(lambda record: [1 / 0], max), fastdoopy.JobError, "ZeroDivisionError"),
-        (fastdoopy.RecordJob(lambda record: os._exit(7), max), fastdoopy.JobError, r"EXIT\(7\)"),
+        (fastdoopy.RecordJob(lambda record: os._exit(7), max), fastdoopy.JobError, "status 7"),
         (
             fastdoopy.RecordJob(lambda r: [(frozenset(), 1)], max),
             fastdoopy.UsageError,

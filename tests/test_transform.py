@@ -88,7 +88,7 @@ def test_a_column_keeps_its_own_offsets_and_takes_any_view():
     offsets[2] = 10**9
     assert list(column) == [b"T", b"GCA"]
     assert not np.asarray(column.offsets).flags.writeable
-    with pytest.raises(ValueError, match="ASCII"):
+    with pytest.raises(fastdoopy.FormatError, match="ASCII"):
         list(Batch("fasta", 1, Column.of([b"a"]), Column.of([b"\xff"])))
 
 

@@ -13,7 +13,6 @@ from fastdoopy.engines.recovery import guessing, split_tasks, with_recovery
 from fastdoopy.engines.work import Task, Work
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
-from fastdoopy.reading.splits import Split, usual_size
 from fastdoopy.runtime.progress import Gauge, Progress
 
 log = logging.getLogger(__name__)
@@ -54,6 +53,8 @@ class Engine(ABC):
 
     def size_of_splits(self, path: str) -> int:
         """Return how many stored bytes of a file one task is to read."""
+        from fastdoopy.reading.splits import usual_size
+
         return usual_size(path)
 
     def home(self) -> str | None:
@@ -77,6 +78,8 @@ class Engine(ABC):
 
 def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
     """Turn a job into work whose tasks each map one split."""
+    from fastdoopy.reading.splits import Split
+
     shuffle = job if isinstance(job, Job) else None
 
     def map_split(argument: tuple[int, Sample]) -> Iterator[Any]:

@@ -44,7 +44,7 @@ class LocalEngine(Engine):
             if job.holds_gil and self.threads > 1:
                 from fastdoopy.engines.workers import in_processes
 
-                job = stack.enter_context(in_processes(job, self.threads))
+                job = stack.enter_context(in_processes(job))
             if isinstance(job, SplitJob):
                 yield from super().run(job, reads, progress)
             elif isinstance(job, Job):

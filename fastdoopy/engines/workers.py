@@ -1,19 +1,21 @@
 """Runs the methods of a job that holds the GIL in other processes.
 
-They are loky's, which are fresh interpreters: forking is unsafe beside threads, and
-multiprocessing's other ways would run the user's script again.
+They are fresh interpreters: forking is unsafe beside threads, and multiprocessing's other ways
+would run the user's script again. loky avoids both, but takes a quarter of a second more for each
+job, and cannot stream the values of a partition.
 """
 
 import copy
 import functools
+import itertools
 import pickle
-import re
 import signal
+import subprocess
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
-
-import loky
 
 from fastdoopy.engines import pickling
 from fastdoopy.engines.failures import TaskError
@@ -22,54 +24,84 @@ from fastdoopy.errors import JobError
 
 AnyJob = TypeVar("AnyJob", bound=BaseJob[Any])
 
-_job: Any = None  # of this worker
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; from fastdoopy.engines.workers import serve; serve()"
+)
+_END_OF_VALUES = b""
 
 
 @contextmanager
-def in_processes(job: AnyJob, count: int) -> Iterator[AnyJob]:
-    """Give a copy of a job whose methods each wait for one of some processes to run them."""
-    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=[pickling.dump_job(job)])
-
-    def call(method: str, *arguments: Any) -> list[Any]:
-        arguments = tuple(list(each) if isinstance(each, Iterator) else each for each in arguments)
-        try:
-            outputs: list[Any] = pool.submit(_call, method, arguments).result()
-        except TaskError as failure:
-            raise failure.cause from None
-        except loky.BrokenProcessPool as error:
-            raise JobError(
-                "a worker process ended before its task did; it may have crashed, or run out of "
-                f"memory. The workers' exit statuses were {_statuses(error)}"
-            ) from None
-        return outputs
-
-    proxy = copy.copy(job)
-    vars(proxy).update(
-        {name: functools.partial(call, name) for name in ("map", "combine", "reduce")}
-    )
-    try:
+def in_processes(job: AnyJob) -> Iterator[AnyJob]:
+    """Give a copy of a job whose methods each wait for another process to run them."""
+    with closing(_Workers(job)) as workers:
+        proxy = copy.copy(job)
+        for method in ("map", "combine", "reduce"):
+            vars(proxy)[method] = functools.partial(workers.call, method)
         yield proxy
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
-def _statuses(error: Exception) -> str:
-    """Pick the exit statuses, such as SIGKILL(-9), out of loky's message."""
-    return ", ".join(sorted(set(re.findall(r"[A-Z]+\(-?\d+\)", str(error))))) or "not known"
+class _Workers:
+    """Each call borrows a process, so there come to be as many as there are calling threads."""
+
+    def __init__(self, job: BaseJob[Any]) -> None:
+        self._job = pickling.dump_job(job)
+        self._all: list[subprocess.Popen[bytes]] = []
+        self._idle: list[subprocess.Popen[bytes]] = []
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        for process in self._all:
+            process.kill()
+            with suppress(OSError), process:  # which closes its pipes, and waits for it
+                pass
+
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        """Return the outputs of one of the job's methods. The values of `reduce` are streamed."""
+        arguments, values = (arguments[:1], arguments[1]) if method == "reduce" else (arguments, ())
+        process = self._borrow()
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError):
+            for message in itertools.chain([(method, arguments)], values):
+                process.stdin.writelines(pickling.frame(pickling.dump_value(message)))
+            process.stdin.writelines(pickling.frame(_END_OF_VALUES))
+            process.stdin.flush()
+        if (answer := next(pickling.read_frames(process.stdout), None)) is None:
+            raise JobError(f"a worker process ended with status {process.wait()}")
+        outcome = pickle.loads(answer)
+        if isinstance(outcome, TaskError):
+            raise outcome.cause
+        self._idle.append(process)
+        return list(outcome)
+
+    def _borrow(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            command = [sys.executable, "-c", _START, *sys.path]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._all.append(process)
+        assert process.stdin
+        with suppress(BrokenPipeError):
+            process.stdin.writelines(pickling.frame(self._job))
+        return process
 
 
-def _start(pickled_job: bytes) -> None:
-    """Load the job in a new worker."""
-    global _job
+def serve() -> None:
+    """Be a worker: read a job from standard input, and then answer calls of its methods."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends it without a traceback
-    _job = pickle.loads(pickled_job)
-
-
-def _call(method: str, arguments: tuple[Any, ...]) -> list[Any]:
-    """Run a method of the job in a worker, and return all that it gives."""
-    if method == "reduce":
-        arguments = (arguments[0], iter(arguments[1]))
-    try:
-        return list(getattr(_job, method)(*arguments))
-    except Exception as error:
-        raise TaskError.of(error) from None
+    answers, frames = pickling.claim_stdout(), pickling.read_frames(sys.stdin.buffer)
+    job = pickle.loads(next(frames))
+    for request in frames:
+        method, arguments = pickle.loads(request)
+        values = map(pickle.loads, iter(frames.__next__, _END_OF_VALUES))
+        if method == "reduce":
+            arguments = (*arguments, values)
+        try:
+            answer = pickling.dump_value(list(getattr(job, method)(*arguments)))
+        except Exception as error:
+            answer = pickling.dump_value(TaskError.of(error))
+        for _ in values:  # what the method left unread
+            pass
+        answers.writelines(pickling.frame(answer))
+        answers.flush()

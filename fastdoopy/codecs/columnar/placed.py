@@ -5,16 +5,17 @@ stores the stretches, and leaves the literals to the other methods of the bases'
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter
-from fastdoopy.kernels import adapters, packing, placed_reader, seed_index
-from fastdoopy.kernels.placed_writer import write_script
-from fastdoopy.kernels.placement import Placer
+from fastdoopy.kernels import packing, placed_reader, seed_index
 from fastdoopy.records.batch import Column
 from fastdoopy.runtime.parallel import ordered_map
+
+if TYPE_CHECKING:
+    from fastdoopy.kernels.placement import Placer
 
 INDEX_VERSION = 2
 """This changes whenever an index that was built before would no longer find places."""
@@ -92,6 +93,8 @@ class Reads(NamedTuple):
 
 def place(genome: Genome, members: Sequence[Reads]) -> list[Placement] | None:
     """Place the reads of one member, or of two that are mates. Returns None if hardly any fit."""
+    from fastdoopy.kernels.placement import Placer
+
     assert genome.index is not None
     placers = [
         Placer(genome.bases, genome.size, genome.index, member.packed, member.column.offsets)
@@ -110,8 +113,13 @@ def place(genome: Genome, members: Sequence[Reads]) -> list[Placement] | None:
     return placements
 
 
-def _describe(genome: Genome, member: Reads, placer: Placer, mates: memoryview | None) -> Placement:
+def _describe(
+    genome: Genome, member: Reads, placer: "Placer", mates: memoryview | None
+) -> Placement:
     """Turn a member's stretches into a script, given its mates' origins."""
+    from fastdoopy.kernels import adapters
+    from fastdoopy.kernels.placed_writer import write_script
+
     codes, offsets = member.packed, member.column.offsets
     stretches, placed_rows = placer.stretches()
     adapter = adapters.find_adapter(codes, offsets, stretches)

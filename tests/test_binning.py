@@ -4,6 +4,7 @@ import gzip
 import html.parser
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 import oracle
 import pytest
 import texts
-from conftest import COMMAND, require, save
+from conftest import COMMAND, ROOT, require, save
 
 import fastdoopy
 from fastdoopy.jobs.binning import clusters, composition, overlaps
@@ -238,6 +239,14 @@ def test_degenerate_reads_get_bins(sequences, wanted, expected, layout):
     fastdoopy.bin("in", output="out", clusters=wanted, layout=layout)
     assert [number for _, number in listed()] == expected
     assert "nan" not in Path("out/report.html").read_text().lower()
+
+
+def test_all_layouts_draw_one_graph_in_three_ways():
+    fastdoopy.bin(ROOT / "examples/sample.fastq.gz", output="out", clusters=1, layout="all")
+    figures = Path("out/report.html").read_text().split('<figure class="graph">')[1:]
+    captions = [re.search("<figcaption>Bin 1, (.*?)<", each)[1] for each in figures]
+    assert captions == ["Fruchterman-Reingold", "Kamada-Kawai", "Circular"]
+    assert len({tuple(re.findall("<title>(.*?)<", each)) for each in figures}) == 1
 
 
 @pytest.mark.parametrize(

@@ -37,11 +37,21 @@ class CompressOptions(RunOptions, total=False):
     codec: CodecChoice
     block_size: BlockSize
     no_embed: Annotated[
-        bool, Flag("Put the reference beside the archives, and not in each.", default=False)
+        bool,
+        Flag(
+            "Put the reference beside the archives, and not in each.",
+            default=False,
+            is_for_shell=True,
+        ),
     ]
     md5: Annotated[bool, Flag("Store the MD5 of each file, and of its text.", default=False)]
-    verify: Annotated[bool, Flag("Decode and compare each block before writing it.", default=True)]
-    allow_lossy: Annotated[bool, Flag("Keep blocks that an external codec altered.", default=False)]
+    verify: Annotated[
+        bool,
+        Flag("Decode and compare each block before writing it.", default=True, is_for_shell=True),
+    ]
+    allow_lossy: Annotated[
+        bool, Flag("Keep blocks that an external codec altered.", default=False, is_for_shell=True)
+    ]
     replication: Annotated[int | None, Number("On HDFS: the copies to keep.", is_tuning=True)]
     hdfs_block_size: Annotated[int | str | None, Size("On HDFS: its block size.", is_tuning=True)]
     force: Force

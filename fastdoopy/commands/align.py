@@ -21,6 +21,7 @@ from fastdoopy.config.options import (
     Option,
     Output,
     PathOption,
+    Text,
     Words,
 )
 from fastdoopy.engines import EngineOptions, RunOptions, choose_engine
@@ -52,14 +53,14 @@ def align(
     interleaved: Interleaved = False,
     read_groups: Annotated[
         str | Sequence[str],
-        Option(
+        Text(
             r"Such as ID:a\tSM:b; once, or once for each sample.",
             key="read-group",
             metavar="FIELDS",
             many=True,
         ),
     ] = (),
-    sort: Annotated[bool, Flag("Sort by position, and index a BAM file.")] = False,
+    sort: Annotated[bool, Flag("Sort by position, and index a BAM file.", is_common=True)] = False,
     mapper_path: Annotated[Path | None, LocalPath("The mapper's program, or its folder.")] = None,
     mapper_args: Annotated[
         Arguments, Option("More arguments for the mapper.", metavar="ARGS")
@@ -68,7 +69,8 @@ def align(
     index_args: Annotated[Arguments, Option("More for building the index.", metavar="ARGS")] = (),
     mappers: Iterable[Mapper] = (),
     chunk_size: Annotated[
-        int | None, Number("Reads or pairs in a chunk.  [default: by the reference's size]")
+        int | None,
+        Number("Reads or pairs in a chunk.  [default: by the reference's size]", is_for_shell=True),
     ] = None,
     steps: Annotated[
         Collection[str] | None,

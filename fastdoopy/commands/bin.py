@@ -18,7 +18,7 @@ from fastdoopy.config.units import format_count
 from fastdoopy.engines import BaseJob, RunOptions, choose_engine
 from fastdoopy.engines.staging import staged
 from fastdoopy.errors import needing
-from fastdoopy.jobs.binning.parameters import LAYOUTS, MOST_BINS, Parameters
+from fastdoopy.jobs.binning.parameters import ALL_LAYOUTS, LAYOUTS, MOST_BINS, Parameters
 from fastdoopy.jobs.binning.truth import Scores, Truth
 from fastdoopy.reading.pairing import as_fragments
 from fastdoopy.reading.read_set import ReadSet
@@ -48,15 +48,17 @@ def bin(
     *,
     output: Annotated[Path, Output("The folder to write.", short="o")],
     clusters: Annotated[
-        int | None, Number("How many bins.  [default: an estimate]", most=MOST_BINS)
+        int | None, Number("How many bins.  [default: an estimate]", most=MOST_BINS, is_common=True)
     ] = None,
     interleaved: Interleaved = False,
     truth: Annotated[
         Path | None,
         Input("A table of reads and their species, to score the bins by.", metavar="FILE"),
     ] = None,
-    write_reads: Annotated[bool, Flag("Also write the reads of each bin.")] = False,
-    layout: Annotated[str, Choice("How the report draws the graph.", LAYOUTS)] = LAYOUTS[0],
+    write_reads: Annotated[bool, Flag("Also write the reads of each bin.", is_common=True)] = False,
+    layout: Annotated[
+        str, Choice("How the report draws the graph.", [*LAYOUTS, ALL_LAYOUTS])
+    ] = LAYOUTS[0],
     qmer: Annotated[int, Number("Overlaps are found by words of this length.", 12, 32)] = 25,
     lmer: Annotated[int, Number("Composition is of words of this length.", 2, 5)] = 4,
     seed: Annotated[int, Number("For the random choices.  [default: 0]", 0, 2**32 - 1)] = 0,

@@ -11,7 +11,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked
-from fastdoopy.config.options import Input, Number, Option, Output
+from fastdoopy.config.options import Input, Number, Output, Text
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.selection.amounts import Amount
 from fastdoopy.jobs.transform import TransformOptions, write_reads
@@ -35,22 +35,31 @@ def cat(
     ] = storage.STANDARD_STREAM,
     interleaved: Interleaved = False,
     records: Annotated[
-        str | None, Option("Only records, or pairs, A up to B, counting from 0.", metavar="A:B")
+        str | None,
+        Text("Only records, or pairs, A up to B, counting from 0.", metavar="A:B", is_common=True),
     ] = None,
     shard: Annotated[
-        str | None, Option("Only the I-th of N equal parts, counting from 1.", metavar="I/N")
+        str | None, Text("Only the I-th of N equal parts, counting from 1.", metavar="I/N")
     ] = None,
     names: Annotated[
         Path | None, Input("Only records, or pairs, whose IDs this lists.", metavar="FILE")
     ] = None,
     region: Annotated[
         str | Sequence[str] | None,
-        Option("Only this region, as for samtools; repeat it.", metavar="CHR:FROM-TO", many=True),
+        Text(
+            "Only this region, as for samtools; repeat it.",
+            metavar="CHR:FROM-TO",
+            many=True,
+            is_common=True,
+        ),
     ] = None,
     bed: Annotated[Path | None, Input("Only the regions in a BED file.", metavar="FILE")] = None,
     sample: Annotated[
         int | float | str | None,
-        Amount("Only a random share, such as 0.1 or 10%, or exactly N records or pairs."),
+        Amount(
+            "Only a random share, such as 0.1 or 10%, or exactly N records or pairs.",
+            is_common=True,
+        ),
     ] = None,
     seed: Annotated[
         int | None, Number("Which random sample to draw.  [default: 0]", 0, 2**64 - 1)

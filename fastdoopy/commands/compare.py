@@ -65,8 +65,8 @@ def compare(
     ],
     output: TableOutput = None,
     *,
-    k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K)] = 20,
-    metric: Annotated[str, Choice("How to score two samples.", METRICS)] = "cosine",
+    k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, is_common=True)] = 20,
+    metric: Annotated[str, Choice("How to score two samples.", METRICS, is_common=True)] = "cosine",
     weighting: Annotated[str, Choice("What a k-mer weighs.", WEIGHTINGS)] = "log",
     filter: Annotated[str, Choice("Which k-mers count.", [AUTO, *FILTERS])] = AUTO,
     plot: Annotated[

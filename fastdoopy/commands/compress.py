@@ -33,7 +33,10 @@ MateFiles = Annotated[
     Paths, Input("The mates of IN; repeat it for index reads.", metavar="FILE", many=True)
 ]
 Pair = Annotated[
-    bool, Flag("Group files into samples, by names such as _R1 and _R2, or _1 and _2.")
+    bool,
+    Flag(
+        "Group files into samples, by names such as _R1 and _R2, or _1 and _2.", is_for_shell=True
+    ),
 ]
 
 

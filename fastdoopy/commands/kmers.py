@@ -35,9 +35,9 @@ log = logging.getLogger(__name__)
 class KmerOptions(RunOptions, total=False):
     """`kmers` and `kmer_batches` take these keywords."""
 
-    k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, default=25)]
+    k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, default=25, is_common=True)]
     strand: Annotated[str, Choice("Which spellings to count.", STRANDS, default="canonical")]
-    min_count: Annotated[int, Number("Leave out rarer k-mers.", least=0, default=1)]
+    min_count: Annotated[int, Number("Leave out rarer k-mers.", least=0, default=1, is_common=True)]
     max_count: Annotated[int | None, Number("Leave out commoner k-mers.")]
 
 

@@ -53,7 +53,9 @@ class SearchOptions(RunOptions, total=False):
     strand: Annotated[str, Choice("Where to look.", ("both", "forward"), default="both")]
     literal: Annotated[bool, Flag("Match letter for letter, with no IUPAC codes.", default=False)]
     algorithm: Annotated[str, Choice("How to look.", ("auto", "bxs"), default="auto")]
-    mismatches: Annotated[int | None, Number("Allow this many substitutions.", least=0)]
+    mismatches: Annotated[
+        int | None, Number("Allow this many substitutions.", least=0, is_common=True)
+    ]
     edits: Annotated[
         int | None, Number("Allow this many substitutions, insertions and deletions.", least=0)
     ]
@@ -70,7 +72,9 @@ def search(
         Path | None, Output("A table, or a .bed file.  [default: standard output]", short="o")
     ] = None,
     *,
-    counts: Annotated[bool, Flag("Write one row for each pattern, not for each hit.")] = False,
+    counts: Annotated[
+        bool, Flag("Write one row for each pattern, not for each hit.", is_common=True)
+    ] = False,
     by_input: Annotated[bool, Flag("With --counts, count the reads of each sample.")] = False,
     reads: Annotated[
         Paths | None,

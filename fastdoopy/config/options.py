@@ -38,12 +38,21 @@ class Traits(TypedDict, total=False):
     """It says how to run and not what to do, so it may stand in any file that `--conf` names."""
     needs_cluster: bool
     """It means nothing on the local engine."""
+    is_common: bool
+    """Most users set it, so the dashboard's form shows it first."""
+    is_for_shell: bool
+    """The dashboard never offers it, although its kind is plain."""
 
 
 class Option:
     """An option takes text, unless it is of one of the subclasses."""
 
     metavar = "NAME"
+    is_plain = False
+    """Its value is mere data, and never a path, a URI, a command or the name of one.
+
+    The dashboard offers only the kinds that say so, and a new kind is therefore safe.
+    """
 
     def __init__(self, help: str = "", **traits: Unpack[Traits]) -> None:
         self.help, self.traits = help, traits
@@ -60,8 +69,16 @@ class Option:
         return value
 
 
+class Text(Option):
+    """Text is only parsed, as a range is. It is never looked up, opened or given to a program."""
+
+    is_plain = True
+
+
 class Flag(Option):
     """A flag is true or false."""
+
+    is_plain = True
 
     def read_one(self, value: Any) -> bool:
         return as_truth(value) if isinstance(value, str) else bool(value)
@@ -71,6 +88,7 @@ class Number(Option):
     """A number is whole, and lies from `least` to `most`."""
 
     metavar = "N"
+    is_plain = True
 
     def __init__(
         self, help: str, least: int = 1, most: int | None = None, **traits: Unpack[Traits]
@@ -112,6 +130,8 @@ class Size(Option):
 
 class Choice(Option):
     """A choice is one of some words, in any case."""
+
+    is_plain = True
 
     def __init__(self, help: str, choices: Iterable[str], **traits: Unpack[Traits]) -> None:
         self.choices = tuple(choices)
@@ -159,4 +179,6 @@ class Words(Option):
         return [word.strip() for text in texts for word in text.split(",")]
 
 
-Force = Annotated[bool, Flag("Replace the output if it exists.", short="f", default=False)]
+Force = Annotated[
+    bool, Flag("Replace the output if it exists.", short="f", default=False, is_for_shell=True)
+]

@@ -18,6 +18,7 @@ class Neighbourhood(NamedTuple):
     """A neighbourhood is some reads around a seed of one bin, and the links between them."""
 
     bin: int
+    layout: str
     places: dict[int, tuple[float, float]]
     """Each read is drawn here, from -1 to 1."""
     links: list[tuple[int, int]]
@@ -33,10 +34,11 @@ def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
         by_size = np.argsort(outcome.weights[outcome.groups.of_reads[seeds]], kind="stable")
         reads = _nearest_reads(graph, int(seeds[by_size[len(seeds) * 9 // 10]]))
         links = graph[reads][:, reads] > 0
-        places = dict(zip(reads, _layout(links, chosen), strict=True))
         ends = zip(*links.nonzero(), strict=True)
         edges = [(reads[one], reads[other]) for one, other in ends if one < other]
-        found.append(Neighbourhood(number, places, edges))
+        for layout in chosen.layouts:
+            places = dict(zip(reads, _layout(links, layout, chosen.seed), strict=True))
+            found.append(Neighbourhood(number, layout, places, edges))
     return found
 
 
@@ -50,17 +52,17 @@ def _nearest_reads(graph: csr_array, seed: int) -> list[int]:
     return reads
 
 
-def _layout(links: csr_array, chosen: Parameters) -> list[tuple[float, float]]:
+def _layout(links: csr_array, layout: str, seed: int) -> list[tuple[float, float]]:
     """Return the place of each node of a connected graph."""
     if links.shape[0] == 1:
         return [(0, 0)]
-    if chosen.layout == "fruchterman-reingold":
-        return [(x, y) for x, y in _fruchterman_reingold(links.toarray(), chosen.seed).tolist()]
-    with needing(f"the layout {chosen.layout}", "metagenomes"):
+    if layout == "fruchterman-reingold":
+        return [(x, y) for x, y in _fruchterman_reingold(links.toarray(), seed).tolist()]
+    with needing(f"the layout {layout}", "metagenomes"):
         import networkx
 
     graph = networkx.from_scipy_sparse_array(links)
-    if chosen.layout == "kamada-kawai":
+    if layout == "kamada-kawai":
         places = networkx.kamada_kawai_layout(graph, weight=None)
     else:
         places = networkx.circular_layout(graph)

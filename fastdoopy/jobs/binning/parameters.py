@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 LAYOUTS = ("fruchterman-reingold", "kamada-kawai", "circular")
+ALL_LAYOUTS = "all"
 MOST_BINS = 256
 
 
@@ -15,3 +16,8 @@ class Parameters:
     lmer: int
     layout: str
     seed: int
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        """The report draws each part of the graph in these ways."""
+        return LAYOUTS if self.layout == ALL_LAYOUTS else (self.layout,)

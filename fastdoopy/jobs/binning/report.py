@@ -101,4 +101,5 @@ def _graph(neighbourhood: Neighbourhood, outcome: Outcome, names: Mapping[int, s
         for read, (x, y) in neighbourhood.places.items()
     }
     edges = [(nodes[one], nodes[other]) for one, other in neighbourhood.links]
-    return Graph(f"Bin {neighbourhood.bin}", list(nodes.values()), edges)
+    caption = f"Bin {neighbourhood.bin}, {neighbourhood.layout.title()}"
+    return Graph(caption, list(nodes.values()), edges)

@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from fastdoopy.config.options import Option
+from fastdoopy.config.options import Text
 
 # Commas must part thousands, so that 0,5 is refused and not taken for five records.
 _AMOUNT = r"([1-9]\d{0,2}(?:,\d{3})+|[\d_]*\.?\d+(?:e[-+]?\d\d?)?) *([%kmg]?)"
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
-class Amount(Option):
+class Amount(Text):
     """An amount is a share, which is read as a float, or a count, which is read as an integer."""
 
     metavar = "SHARE|N"

@@ -51,6 +51,7 @@ from .errors import (
     UsageError as UsageError,
     VersionError as VersionError,
 )
+from .jobs.align.mappers import list_mappers as list_mappers
 from .jobs.align.summary import Alignment as Alignment
 from .jobs.binning.truth import Scores as Scores
 from .jobs.kmers.table import spell_kmers as spell_kmers
@@ -58,6 +59,7 @@ from .jobs.stats.summary import Stats as Stats
 from .jobs.transform import transform as transform
 from .kernels.records import Record as Record
 from .reading.inspection import Info as Info, MemberInfo as MemberInfo
+from .reading.naming import group_by_name as group_by_name
 from .reading.reader import Piece as Piece, Reader as Reader, open as open
 from .reading.splits import (
     Split as Split,
@@ -67,6 +69,7 @@ from .reading.splits import (
 )
 from .records.batch import Batch as Batch
 from .records.column import Column as Column
+from .writing.streaming import stream_text as stream_text
 from .writing.trials import (
     CodecStatus as CodecStatus,
     Trial as Trial,

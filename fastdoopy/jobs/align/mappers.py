@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -133,9 +134,28 @@ def find(name: str, given: Iterable[Mapper]) -> Mapper:
     known = {mapper.name: mapper for mapper in given}
     if mapper := known.get(name.lower()) or _defined(name):
         return mapper
-    names = [*known, *definitions.users_files("mappers"), *definitions.files_in(SHIPPED)]
+    names = [*known, *_defined_names()]
     hint = suggestion(name, names) or f"; there are {', '.join(names)}"
     raise UsageError(f"no mapper is called {name}{hint}")
+
+
+def list_mappers(mappers: Iterable[Mapper] = ()) -> list[str]:
+    """Return the names of the mappers whose programs are all on PATH.
+
+    Args:
+        mappers: These definitions are looked at first, as by `align`.
+    """
+    given, installed = list(mappers), []
+    for name in sorted({*(mapper.name for mapper in given), *_defined_names()}):
+        mapper = find(name, given)
+        with suppress(JobError):
+            locate(mapper.index + mapper.single + mapper.paired, mapper, None)
+            installed.append(name)
+    return installed
+
+
+def _defined_names() -> list[str]:
+    return [*definitions.users_files("mappers"), *definitions.files_in(SHIPPED)]
 
 
 def _defined(name: str) -> Mapper | None:

@@ -2,8 +2,10 @@
 
 import itertools
 import logging
+import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -34,10 +36,24 @@ class Engine(ABC):
         self, job: BaseJob[Result], reads: ReadSet, progress: Progress | None = None
     ) -> Iterator[Result]:
         """Run a job with a task for each split, after staging what the tasks could not see."""
+        return self.run_finishing(job, reads, progress)
+
+    def run_finishing(
+        self,
+        job: BaseJob[Result],
+        reads: ReadSet,
+        progress: Progress | None,
+        finish: Callable[[Iterator[Result]], Any] | None = None,
+        most_results: int = sys.maxsize,
+    ) -> Iterator[Any]:
+        """Do as `run` does, but let `finish` turn the results of each task into one, in the task.
+
+        Tasks are made larger, where they can be, rather than give more than `most_results`.
+        """
         from fastdoopy.engines.staging import staged
 
         with self.running(), staged(reads.by_member(not job.takes_mates), self) as reads:
-            work = _work_on_splits(job, reads.only())
+            work = _work_on_splits(job, reads.only(), finish)._replace(most_reducers=most_results)
 
             def run_splits(splits: list[Sample]) -> Iterator[tuple[int, Result]]:
                 log.debug("%s: running %d tasks", work.name, len(splits))
@@ -45,7 +61,28 @@ class Engine(ABC):
                 # A reduced result belongs to no one split, so none counts as done.
                 return zip(itertools.repeat(0), results) if work.shuffle else results
 
-            yield from with_recovery(run_splits, reads, reads.splits(self.size_of_splits))
+            splits = self.splits(reads, sys.maxsize if work.shuffle else most_results)
+            yield from with_recovery(run_splits, reads, splits)
+
+    def splits(self, reads: ReadSet, most: int) -> list[Sample]:
+        """Return splits of this engine's size or, if those would be more than `most`, larger."""
+        splits = reads.splits(self.size_of_splits)
+        if len(splits) <= most:
+            return splits
+        whole_splits = max(1, most - len({each.source for each in splits}))  # each has a remainder
+        factor = math.ceil(len(splits) / whole_splits)
+        return reads.splits(lambda path: factor * self.size_of_splits(path))
+
+    def call(
+        self, name: str, function: Callable[[Any], Any], arguments: Sequence[Any]
+    ) -> list[Any]:
+        """Call a function for each argument in a task of its own, and return the results."""
+        work = Work(name, lambda argument: [function(argument)])
+        return list(self.run_tasks(work, [Task(argument) for argument in arguments]))
+
+    def sees(self, path: str) -> bool:
+        """Tell whether the tasks can reach the file system that a path is on."""
+        return bool(storage.root(path)) or not self.home()
 
     def running(self) -> AbstractContextManager[object]:
         """Enclose several runs, so that they share whatever the engine has to start."""
@@ -76,7 +113,9 @@ class Engine(ABC):
         return tempfile.gettempdir()
 
 
-def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
+def _work_on_splits(
+    job: BaseJob[Any], reads: ReadSet, finish: Callable[[Iterator[Any]], Any] | None
+) -> Work:
     """Turn a job into work whose tasks each map one split."""
     from fastdoopy.reading.splits import Split
 
@@ -91,6 +130,11 @@ def _work_on_splits(job: BaseJob[Any], reads: ReadSet) -> Work:
                 outputs = itertools.chain.from_iterable(
                     job.map_reads(reads.only(split), 1, Gauge(None))
                 )
-            yield from outputs if shuffle else ((number + 1, output) for output in outputs)
+            if shuffle:
+                yield from outputs
+            elif finish:
+                yield number + 1, finish(iter(outputs))
+            else:
+                yield from ((number + 1, output) for output in outputs)
 
-    return Work(type(job).__name__.strip("_"), map_split, shuffle, job.side_folders)
+    return Work(type(job).__name__.strip("_"), map_split, shuffle, job.side_folders, finish)

@@ -1,6 +1,7 @@
 """Holds what the Hadoop and Spark engines share."""
 
 import os
+import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -48,13 +49,28 @@ class ClusterEngine(Engine):
     def run_tasks(
         self, work: Work, tasks: Sequence[Task], progress: Progress | None = None
     ) -> Iterator[Any]:
-        plan = Plan(work, min(parse_size(self.memory or TASK_MEMORY), TASK_MEMORY))
+        if not tasks:
+            return
         with ExitStack() as stack:
+            stack.enter_context(self.running())
+            memory = min(parse_size(self.memory or TASK_MEMORY), TASK_MEMORY)
+            plan = Plan(work, memory, self._count_reducers(work, len(tasks)))
             try:
-                results = self._execute(plan, tasks, stack, progress) if tasks else ()
+                results = self._execute(plan, tasks, stack, progress)
             except TaskError as failure:
                 raise failure.cause from None
             yield from results
+
+    def _count_reducers(self, work: Work, tasks: int) -> int:
+        """Return the number of reduce tasks, which is 0 without a shuffle."""
+        if work.shuffle is None:
+            return 0
+        wanted = min(self._wanted_reducers(tasks), work.most_reducers or sys.maxsize)
+        return max(1, min(work.shuffle.partitions, wanted))
+
+    def _wanted_reducers(self, tasks: int) -> int:
+        """Return how many reduce tasks suit some number of map tasks."""
+        return tasks
 
     def size_of_splits(self, path: str) -> int:
         if self.split_size:

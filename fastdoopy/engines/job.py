@@ -73,6 +73,10 @@ class Job(BaseJob[Result], Generic[Value, Result]):
         """Return fewer or smaller values that mean the same. It may be called often, or never."""
         return values
 
+    def share_before(self, partition: int) -> float:
+        """Return the share of the work that the earlier partitions are expected to have."""
+        return partition / self.partitions
+
     @abstractmethod
     def reduce(self, partition: int, values: Iterator[Value]) -> Iterable[Result]:
         """Yield the results of a partition. It is called once for each, even with no values."""

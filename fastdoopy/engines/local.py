@@ -63,9 +63,10 @@ class LocalEngine(Engine):
             gauge.advance(task.end - task.start)
             return outputs
 
-        if work.shuffle:
-            return self._shuffle(work.shuffle, lambda task: [run_task(task)], tasks, self.threads)
-        return itertools.chain.from_iterable(ordered_map(run_task, tasks, self.threads))
+        if not work.shuffle:
+            return itertools.chain.from_iterable(ordered_map(run_task, tasks, self.threads))
+        results = self._shuffle(work.shuffle, lambda task: [run_task(task)], tasks, self.threads)
+        return map(work.finish, [results]) if work.finish else results
 
     def size_of_splits(self, path: str) -> int:
         share = (storage.size(path) or 0) // (SPLITS_PER_THREAD * self.threads) + 1

@@ -1,6 +1,8 @@
 """Says what one task of a cluster does, on whichever framework it runs."""
 
 import base64
+import bisect
+import functools
 import getpass
 import itertools
 import os
@@ -17,6 +19,7 @@ from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.pickling import dump_value
 from fastdoopy.engines.shuffle import Combiner
 from fastdoopy.engines.work import Task, Work
+from fastdoopy.errors import JobError
 
 NO_VALUE = b""  # sent to every partition, so that even an empty one is reduced
 
@@ -28,9 +31,30 @@ class Plan:
     work: Work
     memory: int
     """A map task holds this much of its values, to combine them."""
+    reducers: int = 0
+    """With a shuffle, this many tasks each reduce a run of its partitions."""
     user: str = field(
         default_factory=lambda: os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
     )
+
+    def reducer_of(self, partition: int) -> int:
+        """Return the number of the reduce task that takes a partition."""
+        return bisect.bisect_right(self._first_partitions, partition) - 1
+
+    @functools.cached_property
+    def _first_partitions(self) -> list[int]:
+        """Start each reducer where the job expects its share to, but give each a partition."""
+        job, firsts = self.work.shuffle, [0]
+        assert job
+        for reducer in range(1, self.reducers):
+            latest = job.partitions - (self.reducers - reducer)
+            share = reducer / self.reducers
+            firsts.append(
+                bisect.bisect_left(
+                    range(job.partitions), share, firsts[-1] + 1, latest, key=job.share_before
+                )
+            )
+        return firsts
 
     def act_for_user(self) -> None:
         """Use the submitter's name. Without Kerberos, a container runs as YARN's own user."""
@@ -54,13 +78,30 @@ class Plan:
             yield from _pickled(combiner.drain())
 
     def reduce(self, pairs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-        """Turn pickled values, in the order of their partitions, into pickled results."""
-        assert self.work.shuffle
+        """Turn one reducer's pickled values, in the order of their partitions, into results.
+
+        Each result is pickled, and comes with a partition that gives its place in the order.
+        """
         with self._running():
-            for partition, group in itertools.groupby(pairs, itemgetter(0)):
-                values = (pickle.loads(value) for _, value in group if value != NO_VALUE)
-                for result in self.work.shuffle.reduce(partition, values):
-                    yield partition, dump_value(result)
+            pairs = iter(pairs)
+            if (first := next(pairs, None)) is None:
+                return
+            results = self._reduced(itertools.chain([first], pairs))
+            if finish := self.work.finish:
+                yield first[0], dump_value(finish(result for _, result in results))
+            else:
+                yield from _pickled(results)
+
+    def _reduced(self, pairs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Any]]:
+        assert self.work.shuffle
+        previous = None
+        for partition, group in itertools.groupby(pairs, itemgetter(0)):
+            if self.work.finish and previous not in (None, partition - 1):
+                raise JobError("the shuffle did not give a reducer one run of partitions")
+            previous = partition
+            values = (pickle.loads(value) for _, value in group if value != NO_VALUE)
+            for result in self.work.shuffle.reduce(partition, values):
+                yield partition, result
 
     @contextmanager
     def _running(self) -> Iterator[None]:

@@ -49,6 +49,10 @@ class SparkEngine(ClusterEngine):
         )
         return None if str(master).partition("[")[0] == "local" else super().home()
 
+    def _wanted_reducers(self, tasks: int) -> int:
+        assert self.session
+        return max(tasks, self.session.sparkContext.defaultParallelism)
+
     def _execute(
         self, plan: Plan, tasks: Sequence[Task], stack: ExitStack, progress: Progress | None
     ) -> Iterator[Any]:
@@ -71,14 +75,12 @@ class SparkEngine(ClusterEngine):
                 context.addArchive(archive)
             pairs = self.task_lines(session, tasks, stack).mapPartitions(map_lines)
             if work.shuffle:
-                # Runs of partitions, so that the results come out in their order.
-                total = work.shuffle.partitions
-                count = min(total, max(len(tasks), context.defaultParallelism))
+                reducer_of = list(map(plan.reducer_of, range(work.shuffle.partitions)))
                 pairs = pairs.repartitionAndSortWithinPartitions(
-                    count, lambda key: key * count // total
+                    plan.reducers, lambda partition: reducer_of[partition]
                 )
                 pairs = pairs.mapPartitions(reduce)
-                if total == 1:
+                if work.shuffle.partitions == 1:
                     return (pickle.loads(result) for _, result in pairs.collect())
             results = _in_small_partitions(pairs, stack)
         except (Py4JJavaError, PySparkException) as error:

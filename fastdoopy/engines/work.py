@@ -1,6 +1,6 @@
 """Describes what an engine runs: a function, and the tasks to apply it to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastdoopy.engines.job import Job
@@ -30,3 +30,6 @@ class Work(NamedTuple):
     shuffle: Job[Any, Any] | None = None
     """This job combines and reduces the values."""
     side_folders: Sequence["SideFolder"] = ()
+    finish: Callable[[Iterator[Any]], Any] | None = None
+    """After a shuffle, it turns all the results of a run of partitions into one, where they are."""
+    most_reducers: int | None = None

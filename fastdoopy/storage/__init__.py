@@ -1,6 +1,6 @@
 """Turns a path or a URI into ranged reads and atomic writes."""
 
-from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, Pipe, Sink, Status
+from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, PartFile, Pipe, Sink, Status
 from fastdoopy.storage.descriptors import spool
 from fastdoopy.storage.inputs import (
     Paths,
@@ -32,6 +32,8 @@ from fastdoopy.storage.outputs import (
     create,
     create_folder,
     make_parent,
+    names_a_folder,
+    part_name,
     scratch_folder,
 )
 from fastdoopy.storage.systems import Path, as_text, file_system, is_on_hdfs, root
@@ -42,6 +44,7 @@ __all__ = [
     "Bytes",
     "File",
     "Observer",
+    "PartFile",
     "Path",
     "Paths",
     "Pipe",
@@ -66,10 +69,12 @@ __all__ = [
     "is_pipe",
     "make_parent",
     "matches",
+    "names_a_folder",
     "observed",
     "open_file",
     "open_input",
     "open_inputs",
+    "part_name",
     "read_whole",
     "resolve",
     "root",

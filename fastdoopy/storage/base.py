@@ -2,9 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from fastdoopy.errors import StorageError
 from fastdoopy.kernels.memory import allocate
@@ -91,6 +91,26 @@ class Placement(NamedTuple):
     durable: bool  # it is on disk before it gets its name
     replication: int | None = None  # these two are for HDFS
     block_size: int | None = None
+    expected_size: int = 0  # generously, of the file or of the one that it will be joined into
+
+
+class PartFile(NamedTuple):
+    """A part file holds the next bytes of an output."""
+
+    path: str
+    size: int
+
+
+class Limits(NamedTuple):
+    """Limits say what a file system can join and hold."""
+
+    least_part: int = 1  # bytes in each part file but the last
+    most_parts: int = 99_999
+    largest_file: int = 1 << 62
+
+
+RunTasks = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""It calls a function for each argument in an engine's tasks, and returns the results in order."""
 
 
 class FileSystem(ABC):
@@ -133,6 +153,25 @@ class FileSystem(ABC):
     @abstractmethod
     def remove(self, path: str) -> None:
         """Remove a file, or a folder and all in it."""
+
+    def limits(self, folder: str) -> Limits:
+        """Return the limits of `concatenate` for the files in a folder."""
+        return Limits()
+
+    def concatenate(
+        self, parts: Sequence[PartFile], path: str, placement: Placement, run: RunTasks
+    ) -> None:
+        """Make a file of two or more others, as `create` would, with no byte passing through here.
+
+        The parts are within the `limits`, are not empty, and were made with `placement` in one
+        hidden folder beside `path`. They may be used up, but should outlive a failure. What has to
+        be copied is copied by `run`, whose calls may be repeated, or be made twice at once.
+        """
+        from fastdoopy.storage.joining import PartFolder
+
+        folder = PartFolder(os.path.dirname(parts[0].path), placement)
+        (whole,) = run(folder.merge, [parts])
+        self.rename(whole.path, path, placement.replace)
 
     def absolute(self, path: str) -> str:
         """Return a name for `path` that does not depend on the working folder."""

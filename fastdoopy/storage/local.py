@@ -6,7 +6,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -15,8 +15,10 @@ from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import (
     File,
     FileSystem,
+    PartFile,
     Pipe,
     Placement,
+    RunTasks,
     Sink,
     Status,
     exists_error,
@@ -79,8 +81,19 @@ class LocalFileSystem(FileSystem):
             with _closing(path, open(path, "wb")) as stream:
                 yield LocalWriter(path, stream)
         else:
-            with _whole_or_nothing(path, placement) as stream:
+            with _whole_or_nothing(path, placement) as (stream, _):
                 yield LocalWriter(path, stream, write_behind=placement.durable)
+
+    def concatenate(
+        self, parts: Sequence[PartFile], path: str, placement: Placement, run: RunTasks
+    ) -> None:
+        """Let tasks fill ranges of one file, which they share."""
+        from fastdoopy.storage.offsets import fill, ranges_of
+
+        with _whole_or_nothing(path, placement) as (stream, temporary):
+            with naming(path):
+                stream.truncate(sum(part.size for part in parts))
+            run(fill, ranges_of(parts, temporary))
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         os.makedirs(path or os.curdir, mode, exist_ok=True)
@@ -125,8 +138,8 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _whole_or_nothing(path: str, placement: Placement) -> Iterator[IO[bytes]]:
-    """Write under a temporary name beside where `path` leads, and rename at the end."""
+def _whole_or_nothing(path: str, placement: Placement) -> Iterator[tuple[IO[bytes], str]]:
+    """Yield a stream and its temporary name, beside where `path` leads. Rename it at the end."""
     folder = os.path.dirname(os.path.realpath(path))
     temporary = os.path.join(folder, temporary_name())
     creator = os.getpid()
@@ -134,7 +147,7 @@ def _whole_or_nothing(path: str, placement: Placement) -> Iterator[IO[bytes]]:
         with naming(path):
             descriptor = _create_with(temporary, placement.access)
         with _closing(path, open(descriptor, "wb")) as stream:
-            yield stream
+            yield stream, temporary
             if placement.durable:
                 with naming(path):
                     stream.flush()

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement, Sink, exists_error, temporary_name
-from fastdoopy.storage.inputs import open_input, status, unchanged
+from fastdoopy.storage.inputs import is_folder, open_input, status, unchanged
 from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
 from fastdoopy.storage.systems import Path, as_text, file_system
 
@@ -41,11 +41,17 @@ def create(
         StorageError: The name is taken, at the start or at the end, or an input has changed.
     """
     path = as_text(path)
-    check_output(path, force=force, inputs=inputs)
-    access = _common_access(inputs if path in STANDARD_OUTPUT else [*inputs, path])
-    placement = Placement(force, access, durable, replication, block_size)
+    placement = place(path, force=force, inputs=inputs)
+    placement = placement._replace(durable=durable, replication=replication, block_size=block_size)
     with file_system(path).create(path, placement) as sink, unchanged(inputs):
         yield sink
+
+
+def place(path: str, *, force: bool, inputs: Sequence[str]) -> Placement:
+    """Return how `create` would make a file, or refuse as it would."""
+    check_output(path, force=force, inputs=inputs)
+    access = _common_access(inputs if path in STANDARD_OUTPUT else [*inputs, path])
+    return Placement(force, access, durable=False)
 
 
 def commit(temporary: str, path: str, *, force: bool, inputs: Sequence[str] = ()) -> None:
@@ -94,7 +100,7 @@ def scratch_folder(parent: str) -> Iterator[str]:
     try:
         yield path
     finally:
-        _discard(path)
+        discard(path)
 
 
 @contextmanager
@@ -123,12 +129,23 @@ def create_folder(
             system.rename(target, old)
         system.rename(temporary, path)
     except BaseException:
-        _discard(temporary)
+        discard(temporary)
         with suppress(OSError, StorageError):
             if system.exists(old):
                 system.rename(old, path)
         raise
-    _discard(old)
+    discard(old)
+
+
+def names_a_folder(path: Path) -> bool:
+    """Tell whether an output is meant to be a folder of parts: it ends in a slash, or is one."""
+    path = as_text(path)
+    return path.endswith("/") or (path not in STANDARD_OUTPUT and is_folder(path))
+
+
+def part_name(number: int, suffix: str) -> str:
+    """Return the name of a file in a folder of parts, which sorts in the order of the numbers."""
+    return f"part-{number:05}{suffix}"
 
 
 def _common_access(paths: Iterable[str]) -> Access:
@@ -149,7 +166,8 @@ def _make_folder_with(path: str, access: Access) -> None:
         system.make_folder(path, access.mode_in(None))
 
 
-def _discard(path: str) -> None:
+def discard(path: str) -> None:
+    """Remove a temporary file or folder, if that can be done."""
     with suppress(OSError, StorageError):
         file_system(path).remove(path)
 

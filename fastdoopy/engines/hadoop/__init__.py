@@ -56,7 +56,7 @@ class HadoopEngine(ClusterEngine):
         for name in ("results", "failures"):
             storage.file_system(shared).make_folder(f"{shared}/{name}")
         write_manifest(tasks, shared)
-        reducers = self._reducers(plan, len(tasks))
+        reducers = plan.reducers
         total = sum(task.end - task.start for task in tasks)
         failures = _Failures(f"{shared}/failures")
 
@@ -82,12 +82,8 @@ class HadoopEngine(ClusterEngine):
         log.info("%s: %s", self.job_id, ", ".join(shown))
         return _results(shared)
 
-    def _reducers(self, plan: Plan, tasks: int) -> int:
-        """Return the number of reduce tasks, which is 0 without a shuffle."""
-        if plan.work.shuffle is None:
-            return 0
-        wanted = int(self.conf.get("mapreduce.job.reduces", tasks))
-        return max(1, min(plan.work.shuffle.partitions, wanted))
+    def _wanted_reducers(self, tasks: int) -> int:
+        return int(self.conf.get("mapreduce.job.reduces", tasks))
 
     def _launcher(self, shared: str) -> str:
         """Return the shell script that starts a task, whose argument is the phase."""

@@ -1,0 +1,89 @@
+"""Lets tasks write an output, so that its bytes need not pass through the submitter."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from fastdoopy import storage
+from fastdoopy.storage.joining import Joiner, PartFolder, is_stream, join, joining
+from fastdoopy.storage.outputs import place
+
+if TYPE_CHECKING:
+    from fastdoopy.engines.base import Engine
+
+OWN_PARTS = 2  # a header, and what ends the file
+
+
+@contextmanager
+def joined_output(
+    engine: "Engine", path: str, *, force: bool, inputs: Sequence[str], durable: bool = False
+) -> Iterator[Joiner]:
+    """Yield the joiner of a file, which appears when the block succeeds.
+
+    Tasks write part files with the joiner's `folder.create()`, and return their `part` for its
+    `add`. The other arguments and the errors are those of `storage.create`.
+    """
+    with (
+        engine.running(),
+        _part_folder(engine, path, force, inputs, durable) as folder,
+        joining(folder, path, functools.partial(engine.call, "Join")) as joiner,
+        storage.unchanged(inputs),
+    ):
+        yield joiner
+
+
+class NumberedParts:
+    """Numbered parts are the files of an output folder, each of which is whole in itself."""
+
+    def __init__(self, engine: "Engine", folder: PartFolder, target: str, suffix: str) -> None:
+        self._engine, self.folder, self._target, self._suffix = engine, folder, target, suffix
+        self.count = 0
+
+    def add(self, part: storage.PartFile) -> None:
+        """Give the next name to a file that a task has written to `folder`."""
+        path = f"{self._target}/{storage.part_name(self.count, self._suffix)}"
+        run = functools.partial(self._engine.call, "Join")
+        join([part] if part.size else [], self.folder, path, run)
+        self.count += 1
+
+
+@contextmanager
+def folder_output(
+    engine: "Engine",
+    path: str,
+    suffix: str,
+    *,
+    force: bool,
+    inputs: Sequence[str],
+    durable: bool = False,
+) -> Iterator[NumberedParts]:
+    """Do as `joined_output` does for a folder of parts, whose names end in `suffix`."""
+    with storage.create_folder(path, force=force, inputs=inputs) as target:
+        first = f"{target}/{storage.part_name(0, suffix)}"
+        with engine.running(), _part_folder(engine, first, False, inputs, durable) as folder:
+            yield NumberedParts(engine, folder, target, suffix)
+
+
+def most_parts(path: str) -> int:
+    """Return how many tasks may each write a part of a file, if none is to be copied again."""
+    return storage.file_system(path).limits(os.path.dirname(path)).most_parts - OWN_PARTS
+
+
+def folder_beside(engine: "Engine", path: str) -> str | None:
+    """Return the folder that an output will lie in, if tasks can write there."""
+    if is_stream(path) or not engine.sees(path):
+        return None
+    system = storage.file_system(path)
+    return os.path.dirname(system.absolute(system.real(path)))
+
+
+@contextmanager
+def _part_folder(
+    engine: "Engine", path: str, force: bool, inputs: Sequence[str], durable: bool
+) -> Iterator[PartFolder]:
+    """Make a hidden folder for parts: beside the output, or else wherever tasks can write."""
+    placement = place(path, force=force, inputs=inputs)._replace(durable=durable)
+    with engine.shared_folder(folder_beside(engine, path)) as folder:
+        yield PartFolder(folder, placement)

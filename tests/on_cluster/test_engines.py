@@ -16,6 +16,7 @@ from conftest import ROOT, save, through
 from sample_jobs import Failing, Fivemers, Names, Troubled
 
 import fastdoopy
+from fastdoopy.reading.read_set import ReadSet
 
 from .conftest import download, shell, upload
 
@@ -54,6 +55,27 @@ def test_the_same_results_as_on_local_threads(engine, inputs):
     assert both(Fivemers()) == Fivemers.expected(RECORDS)
     assert both(Names()) == [name for name, _, _ in records]
     assert dict(both(sample_jobs.by_first_bases())) == sample_jobs.expected_by_first_bases(records)
+
+
+class Lopsided(fastdoopy.Job):
+    """Its first partitions have most of the work, and its results are the partitions' numbers."""
+
+    partitions = 1024
+
+    def map(self, batch):
+        return []
+
+    def share_before(self, partition):
+        return (partition / self.partitions) ** 0.5
+
+    def reduce(self, partition, values):
+        yield partition
+
+
+def test_each_reducer_takes_its_run_of_partitions(engine, hdfs):
+    reads = ReadSet.of(upload(READS, f"{hdfs}/reads", len(READS) // 1024 * 512 + 512))
+    runs = list(engine.run_finishing(Lopsided(), reads, None, finish=list))
+    assert runs == [list(range(256)), list(range(256, 1024))]
 
 
 def test_local_files_and_the_users_own_codecs_reach_the_nodes(engine, monkeypatch):

@@ -137,23 +137,13 @@ def test_nodes_with_nothing_installed(hdfs, monkeypatch):
 
 
 def test_the_jar_is_built_from_its_source():
-    source = Path(LOCALITY_JAR).with_name("LocalityInputFormat.java")
-    shell(
-        "javac",
-        "--release",
-        "8",
-        "-proc:none",
-        "-d",
-        "new",
-        "-cp",
-        shell("hadoop", "classpath").strip(),
-        source,
-    )
+    sources = Path(LOCALITY_JAR).parent.glob("*.java")
+    classpath = shell("hadoop", "classpath").strip()
+    shell("javac", "--release", "8", "-proc:none", "-d", "new", "-cp", classpath, *sources)
     with zipfile.ZipFile(LOCALITY_JAR) as jar:
         jar.extractall("old")
     old, new = (
-        shell("javap", "-p", "-c", f"{each}/fastdoopy/LocalityInputFormat.class")
-        for each in ("old", "new")
+        shell("javap", "-p", "-c", *sorted(Path(each).rglob("*.class"))) for each in ("old", "new")
     )
     assert re.sub(r"#\d+\s*", "", old) == re.sub(r"#\d+\s*", "", new)
 

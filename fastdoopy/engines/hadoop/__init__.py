@@ -27,6 +27,7 @@ from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
 PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
+_PARTITIONER = "fastdoopy.ReducerPartitioner"
 _LOGGED = (
     "Launched map tasks",
     "Data-local map tasks",
@@ -125,7 +126,7 @@ class HadoopEngine(ClusterEngine):
         arguments += ["-inputformat", LOCALITY_FORMAT, "-input", f"{root}{shared}/manifest"]
         arguments += ["-output", f"{root}{shared}/committed", "-mapper", f"/bin/sh {LAUNCHER} map"]
         if reducers:
-            arguments += ["-reducer", f"/bin/sh {LAUNCHER} reduce"]
+            arguments += ["-partitioner", _PARTITIONER, "-reducer", f"/bin/sh {LAUNCHER} reduce"]
         return arguments
 
     def _explain(self, submission: Submission) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import struct
 import sys
 import threading
 import time
@@ -17,6 +18,7 @@ from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.plan import Plan
 
 RANGE_SIZE = 32 << 20  # the driver reads results a range at a time
+_KEY = struct.Struct(">II")  # the reducer, for ReducerPartitioner, and the partition, to sort by
 
 
 @dataclass
@@ -44,7 +46,8 @@ def main(plan_file: str, shared: str, phase: str) -> int:
         )
         if phase == "map" and plan.work.shuffle:
             for partition, value in pairs:
-                output.writelines([*pickling.frame(partition.to_bytes(4)), *pickling.frame(value)])
+                key = _KEY.pack(plan.reducer_of(partition), partition)
+                output.writelines([*pickling.frame(key), *pickling.frame(value)])
         else:
             _store(pairs, f"{shared}/results/{attempt}", output)
         output.close()
@@ -62,7 +65,7 @@ def main(plan_file: str, shared: str, phase: str) -> int:
 def _shuffled() -> Iterator[tuple[int, bytes]]:
     """Yield the partitions and pickled values that Hadoop sends to a reduce task."""
     frames = pickling.read_frames(sys.stdin.buffer)
-    return ((int.from_bytes(key), value) for key, value in zip(frames, frames, strict=True))
+    return ((_KEY.unpack(key)[1], value) for key, value in zip(frames, frames, strict=True))
 
 
 def _store(pairs: Iterable[tuple[int, bytes]], path: str, output: IO[bytes]) -> None:

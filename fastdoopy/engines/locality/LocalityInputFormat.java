@@ -34,7 +34,9 @@ public class LocalityInputFormat extends NLineInputFormat {
                 long middle = (Long.parseLong(fields[1]) + Long.parseLong(fields[2])) / 2;
                 FileSplit line = (FileSplit) splits[i];
                 String[] hosts = hosts(job, fields[0], middle);
-                splits[i] = new FileSplit(manifest, line.getStart(), line.getLength(), hosts);
+                // Hadoop numbers the tasks by falling length, so equal lengths keep their order.
+                // A split reads the whole of the line that starts in it.
+                splits[i] = new FileSplit(manifest, line.getStart(), 1, hosts);
             }
         }
         return splits;

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard fastdoopy/kernels/*.py fastdoopy/kernels/shared/*.py fastdoopy/kernels/*.pxd)
-LOCALITY := fastdoopy/engines/locality
+JARS ?= fastdoopy/engines/locality/locality.jar fastdoopy/storage/hdfs/client.jar
 FUZZ_ROUNDS ?= 2500
 FUZZ_JOB_ROUNDS ?= 600
 
@@ -45,9 +45,11 @@ bench: .venv/dev
 
 # Needs the Hadoop jars that cluster/start fetches.
 jar:
-	rm -rf build/jar
-	javac --release 8 -proc:none -d build/jar -cp "$${FASTDOOPY_CLUSTER_DIR:-build/cluster}/hadoop/share/hadoop/common/*" $(LOCALITY)/*.java
-	jar --create --file $(LOCALITY)/locality.jar --no-manifest -C build/jar .
+	for jar in $(JARS); do \
+	  rm -rf build/jar; \
+	  javac --release 8 -proc:none -d build/jar -cp "$${FASTDOOPY_CLUSTER_DIR:-build/cluster}/hadoop/share/hadoop/common/*" $$(dirname $$jar)/*.java && \
+	  jar --create --file $$jar --no-manifest -C build/jar . || exit; \
+	done
 
 clean:
 	rm -rf .venv build *.egg-info fastdoopy/kernels/*.so fastdoopy/kernels/*/*.so

@@ -20,6 +20,7 @@ from fastdoopy.engines.pickling import dump_value
 from fastdoopy.engines.shuffle import Combiner
 from fastdoopy.engines.work import Task, Work
 from fastdoopy.errors import JobError
+from fastdoopy.storage import hadoop_conf
 
 NO_VALUE = b""  # sent to every partition, so that even an empty one is reduced
 
@@ -36,6 +37,7 @@ class Plan:
     user: str = field(
         default_factory=lambda: os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
     )
+    hadoop_keys: dict[str, str] = field(default_factory=hadoop_conf.keys_for_tasks)
 
     def reducer_of(self, partition: int) -> int:
         """Return the number of the reduce task that takes a partition."""
@@ -59,6 +61,7 @@ class Plan:
     def act_for_user(self) -> None:
         """Use the submitter's name. Without Kerberos, a container runs as YARN's own user."""
         os.environ.setdefault("HADOOP_USER_NAME", self.user)
+        hadoop_conf.enter_task(self.hadoop_keys)
 
     def map(self, line: str) -> Iterator[tuple[int, bytes]]:
         """Yield pickles, each with its partition or, with no shuffle, with the task's number."""

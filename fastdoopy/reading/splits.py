@@ -98,7 +98,8 @@ def split_at(
 
 def usual_size(path: str) -> int:
     """Return the size of a file's splits, where nothing else decides it."""
-    return storage.block_size(path) or SPLIT_SIZE
+    # The blocks of a very large file are enlarged, which should not make its tasks longer.
+    return min(storage.block_size(path) or SPLIT_SIZE, 2 * SPLIT_SIZE)
 
 
 def _divide(reads: ReadSet, size: int | str | None) -> list[Split[Any, Any]]:

@@ -9,24 +9,67 @@ from fastdoopy.storage.local import STANDARD_STREAM
 from fastdoopy.storage.systems import as_text, root
 
 _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
+# These say where clusters are and how to talk to them. None of them holds a secret.
+_CLIENT_KEYS = (
+    "dfs.client.failover.",
+    "dfs.data.transfer.protection",
+    "dfs.ha.namenodes.",
+    "dfs.namenode.fs-limits.max-blocks-per-file",
+    "dfs.namenode.rpc-address",
+    "dfs.nameservices",
+    "fs.defaultFS",
+    "fs.viewfs.mounttable.",
+    "hadoop.security.authentication",
+    "hadoop.security.key.provider.path",
+)
+
+_submitters_keys: dict[str, str] | None = None
+
+
+def program() -> str | None:
+    """Return the path of the `hadoop` command, if there is one."""
+    import shutil
+
+    home = os.environ.get("HADOOP_HOME")
+    in_home = shutil.which(os.path.join(home, "bin", "hadoop")) if home else None
+    return shutil.which("hadoop") or in_home
 
 
 def folder() -> str | None:
     """Return the folder in which the `hadoop` command would find its configuration, if any."""
-    import shutil
-
     if chosen := os.environ.get("HADOOP_CONF_DIR"):
         return chosen
-    home, program = os.environ.get("HADOOP_HOME"), shutil.which("hadoop")
-    if not home and program:
-        home = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+    home = os.environ.get("HADOOP_HOME")
+    if not home and (found := program()):
+        home = os.path.dirname(os.path.dirname(os.path.realpath(found)))
     candidates = (os.path.join(home, "etc", "hadoop"), "/etc/hadoop/conf") if home else ()
     return next(filter(os.path.isdir, candidates), None)
 
 
+def keys_for_tasks() -> dict[str, str]:
+    """Return the keys with which a task can reach every cluster that the submitter can."""
+    return {key: value for key, value in load({}).items() if key.startswith(_CLIENT_KEYS)}
+
+
+def enter_task(keys: Mapping[str, str]) -> None:
+    """Make this process a task, which uses the submitter's `keys` where its node has none."""
+    global _submitters_keys
+    _submitters_keys = dict(keys)
+
+
+def is_in_task() -> bool:
+    """Tell whether this process runs tasks for a submitter."""
+    return _submitters_keys is not None
+
+
+def submitters_keys() -> dict[str, str]:
+    """Return the keys that this process was given as a task, if it is one."""
+    return dict(_submitters_keys or {})
+
+
 def load(overrides: Mapping[str, str]) -> dict[str, str]:
     """Return the keys of the site files and of `overrides`, with their variables filled in."""
-    keys: dict[str, str] = {}
+    keys = submitters_keys()
     if (found := folder()) is not None:
         for path in filter(os.path.exists, (os.path.join(found, name) for name in _SITE_FILES)):
             keys |= _read_site(path)

@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError
 from fastdoopy.storage.access import Access
-from fastdoopy.storage.base import Placement, Sink, exists_error, temporary_name
+from fastdoopy.storage.base import Placement, Sink, Status, exists_error, temporary_name
 from fastdoopy.storage.inputs import is_folder, open_input, status, unchanged
 from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
 from fastdoopy.storage.systems import Path, as_text, file_system
 
 SUCCESS = "_SUCCESS"
+TEXT_GROWTH = 8  # from compressed reads to their text
 _COPY_SIZE = 4 << 20
 
 
@@ -25,6 +26,7 @@ def create(
     durable: bool = False,
     replication: int | None = None,
     block_size: int | None = None,
+    growth: int = TEXT_GROWTH,
 ) -> Iterator[Sink]:
     """Write a file that gets its name only when the `with` block succeeds.
 
@@ -35,23 +37,26 @@ def create(
         durable: Wait until it is on disk before naming it.
         replication: On HDFS, how many copies to keep.
         block_size: On HDFS, the size of its blocks.
+        growth: How many times the size of the inputs it may have, which a store plans for.
 
     Raises:
         UsageError: `path` is one of the inputs.
         StorageError: The name is taken, at the start or at the end, or an input has changed.
     """
     path = as_text(path)
-    placement = place(path, force=force, inputs=inputs)
+    placement = place(path, force=force, inputs=inputs, growth=growth)
     placement = placement._replace(durable=durable, replication=replication, block_size=block_size)
     with file_system(path).create(path, placement) as sink, unchanged(inputs):
         yield sink
 
 
-def place(path: str, *, force: bool, inputs: Sequence[str]) -> Placement:
+def place(path: str, *, force: bool, inputs: Sequence[str], growth: int = TEXT_GROWTH) -> Placement:
     """Return how `create` would make a file, or refuse as it would."""
     check_output(path, force=force, inputs=inputs)
-    access = _common_access(inputs if path in STANDARD_OUTPUT else [*inputs, path])
-    return Placement(force, access, durable=False)
+    found = [each for each in map(status, inputs) if each]
+    access = _common_access(found if path in STANDARD_OUTPUT else [*found, status(path)])
+    expected_size = growth * sum(each.size for each in found)
+    return Placement(force, access, durable=False, expected_size=expected_size)
 
 
 def commit(temporary: str, path: str, *, force: bool, inputs: Sequence[str] = ()) -> None:
@@ -120,7 +125,7 @@ def create_folder(
     target = system.real(path)
     temporary, old = (os.path.join(os.path.dirname(target), temporary_name()) for _ in range(2))
     try:
-        _make_folder_with(temporary, _common_access([*inputs, path]).for_folder())
+        _make_folder_with(temporary, _common_access(map(status, [*inputs, path])).for_folder())
         with unchanged(inputs):
             yield temporary
         with create(os.path.join(temporary, SUCCESS), force=False):
@@ -148,12 +153,11 @@ def part_name(number: int, suffix: str) -> str:
     return f"part-{number:05}{suffix}"
 
 
-def _common_access(paths: Iterable[str]) -> Access:
-    """Return what all the existing ones of `paths` allow."""
+def _common_access(files: Iterable[Status | None]) -> Access:
+    """Return what all the existing ones of `files` allow."""
     access = Access()
-    for path in paths:
-        if found := status(path):
-            access = access.within(found.access)
+    for found in filter(None, files):
+        access = access.within(found.access)
     return access
 
 

@@ -10,6 +10,9 @@ from fastdoopy.errors import FastdoopyError, StorageError
 from fastdoopy.storage.base import Bytes, File, FileSystem, changed_error
 
 LEAST_FETCH = 8 << 20  # when a file is read through; each fetch is a round trip
+_CLASS = re.compile(
+    r'^\w+\(("[\w.$]+", |\w+\(\w+\), \d+, )?"|^(org|java)\.[\w.$()]+: '
+)  # Rust's, Java's
 
 
 @contextmanager
@@ -20,8 +23,13 @@ def explaining(path: str) -> Iterator[None]:
     except FastdoopyError:
         raise
     except (OSError, RuntimeError, ValueError) as error:
-        message = re.sub(r'^\w+\(("[\w.]+", )?"', "", str(error))
-        raise StorageError(f"{path}: " + re.split(r'\n|\\n|"\)$', message)[0]) from None
+        raise StorageError(f"{path}: {cause_of(error)}") from None
+
+
+def cause_of(error: Exception, with_class: bool = False) -> str:
+    """Return the first line of a client's error, with or without the class that it had there."""
+    message = str(error) if with_class else _CLASS.sub("", str(error))
+    return re.split(r'\n|\\n|"\)$', message)[0]
 
 
 class RemoteFile(File):

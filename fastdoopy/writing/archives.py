@@ -39,6 +39,7 @@ class Destination(NamedTuple):
             durable=True,
             replication=self.replication,
             block_size=self.hdfs_block_size,
+            growth=1,
         )
 
 

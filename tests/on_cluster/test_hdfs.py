@@ -10,7 +10,7 @@ from conftest import rows, save
 
 import fastdoopy
 from fastdoopy import storage
-from fastdoopy.storage import hdfs as client
+from fastdoopy.storage.hdfs import connection
 from fastdoopy.storage.remote import RemoteFile
 
 from .conftest import download, shell, upload
@@ -79,14 +79,14 @@ def test_bare_paths_in_a_job_file_are_as_in_the_original(hdfs, cli):
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refuses", "never answers"])
 def test_an_unreachable_namenode(listens, cli, monkeypatch):
-    monkeypatch.setattr(client, "CONTACT_TIMEOUT", 2 if listens else 25)
+    monkeypatch.setattr(connection, "CONTACT_TIMEOUT", 3)
     with socket.socket() as namenode:
         namenode.bind(("127.0.0.1", 0))
         if listens:
             namenode.listen()
         url = f"hdfs://127.0.0.1:{namenode.getsockname()[1]}"
         status, _, err = cli("count", f"{url}/a.uc")
-    cause = "no answer in 2 s" if listens else "Connection refused"
+    cause = "no answer in 3 s" if listens else "Connection refused"
     assert status == 1
     assert err.startswith(f"fastdoopy: {url}: cannot reach the NameNode: {cause}")
 

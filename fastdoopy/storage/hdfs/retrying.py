@@ -1,0 +1,101 @@
+"""Decides which of a cluster's failures will pass, and waits for them to."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastdoopy.runtime.parallel import abandonment
+from fastdoopy.storage.remote import cause_of
+
+T = TypeVar("T")
+
+# Seconds. The first outlasts the 10.5 minutes for which a NameNode offers a dead DataNode.
+LONG_WAIT = 12 * 60
+SHORT_WAIT = 20
+_SILENT_WAIT = 3
+_LONGEST_PAUSE = 2
+
+_NOT_SERVING_YET = re.compile(
+    r"StandbyException|RetriableException|ObserverRetry|SafeModeException|NotReplicatedYet"
+    r"|RecoveryInProgress|waiting to be minimally replicated"
+)
+_NEEDS_ADMINISTRATOR = re.compile(r"turned on manually|Resources are low")
+_JAVA_NETWORK_ERROR = re.compile(r"java\.net\.(?!UnknownHost)|EOFException|Connection reset")
+_PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError
+
+log = logging.getLogger(__name__)
+
+
+def is_not_serving_yet(error: Exception) -> bool:
+    """Tell whether a NameNode has answered that it is starting, or is not the active one."""
+    message = str(error)
+    return bool(_NOT_SERVING_YET.search(message)) and not _NEEDS_ADMINISTRATOR.search(message)
+
+
+def is_outage(error: Exception) -> bool:
+    """Tell whether a daemon is away or is not serving yet, as during a restart or a failover."""
+    is_unreachable = isinstance(error, OSError) and not isinstance(error, _PATH_ERRORS)
+    first_line = cause_of(error, with_class=True)
+    return (
+        is_unreachable or is_not_serving_yet(error) or bool(_JAVA_NETWORK_ERROR.search(first_line))
+    )
+
+
+class Retries:
+    """Retries pace the attempts at one thing, from its first failure on."""
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+        self._start: float | None = None
+        self._pause = 0.01
+        self._has_warned = False
+
+    def wait(self, error: Exception, limit: float) -> None:
+        """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
+        self._start = self._start or time.monotonic()
+        waited = time.monotonic() - self._start
+        if waited >= limit or abandonment()():
+            raise error
+        if waited > _SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:
+            self._has_warned = True
+            cause = cause_of(error)
+            log.warning("%s: %s; trying again for %d minutes", self._subject, cause, limit // 60)
+        time.sleep(self._pause)
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+
+def through_outages(subject: str, call: Callable[[], T]) -> T:
+    """Return what `call` returns, once the cluster is there to answer it."""
+    retries = Retries(subject)
+    while True:
+        try:
+            return call()
+        except (OSError, RuntimeError) as error:
+            retries.wait(error, LONG_WAIT if is_outage(error) else 0)
+
+
+def within(seconds: float, call: Callable[[], T]) -> T:
+    """Make a call on another thread, since neither time nor Ctrl-C ends one of hdfs-native's.
+
+    Raises TimeoutError if it takes too long. The call may then still take effect.
+    """
+    results: list[T] = []
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            results.append(call())
+        except Exception as error:
+            errors.append(error)
+        except BaseException as panic:  # in Rust
+            errors.append(RuntimeError(f"hdfs-native failed: {panic}"))
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if results:
+        return results[0]
+    raise errors.pop() if errors else TimeoutError(f"no answer in {seconds:.0f} s")

@@ -54,7 +54,15 @@ def archive_on_cluster(
                 splits += run.plan(archiving, engine)
             except (FastdoopyError, OSError) as error:
                 outcomes[source] = error
-        outcomes.update(with_recovery(lambda rest: run.run(rest, engine, progress), reads, splits))
+        outcomes.update(
+            with_recovery(
+                lambda rest: run.run(rest, engine, progress),
+                reads,
+                splits,
+                engine,
+                on_fault=lambda sample, error: (sample.source, error),
+            )
+        )
     return outcomes
 
 

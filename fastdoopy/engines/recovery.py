@@ -1,13 +1,26 @@
 """Runs tasks on splits, and runs them again where a split has guessed its first record wrongly."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from fastdoopy.engines.work import Task
-from fastdoopy.errors import FormatError, GuessError, SplitError
+from fastdoopy.errors import (
+    FastdoopyError,
+    FormatError,
+    GuessError,
+    JobError,
+    SplitError,
+    StorageError,
+)
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.samples import Sample
+from fastdoopy.reading.samples import Sample, Span
+
+if TYPE_CHECKING:
+    from fastdoopy.engines.base import Engine
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -37,25 +50,47 @@ def with_recovery(
     run: Callable[[list[Sample]], Iterable[tuple[int, Result]]],
     reads: ReadSet,
     splits: list[Sample],
+    engine: "Engine",
+    on_fault: Callable[[Sample, FastdoopyError], Result] | None = None,
 ) -> Iterator[Result]:
     """Pass on the results of `run`, each of which comes with the number of splits that are done.
 
-    After a GuessError, the rest is run again, with the rest of that file as one split. A split
-    that is done has checked the guess of the next, so no result has to be taken back.
+    After a GuessError, the engine surveys that file, and the rest is run again with the splits on
+    either side of each wrong guess joined. A split that is done has checked the guess of the next,
+    so no result has to be taken back.
+
+    Raises FormatError if the cause was a bad record. Given `on_fault`, what that returns for the
+    sample and the error stands for the rest of the sample's results, and the others go on.
     """
-    while True:
+    finished: list[Sample] = []
+    while splits:
         done = 0
         try:
             for done, result in run(splits):  # noqa: B007
                 yield result
             return
         except GuessError as guess:
-            failed = splits[guess.split]._replace(span=None)  # the sample that the split is of
-            rest = splits[done:]
-            spans = [each.span for each in rest if each.span and each._replace(span=None) == failed]
-            if len(spans) == 1:  # the fault is real, and reading from the start finds its line
-                reads.only(failed).count()
-                raise SplitError(guess.cause) from None
-            merged = spans[0]._replace(end=spans[-1].end, is_guess=spans[0].start > 0)
-            place = rest.index(failed._replace(span=spans[0]))
-            splits = [*rest[:place], failed._replace(span=merged), *rest[place + len(spans) :]]
+            failed = splits[guess.split]
+        from fastdoopy.engines.survey import Survey
+
+        assert failed.span
+        finished, splits = finished + splits[:done], splits[done:]
+        sample = failed._replace(span=None)
+        spans = _spans_of(sample, splits)
+        place = splits.index(sample._replace(span=spans[0]))
+        log.info("%s: a split has failed, so the file is being searched for the cause", sample.name)
+        try:
+            survey = Survey(engine, reads, sample, _spans_of(sample, finished))
+            sound = survey.sound_spans(spans, failed.span)
+        except (JobError, StorageError):  # these say nothing about the sample
+            raise
+        except FastdoopyError as fault:
+            if on_fault is None:
+                raise
+            sound = []
+            yield on_fault(sample, fault)
+        splits[place : place + len(spans)] = [sample._replace(span=span) for span in sound]
+
+
+def _spans_of(sample: Sample, splits: Sequence[Sample]) -> list[Span]:
+    return [each.span for each in splits if each.span and each._replace(span=None) == sample]

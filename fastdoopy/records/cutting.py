@@ -42,7 +42,7 @@ class Cutter:
         next_resumption = self._stream.next_resumption
         if not self._stream.is_first and not self._stream.resumption:
             self._skip_to_first_record()
-            self._next = Extent(self.format, self._window.start, 0, 0)
+            self._next = Extent(self.format, self._window.start, 0, 0, self._stream.records_before)
         while not self.is_at_end() and (self._next.resumes or self._owns_next()):
             if next_resumption and self._window.start >= next_resumption.start:
                 break
@@ -56,6 +56,11 @@ class Cutter:
         """After the split's own blocks, yield the rest of a record that it has cut."""
         while self._next.resumes:
             yield self._next_block()
+
+    @property
+    def lines_passed(self) -> int:
+        """The blocks so far have held this many lines."""
+        return self._window.lines_passed
 
     def is_at_end(self) -> bool:
         """Tell whether all of the text has been passed."""

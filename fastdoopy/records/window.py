@@ -23,6 +23,9 @@ class TextStream(ABC):
     # With a .fai, a split may begin inside a record, or leave the rest of one to the next split.
     resumption: Extent | None = None
     next_resumption: Extent | None = None
+    # Only a pass over the earlier splits can tell what comes before a split's first record.
+    lines_before: int | None = None
+    records_before: int | None = None
 
     @abstractmethod
     def read_some(self, buffer: memoryview) -> int:
@@ -50,7 +53,7 @@ class Window:
         self.stream, self.start = stream, stream.origin
         self._text = memoryview(b"")
         self._has_all = False
-        self._line = 1
+        self.lines_passed = 0
 
     def peek(self, size: int) -> tuple[memoryview, bool]:
         """Return up to `size` bytes, which stay valid, and whether the text ends with them."""
@@ -62,13 +65,13 @@ class Window:
         """Move past `size` bytes, which hold `lines` lines."""
         self._text = self._text[size:]
         self.start += size
-        self._line += lines
+        self.lines_passed += lines
 
     def error(self, lines: int, cause: str) -> FormatError:
         """Return an error that lies some lines into the window."""
-        if self.stream.is_first:
-            return FormatError(self.stream.name, self._line + lines, cause)
-        return FormatError(self.stream.name, None, cause)
+        before = 0 if self.stream.is_first else self.stream.lines_before
+        line = None if before is None else before + self.lines_passed + lines + 1
+        return FormatError(self.stream.name, line, cause)
 
     def _fill(self, buffer: memoryview) -> None:
         filled = len(self._text)

@@ -31,6 +31,7 @@ from .engines import (
     Work as Work,
     run as run,
 )
+from .engines.dask import DaskEngine as DaskEngine
 from .engines.hadoop import HadoopEngine as HadoopEngine
 from .engines.records import RecordJob as RecordJob
 from .engines.side_folders import SideFolder as SideFolder

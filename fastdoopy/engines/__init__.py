@@ -33,7 +33,15 @@ __all__ = [
 ]
 
 _CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True}
-_CLUSTER_KEYS = ("queue", "priority", "job_name", "environment", "split_size")
+_ENGINES = ("local", "dask", "spark", "hadoop")
+_ENGINES_OF_OPTIONS = {
+    "queue": ("dask", "spark", "hadoop"),
+    "priority": ("spark", "hadoop"),
+    "job_name": ("dask", "spark", "hadoop"),
+    "environment": ("spark", "hadoop"),
+    "split_size": ("dask", "spark", "hadoop"),
+    "scheduler": ("dask",),
+}
 
 
 class EngineOptions(TypedDict, total=False):
@@ -42,8 +50,11 @@ class EngineOptions(TypedDict, total=False):
     threads: Threads
     memory: Annotated[int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True)]
     engine: Annotated[
-        str | Engine,
-        Choice("Where to run.", ("local", "spark", "hadoop"), default="local", is_tuning=True),
+        str | Engine, Choice("Where to run.", _ENGINES, default="local", is_tuning=True)
+    ]
+    scheduler: Annotated[
+        str | None,
+        Option("A running Dask scheduler, or its file.", metavar="ADDRESS", **_CLUSTER),
     ]
     queue: Annotated[str | None, Option("The queue.", **_CLUSTER)]
     priority: Annotated[str | None, Option("The priority.", metavar="LEVEL", **_CLUSTER)]
@@ -53,7 +64,7 @@ class EngineOptions(TypedDict, total=False):
         int | str | None, Size("Stored bytes per task.  [default: an HDFS block]", **_CLUSTER)
     ]
     conf: Mapping[str, str]
-    """These are keys for Hadoop and Spark."""
+    """These are keys for Hadoop, Spark, Dask and Slurm."""
     codecs: Iterable[BlockCodec]
     """These are looked at first when an archive names its codec."""
     progress: Progress | None
@@ -74,7 +85,7 @@ def run(job: BaseJob[Result], inputs: Reads, **options: Unpack[RunOptions]) -> I
     Args:
         job: This is a Job, a MapJob, a SplitJob or a RecordJob.
         inputs: These are paths, folders and globs, or a reader from `open`, or a slice of one.
-        options: `engine` is "local", "spark", "hadoop", or an engine with its own settings.
+        options: `engine` is "local", "dask", "spark", "hadoop", or an engine object.
 
     Raises:
         JobError: The job's own code failed in another process.
@@ -91,15 +102,20 @@ def choose_engine(options: RunOptions) -> Engine:
     """Make the engine that some options ask for, and refuse any that it would not heed."""
     engine = options.get("engine", "local")
     everything: dict[str, Any] = dict(options)
-    given = {key: everything[key] for key in _CLUSTER_KEYS if everything.get(key) is not None}
-    if given and engine not in ("hadoop", "spark"):
-        name = next(iter(given)).replace("_", "-")
-        raise UsageError(f"{name} is for a cluster; it needs the engine hadoop or spark")
+    given = {key: everything[key] for key in _ENGINES_OF_OPTIONS if everything.get(key) is not None}
+    for key in given:
+        if engine not in _ENGINES_OF_OPTIONS[key]:
+            name, engines = key.replace("_", "-"), " or ".join(_ENGINES_OF_OPTIONS[key])
+            raise UsageError(f"{name} is for a cluster; it needs the engine {engines}")
     if isinstance(engine, Engine):
         return engine
     if engine == "local":
         return LocalEngine(options.get("threads"), options.get("memory"))
     given |= {key: everything[key] for key in ("threads", "memory", "conf") if key in everything}
+    if engine == "dask":
+        from fastdoopy.engines.dask import DaskEngine
+
+        return DaskEngine(**given)
     if engine == "hadoop":
         from fastdoopy.engines.hadoop import HadoopEngine
 
@@ -108,4 +124,4 @@ def choose_engine(options: RunOptions) -> Engine:
         from fastdoopy.engines.spark import SparkEngine
 
         return SparkEngine(**given)
-    raise UsageError(f"the engine must be local, spark or hadoop, not {engine!r}")
+    raise UsageError(f"the engine must be one of {', '.join(_ENGINES)}, not {engine!r}")

@@ -43,6 +43,12 @@ class Plan:
         """Return the number of the reduce task that takes a partition."""
         return bisect.bisect_right(self._first_partitions, partition) - 1
 
+    def partitions_of(self, reducer: int) -> range:
+        """Return the partitions that a reduce task takes."""
+        assert self.work.shuffle
+        bounds = [*self._first_partitions, self.work.shuffle.partitions]
+        return range(bounds[reducer], bounds[reducer + 1])
+
     @functools.cached_property
     def _first_partitions(self) -> list[int]:
         """Start each reducer where the job expects its share to, but give each a partition."""

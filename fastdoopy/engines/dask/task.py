@@ -1,0 +1,159 @@
+"""Runs the tasks of one job, one after another, in a process that a Dask worker has started.
+
+All data goes through the job's folder on the shared file system. A task writes one file, under a
+random name, and Dask carries only that name. So a dead worker takes no finished work with it.
+"""
+
+import os
+import pickle
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import fastdoopy
+from fastdoopy.engines.dask.runs import Table, read_key, write_runs
+from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.plan import Plan
+from fastdoopy.errors import StorageError, UsageError
+
+PLAN_FILE, MAPPED_FILE = "plan", "mapped"
+HEARTBEAT_INTERVAL = 0.5  # seconds
+IDLE_TIMEOUT = 60  # seconds
+_VALUE_OVERHEAD = 128  # bytes that Python needs to hold a value and its partition
+VERSIONS = (
+    f"fastdoopy {fastdoopy.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+)
+
+Pairs = Iterable[tuple[int, bytes]]
+
+
+class Context(NamedTuple):
+    """A context is what a worker must know of a job before it can read the job's plan."""
+
+    folder: str
+    """The job's files are in this shared folder."""
+    working_folder: str
+    timeout: float
+    """A task is hung after this many seconds without progress."""
+    versions: str = VERSIONS
+
+
+class Output(NamedTuple):
+    """An output is the file that one attempt at a task has written."""
+
+    name: str
+    table: Table
+
+    def read(self, folder: str, key: int = 0) -> Pairs:
+        """Yield the values for one reducer or else, under the key 0, the results."""
+        if self.table.runs:
+            with open(os.path.join(folder, self.name), "rb") as file:
+                yield from read_key(file, self.table, key)
+
+
+def serve(descriptor: int) -> None:
+    """Read a context from the worker, and then answer each task with an Output or a TaskError.
+
+    A map task is a line of the manifest, and a reduce task is the reducer's number.
+    """
+    signal.signal(signal.SIGTERM, _unwind)
+    worker, sending, is_busy = Connection(descriptor), threading.Lock(), threading.Event()
+
+    def send_heartbeats() -> None:
+        with suppress(OSError):
+            while is_busy.wait():
+                time.sleep(HEARTBEAT_INTERVAL)
+                with sending:
+                    worker.send(round(sum(os.times()[:4]), 0))
+        os.kill(os.getpid(), signal.SIGTERM)  # the worker has died
+
+    threading.Thread(target=send_heartbeats, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        context, plan = worker.recv(), None
+        while worker.poll(IDLE_TIMEOUT):
+            task = worker.recv()
+            is_busy.set()
+            answer: Output | TaskError
+            try:
+                plan = plan or _load_plan(context)
+                answer = _run(plan, context.folder, task)
+            except Exception as error:
+                answer = TaskError.of(error)
+            is_busy.clear()
+            with sending:
+                worker.send(answer)
+
+
+def _unwind(number: int, _: object) -> NoReturn:
+    """Exit by an exception, which removes the task's temporary files and ends its programs."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def _load_plan(context: Context) -> Plan:
+    node = socket.gethostname()
+    if context.versions != VERSIONS:
+        raise UsageError(f"the node {node} has {VERSIONS}, but the job is for {context.versions}")
+    try:
+        plan = Path(context.folder, PLAN_FILE).read_bytes()
+    except (FileNotFoundError, PermissionError):
+        raise StorageError(
+            f"the node {node} cannot read {context.folder}; "
+            "run in a folder that all nodes share, or name one as dask.scratch"
+        ) from None
+    with suppress(OSError):  # our own paths are absolute, but those in a user's job may not be
+        os.chdir(context.working_folder)
+    return pickle.loads(plan)  # type: ignore[no-any-return]
+
+
+def _run(plan: Plan, folder: str, task: str | int) -> Output:
+    """Run a map or a reduce task, and write its values or its results."""
+    pairs = plan.reduce(_shuffled(plan, folder, task)) if isinstance(task, int) else plan.map(task)
+    is_for_reducers = bool(plan.reducers) and not isinstance(task, int)
+    keys, key_of = (plan.reducers, plan.reducer_of) if is_for_reducers else (1, lambda _: 0)
+    name = os.urandom(8).hex()
+    with open(os.path.join(folder, name), "xb") as file:
+        table = write_runs(file, keys, ((key_of(number), number, value) for number, value in pairs))
+    return Output(name, table)
+
+
+def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
+    """Yield a reducer's values from all the map tasks, in the order of their partitions.
+
+    They are sorted in $TMPDIR, so that the shared file system is read once, in long ranges.
+    """
+    outputs: list[Output] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
+    pairs = (pair for output in outputs for pair in output.read(folder, reducer))
+    partitions = plan.partitions_of(reducer)
+    if len(partitions) == 1:
+        yield from pairs
+        return
+    values = (
+        (partition - partitions[0], partition, value)
+        for partition, value in _in_runs(pairs, plan.memory)
+    )
+    with tempfile.TemporaryFile() as spill:
+        table = write_runs(spill, len(partitions), values)
+        for key in range(len(partitions)):
+            yield from read_key(spill, table, key)
+
+
+def _in_runs(pairs: Pairs, memory: int) -> Iterator[tuple[int, bytes]]:
+    """Yield the same values in runs, each sorted by partition and about as large as `memory`."""
+    held, size = [], 0
+    for partition, value in pairs:
+        held.append((partition, value))
+        size += len(value) + _VALUE_OVERHEAD
+        if size > memory:
+            yield from sorted(held, key=itemgetter(0))
+            held, size = [], 0
+    yield from sorted(held, key=itemgetter(0))

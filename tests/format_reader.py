@@ -106,13 +106,15 @@ def read_provenance(section):
 
 
 def read_block(page, stored, codecs, reference, methods_seen):
-    start, flags, entries = page.tell(), 32, []
+    flags, entries, label = 32, [], b"\x89FDPYBLK"
     while flags & 32:
+        start = page.tell()
         codec, flags, count, _, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
         page.read(name_size)
         entries.append(((size, text_checksum), [take(page, "<IQ") for _ in range(count)]))
+        entry = page.getvalue()[start : page.tell()]
+        label += bytes([codec, flags & ~8, count, *bytes(8)]) + entry[11:] if flags & 64 else entry
     if flags & 16:
-        label = b"\x89FDPYBLK" + page.getvalue()[start : page.tell()]
         assert stored.read(len(label) + 8) == label + struct.pack("<Q", checksum(label))
     members = [[stored.read(size) for size, _ in facts] for _, facts in entries]
     if codecs[codec] in ("columnar", "columnar-max"):

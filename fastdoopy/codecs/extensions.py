@@ -64,6 +64,11 @@ class Promise(NamedTuple):
     format: str | None
     compression: str | None
 
+    @property
+    def suffix(self) -> str:
+        """A name that ends in this makes the same promise."""
+        return "".join(f".{extension}" for extension in self if extension)
+
 
 def promise_of(name: Path) -> Promise:
     """Read the last extensions of a name: `reads.FQ.bgz` promises "fastq" and "gz"."""

@@ -1,7 +1,8 @@
 """Makes the archives that `compress` has planned, and checks those that are there already."""
 
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple
 
 from fastdoopy import storage
@@ -14,7 +15,7 @@ from fastdoopy.containers import Archive
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.writer import BlockSettings, Compression
 from fastdoopy.engines import Engine, LocalEngine, RunOptions, choose_engine
-from fastdoopy.errors import DamageError, MismatchError, UsageError
+from fastdoopy.errors import DamageError, FastdoopyError, MismatchError, StorageError, UsageError
 from fastdoopy.reading.checksums import ChecksumLists
 from fastdoopy.reading.files import Files
 from fastdoopy.reading.inputs import Found
@@ -28,7 +29,7 @@ from fastdoopy.writing.sinks import BlockSize, CodecChoice
 
 log = logging.getLogger(__name__)
 
-_WAITING = "waiting"  # for the cluster
+_TO_STORE, _TO_COMPARE = "to store", "to compare"  # on the cluster
 
 
 class CompressOptions(RunOptions, total=False):
@@ -86,6 +87,18 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
     is_local = isinstance(engine, LocalEngine)
     gauge = reads.gauge(progress) if is_local else NO_GAUGE
 
+    codec = settings.codec.name if options.get("codec") else None
+    keep = functools.partial(_keep, files=strict, codec=codec, placing=settings.placing)
+
+    def put_reference(source: int) -> None:
+        depth = plan[source].members[0].relative.count("/") if may_keep else 0
+        keeper.put_above(plan[source].output, depth)
+
+    def kept(source: int, outcome: Outcome, has_reference: bool) -> Outcome:
+        if has_reference:
+            put_reference(source)
+        return outcome
+
     def store_one(sample: Sample, threads: int) -> Outcome:
         checksums = tuple(
             lists.of(each.path, each.relative) for each in plan[sample.source].members
@@ -94,30 +107,34 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
             sample, destinations[sample.source], Hashing(checksums, options["md5"])
         )
         output, force = archiving.destination[:2]
-        depth = plan[sample.source].members[0].relative.count("/") if may_keep else 0
         if may_keep and not force and storage.exists(output):
-            codec = settings.codec.name if options.get("codec") else None
-            kept, has_reference = _keep(archiving, strict, codec, settings.placing, threads, gauge)
-            if has_reference:
-                keeper.put_above(output, depth)
-            return kept
+            needed = filter(None, [*sample.paths, output, files.codecs.references.given])
+            if is_local or any(storage.is_pipe(path) or not engine.sees(path) for path in needed):
+                return kept(sample.source, *keep(archiving, threads=threads, gauge=gauge))
+            return Outcome(_TO_COMPARE, sample.name, result=archiving)
         for rival in filter(storage.exists, plan[sample.source].rivals):
             advice = "leave out --pair" if len(sample.paths) > 1 else "give --pair"
             raise MismatchError(f"{rival} is from an earlier run; {advice}, or remove it")
         storage.check_output(output, force=force, inputs=[*sample.paths, *keeper.fasta])
         if may_keep:
             storage.make_parent(output)
-        keeper.put_above(output, depth)
+        put_reference(sample.source)
         if is_local or any(map(storage.is_pipe, sample.paths)):
             return _stored(archiving, archiving.run(files, settings, threads, gauge), settings)
-        return Outcome(_WAITING, sample.name, result=archiving)
+        return Outcome(_TO_STORE, sample.name, result=archiving)
 
     outcomes = list(for_each(store_one, reads.samples, lambda each: each.paths, threads))
     if may_keep:
         lists.warn_of_absent_files()
-    if waiting := [each.result for each in outcomes if each.status == _WAITING]:
-        for source, outcome in _on_cluster(engine, reads, waiting, settings, progress).items():
-            outcomes[source] = outcome
+    if any(each.status in (_TO_STORE, _TO_COMPARE) for each in outcomes):
+        with engine.running():
+            existing = [each.result for each in outcomes if each.status == _TO_COMPARE]
+            missing = [each.result for each in outcomes if each.status == _TO_STORE]
+            compared = engine.call("Compare", functools.partial(_keep_in_task, keep), existing)
+            for each, found in zip(existing, compared, strict=True):
+                outcomes[each.sample.source] = kept(each.sample.source, *found)
+            for source, outcome in _on_cluster(engine, reads, missing, settings, progress).items():
+                outcomes[source] = outcome
     return outcomes
 
 
@@ -135,6 +152,18 @@ def _destination(output: str, options: CompressOptions) -> Destination:
     return Destination(output, options["force"])
 
 
+def _keep_in_task(
+    keep: Callable[..., tuple[Outcome, bool]], archiving: Archiving
+) -> tuple[Outcome, bool]:
+    """Do as `_keep` does, but return a failure, so that the other tasks go on."""
+    try:
+        return keep(archiving, threads=1, gauge=NO_GAUGE)
+    except StorageError:  # another attempt may succeed
+        raise
+    except (FastdoopyError, OSError) as error:
+        return failure(archiving.sample.name, error), False
+
+
 def _on_cluster(
     engine: Engine,
     reads: ReadSet,
@@ -145,12 +174,15 @@ def _on_cluster(
     from fastdoopy.engines.archiving import archive_on_cluster
     from fastdoopy.engines.staging import staged
 
-    with staged(reads.only(*(each.sample for each in archivings)), engine, as_is=True) as copies:
+    if not archivings:
+        return {}
+    originals = reads.only(*(each.sample for each in archivings))
+    with staged(originals, engine, as_is=True) as copies:
         moved = [
             each._replace(sample=copy)
             for each, copy in zip(archivings, copies.samples, strict=True)
         ]
-        made = archive_on_cluster(engine, copies, moved, settings, progress)
+        made = archive_on_cluster(engine, copies, moved, settings, progress, originals)
     outcomes = {}
     for each in archivings:
         done = made[each.sample.source]

@@ -3,26 +3,34 @@
 Example: fastdoopy kmers sample.uc -k 21 -o kmers.parquet --histogram spectrum.png
 """
 
+import functools
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Unpack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Force, Number, Output
-from fastdoopy.engines import RunOptions, run_job
+from fastdoopy.engines import Engine, LocalEngine, RunOptions, choose_engine
+from fastdoopy.engines.table_output import TableJob, long_table
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.kmers import table
-from fastdoopy.jobs.kmers.job import LARGEST_COUNT, LARGEST_K, STRANDS, KmerCounts, KmerJob
+from fastdoopy.jobs.kmers.job import (
+    LARGEST_COUNT,
+    LARGEST_K,
+    PREFIX_BITS,
+    STRANDS,
+    KmerJob,
+    prefix_bits_for,
+)
 from fastdoopy.jobs.kmers.memory import within_memory
 from fastdoopy.jobs.kmers.spectrum import spectrum_output
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.storage import Path
-from fastdoopy.writing.tables import table_output
 
 if TYPE_CHECKING:
     import pyarrow
@@ -101,23 +109,24 @@ def kmers(
             raise UsageError("limits on the count are for the table of k-mers; give it an output")
         min_count = LARGEST_COUNT  # so that the job gives only spectra
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
-    paths, job = reads.paths, KmerJob(k, strand, min_count, max_count)
+    paths, progress = reads.paths, options.get("progress")
     storage.check_distinct(output, histogram)
+    is_parquet = promise_of(storage.as_text(output or "").rstrip("/")).format == "parquet"
+    job, engine = _job_and_engine(reads, min_count, PARQUET_MEMORY if is_parquet else 0, options)
     spectrum = Counter[int]()
 
     with ExitStack() as stack:
-        writer = write_spectrum = None
+        counts = write_spectrum = None
         if output is not None:
-            writer = stack.enter_context(table_output(output, force=force, inputs=paths))
+            counts = stack.enter_context(long_table(output, engine, force=force, inputs=paths))
         if histogram is not None:
             write_spectrum = stack.enter_context(spectrum_output(histogram, k, force, paths))
-        limited = within_memory(job, options, PARQUET_MEMORY if writer and writer.is_parquet else 0)
-        results = _adding_spectra(run_job(job, reads, limited), spectrum)
-        if writer:
-            table.write(results, writer, k, strand, limited.get("threads"))
+        if counts:
+            fill = functools.partial(table.fill, k, strand)
+            counts.write(TableJob(job, reads, progress, fill, spectrum.update))
         else:
-            for _ in results:
-                pass
+            for found in engine.run(job, reads, progress):
+                spectrum.update(found.spectrum)
         written = sum(kmers for count, kmers in spectrum.items() if job.keeps(count))
         summary = KmerSummary(written, dict(sorted(spectrum.items())))
         if write_spectrum:
@@ -128,10 +137,19 @@ def kmers(
     return summary
 
 
-def _adding_spectra(results: Iterable[KmerCounts], total: Counter[int]) -> Iterator[KmerCounts]:
-    for found in results:
-        total.update(found.spectrum)
-        yield found
+def _job_and_engine(
+    reads: ReadSet, min_count: int, output_memory: int, options: KmerOptions
+) -> tuple[KmerJob, Engine]:
+    """Fit the job to its input on a cluster, or the engine to the memory on this machine."""
+    is_local = isinstance(choose_engine(options), LocalEngine)
+    job = KmerJob(
+        options["k"],
+        options["strand"],
+        min_count,
+        options.get("max_count"),
+        prefix_bits=PREFIX_BITS if is_local else prefix_bits_for(reads),
+    )
+    return job, choose_engine(within_memory(job, options, output_memory))
 
 
 @checked
@@ -139,9 +157,9 @@ def kmer_batches(inputs: Reads, **options: Unpack[KmerOptions]) -> "pyarrow.Reco
     """Return the table as an Arrow stream. The arguments and errors are those of `kmers`."""
     import pyarrow
 
-    job = KmerJob(options["k"], options["strand"], options["min_count"], options.get("max_count"))
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
-    results = run_job(job, reads, within_memory(job, options, PARQUET_MEMORY))
+    job, engine = _job_and_engine(reads, options["min_count"], PARQUET_MEMORY, options)
+    results = engine.run(job, reads, options.get("progress"))
     schema = table.schema(options["k"], options["strand"])
     batches = (table.as_arrow(found, schema) for found in results)
     return pyarrow.RecordBatchReader.from_batches(schema, batches)

@@ -13,9 +13,10 @@ from fastdoopy.codecs.extensions import TABLE_FORMATS
 from fastdoopy.commands._shared import InputReads
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Flag, Input, Number, Output, Words
-from fastdoopy.engines import RunOptions, run_job
+from fastdoopy.engines import RunOptions, choose_engine, run_job
+from fastdoopy.engines.table_output import TableJob, long_table
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.search.job import BED_FIELDS, CountHits, HitsAsArrow, HitsAsText, hit_fields
+from fastdoopy.jobs.search.job import CountHits, HitsAsArrow, listing_job
 from fastdoopy.jobs.search.matcher import Tolerance
 from fastdoopy.jobs.search.patterns import Sequences, gather_patterns, pattern_files
 from fastdoopy.jobs.search.query import Query
@@ -23,7 +24,7 @@ from fastdoopy.reading.naming import group_by_name
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.storage import Path, Paths
 from fastdoopy.writing.sinks import SinkOptions
-from fastdoopy.writing.tables import TableWriter, table_output
+from fastdoopy.writing.tables import table_output
 
 if TYPE_CHECKING:
     import pyarrow
@@ -129,19 +130,19 @@ def search(
     if reads is not None:
         _write_reads(_query(files, samples, options), samples, reads, invert, files, options)
         return
-    with table_output(
-        storage.STANDARD_STREAM if output is None else output,
-        force=options["force"],
-        inputs=samples.paths + files,
-        formats=TABLE_FORMATS if counts else (*TABLE_FORMATS, "bed"),
-    ) as writer:
-        query = _query(files, samples, options)
-        if counts:
+    output = storage.STANDARD_STREAM if output is None else output
+    force, paths = options["force"], samples.paths + files
+    if counts:
+        with table_output(output, force=force, inputs=paths) as writer:
+            query = _query(files, samples, options)
             names = [name.decode(errors="surrogateescape") for name in query.patterns.names]
             columns = (_count_reads if by_input else _count_hits)(query, samples, options)
             writer.write_table({"pattern": names, **columns}, header=True)
-        else:
-            _write_hits(query, samples, writer, options)
+        return
+    engine, formats = choose_engine(options), (*TABLE_FORMATS, "bed")
+    with long_table(output, engine, force=force, inputs=paths, formats=formats) as table:
+        job = listing_job(_query(files, samples, options), table.format, table.compressor)
+        table.write(TableJob(job, samples, options.get("progress"), job.fill))
 
 
 @checked
@@ -163,19 +164,6 @@ def _query(files: list[str], reads: ReadSet, options: SearchOptions) -> Query:
     literal = options["literal"]
     patterns = gather_patterns(files, options.get("sequences", ()), literal, reads.files.codecs)
     return Query(patterns, options["strand"], literal, options["algorithm"], tolerance)
-
-
-def _write_hits(query: Query, reads: ReadSet, writer: TableWriter, options: RunOptions) -> None:
-    if writer.is_parquet:
-        job = HitsAsArrow(query)
-        writer.start_parquet(job.schema)
-        for batch in run_job(job, reads, options):
-            writer.write_batch(batch)
-    else:
-        fields = BED_FIELDS if writer.format == "bed" else hit_fields(query)
-        table = writer.start_text(fields, header=True)
-        for part in run_job(HitsAsText(query, table), reads, options):
-            writer.write_part(part)
 
 
 def _count_hits(query: Query, reads: ReadSet, options: RunOptions) -> dict[str, list[int]]:

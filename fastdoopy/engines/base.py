@@ -77,6 +77,8 @@ class Engine(ABC):
         self, name: str, function: Callable[[Any], Any], arguments: Sequence[Any]
     ) -> list[Any]:
         """Call a function for each argument in a task of its own, and return the results."""
+        if not arguments:
+            return []
         work = Work(name, lambda argument: [function(argument)])
         return list(self.run_tasks(work, [Task(argument) for argument in arguments]))
 

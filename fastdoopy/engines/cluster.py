@@ -66,7 +66,7 @@ class ClusterEngine(Engine):
         if work.shuffle is None:
             return 0
         wanted = min(self._wanted_reducers(tasks), work.most_reducers or sys.maxsize)
-        return max(1, min(work.shuffle.partitions, wanted))
+        return max(1, min(work.shuffle.most_reducers, wanted))
 
     def _wanted_reducers(self, tasks: int) -> int:
         """Return how many reduce tasks suit some number of map tasks."""

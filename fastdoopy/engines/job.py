@@ -73,6 +73,11 @@ class Job(BaseJob[Result], Generic[Value, Result]):
         """Return fewer or smaller values that mean the same. It may be called often, or never."""
         return values
 
+    @property
+    def most_reducers(self) -> int:
+        """A cluster divides the partitions among no more tasks than this."""
+        return self.partitions
+
     def share_before(self, partition: int) -> float:
         """Return the share of the work that the earlier partitions are expected to have."""
         return partition / self.partitions

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fastdoopy.engines.base import Engine
 
 OWN_PARTS = 2  # a header, and what ends the file
+MOST_NUMBERED = 99_999  # parts in a folder, whose names then sort in their order
 
 
 @contextmanager

@@ -8,15 +8,23 @@ from typing import Any, Unpack
 
 from fastdoopy.codecs import Codecs
 from fastdoopy.config.declarations import checked
-from fastdoopy.engines import MapJob, RunOptions, choose_engine, run_job
-from fastdoopy.engines.references import share_placing
+from fastdoopy.engines import LocalEngine, MapJob, RunOptions, choose_engine
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.records.batch import COLUMNS, Batch, Batches
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Paths, as_texts, is_pipe
-from fastdoopy.writing.sinks import Encoder, Part, Shape, Sink, SinkOptions, open_sink
+from fastdoopy.writing.sinks import (
+    Encoder,
+    Part,
+    Shape,
+    Sink,
+    SinkOptions,
+    choose_encoder,
+    open_sink,
+    output_names,
+)
 
 
 class TransformOptions(RunOptions, SinkOptions, total=False):
@@ -42,7 +50,8 @@ def transform(
             machines at once.
         reads: These are paths, folders and globs, or a reader from `open`.
         output: A name that ends in .uc gets an archive, and any other gets text, compressed as the
-            name says. Mates are interleaved in text, unless there is a name for each.
+            name says. Mates are interleaved in text, unless there is a name for each. A name that
+            ends in a slash is a folder, which gets a part from each task.
         holds_gil: The function is mostly Python code, so the local engine runs it in processes.
 
     Returns:
@@ -76,20 +85,45 @@ def write_reads(
     other_inputs: Iterable[str] = (),
 ) -> int:
     """Write reads, changed or as they are, and return how many records or pairs that made."""
-    with sink_for(reads, output, options, other_inputs) as sink:
-        for part in run_job(Transform(change, sink.encoder, holds_gil), reads, options):
-            sink.add(part)
-    return sink.records
+    with job_output(reads, output, options, other_inputs) as write:
+        return write(lambda encoder: Transform(change, encoder, holds_gil), reads)[0]
+
+
+WriteJob = Callable[[Callable[[Encoder], MapJob[Any]], ReadSet], tuple[int, list[Any]]]
+"""It runs the job for an encoder, and returns the number of records and the results but parts."""
+
+
+@contextmanager
+def job_output(
+    reads: ReadSet, output: Paths, options: TransformOptions, other_inputs: Iterable[str] = ()
+) -> Iterator[WriteJob]:
+    """Check the output of a job on some reads, and yield what runs the job into it, once."""
+    engine, progress = choose_engine(options), options.get("progress")
+    if isinstance(engine, LocalEngine):
+        with sink_for(reads, output, options, other_inputs) as sink:
+
+            def write(job_for: Callable[[Encoder], MapJob[Any]], reads: ReadSet) -> Any:
+                others = sink.add_parts_of(engine.run(job_for(sink.encoder), reads, progress))
+                return sink.records, others
+
+            yield write
+        return
+    from fastdoopy.engines.record_output import RecordOutput
+
+    _refuse_mixed_samples(reads)
+    encoder = choose_encoder(output_names(output), options, reads.files.codecs)
+    force, inputs = options.get("force", False), [*reads.paths, *other_inputs]
+    by_tasks = RecordOutput(engine, output, encoder, force, inputs, Shape(*reads.shape()))
+    yield lambda job_for, reads: by_tasks.write(job_for, reads, progress)
 
 
 @contextmanager
 def sink_for(
     reads: ReadSet, output: Paths, options: TransformOptions, other_inputs: Iterable[str] = ()
 ) -> Iterator[Sink]:
-    """Open the output of a job on some reads, with an encoder that the job's tasks can use."""
+    """Open an output that this process is to write, for records from some reads."""
     _refuse_mixed_samples(reads)
     with open_sink(output, options, [*reads.paths, *other_inputs], reads.files.codecs) as sink:
-        share_placing(sink.encoder.placing, choose_engine(options))
         shape = Shape(*reads.shape())
         yield sink
         sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs

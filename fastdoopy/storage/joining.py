@@ -66,8 +66,8 @@ class PartFolder(NamedTuple):
 class Joiner:
     """A joiner is a sink that also takes whole part files, in their place among its own bytes."""
 
-    def __init__(self, folder: PartFolder, stack: ExitStack) -> None:
-        self.folder, self._stack = folder, stack
+    def __init__(self, path: str, folder: PartFolder, stack: ExitStack) -> None:
+        self.path, self.folder, self._stack = path, folder, stack
         self._parts: list[PartFile] = []
         self._own: PartWriter | None = None
         self.size = 0
@@ -102,7 +102,7 @@ class Joiner:
 def joining(folder: PartFolder, path: str, run: RunTasks) -> Iterator[Joiner]:
     """Yield a joiner, and make `path` of all that it was given if the block succeeds."""
     with ExitStack() as stack:
-        joiner = Joiner(folder, stack)
+        joiner = Joiner(path, folder, stack)
         yield joiner
         parts = joiner.parts()
     join(parts, folder, path, run)

@@ -142,6 +142,20 @@ def create_folder(
     discard(old)
 
 
+@contextmanager
+def create_only_part(
+    path: Path, suffix: str, *, force: bool, inputs: Sequence[str], durable: bool = False
+) -> Iterator[Sink]:
+    """Do as `create` does for the one file in a folder of parts, whose name ends in `suffix`."""
+    with (
+        create_folder(path, force=force, inputs=inputs) as folder,
+        create(
+            f"{folder}/{part_name(0, suffix)}", force=False, inputs=inputs, durable=durable
+        ) as sink,
+    ):
+        yield sink
+
+
 def names_a_folder(path: Path) -> bool:
     """Tell whether an output is meant to be a folder of parts: it ends in a slash, or is one."""
     path = as_text(path)

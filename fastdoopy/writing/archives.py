@@ -51,9 +51,17 @@ class Archiving(NamedTuple):
     hashing: Hashing = Hashing()
 
     def run(
-        self, files: Files, settings: BlockSettings, threads: int, gauge: Gauge = NO_GAUGE
+        self,
+        files: Files,
+        settings: BlockSettings,
+        threads: int,
+        gauge: Gauge = NO_GAUGE,
+        instead: AbstractContextManager[storage.Sink] | None = None,
     ) -> Compression:
-        """Make the archive in one pass, checking the mates and the checksums on the way."""
+        """Make the archive in one pass, checking the mates and the checksums on the way.
+
+        It goes to its destination, unless a task gives a file to write `instead`.
+        """
         sample, inputs = self.sample, list(map(files.absolute, self.sample.paths))
 
         def encode(blocks: Sequence[Block]) -> StoredBlock:
@@ -62,7 +70,7 @@ class Archiving(NamedTuple):
 
         with (
             open_sources(files, sample.paths, self.hashing) as sources,
-            self.destination.create(inputs) as file,
+            instead or self.destination.create(inputs) as file,
         ):
             streams = [source.stream(threads) for source in sources]
             cutter = SampleCutter(streams, settings.codec.columns, settings.block_size, sample.name)

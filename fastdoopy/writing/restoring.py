@@ -16,7 +16,7 @@ from fastdoopy.records.batch import Format
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Bytes
-from fastdoopy.writing.sinks import TextSink
+from fastdoopy.writing.sinks import TextEncoder
 
 _EXTENSIONS = {"gzip": "gz", "BGZF": "gz", "zstd": "zst", "bzip2": "bz2", "xz": "xz", "lz4": "lz4"}
 _READ_ONLY_CONTAINERS = (".uc", ".4mc", ".4mz", ".dsrc")
@@ -110,8 +110,9 @@ def restore(
         files = [stack.enter_context(each) for each in created]
         if observers:
             files = list(map(_Observed, files, observers))
-        sink = TextSink(outputs, files, compressors)
-        for content in stored.map_texts(sink.encoder.compress):
+        encoder = TextEncoder(compressors)
+        sink = encoder.sink(outputs, files)
+        for content in stored.map_texts(encoder.compress):
             sink.write(content)
             del content  # so that its buffers can serve the next block
         sink.finish()

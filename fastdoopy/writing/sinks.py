@@ -5,19 +5,20 @@ commits the output when it has them all.
 """
 
 import bisect
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Annotated, Any, NamedTuple, TypedDict
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
+from fastdoopy.codecs.extensions import check_archive_name, names_an_archive, promise_of
 from fastdoopy.codecs.outputs import Compressor, sequence_compressor
 from fastdoopy.config.options import Force, Number, Option, Size
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
-from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, StoredBlock, encode_block
+from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, encode_block
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.records import mates
 from fastdoopy.records.batch import Batches, Format
@@ -82,6 +83,14 @@ class Encoder(ABC):
     def parts(self, prepared: Iterable[Any], threads: int) -> Iterator[Part]:
         """Make parts of what `prepare` returned."""
 
+    @abstractmethod
+    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+        """Return a sink that writes its parts to some open files, which have these names."""
+
+    def suffix(self, name: str) -> str:
+        """Return how the files' names are to end, if the output of this name is a folder."""
+        return promise_of(name).suffix
+
 
 class TextEncoder(Encoder):
     """It writes clean text: to a file for each member, or interleaved to a single one."""
@@ -89,43 +98,52 @@ class TextEncoder(Encoder):
     overlap = 0
 
     def __init__(self, compressors: Sequence[Compressor]) -> None:
-        self._compressors = compressors
+        self.compressors = compressors
 
     def prepare(self, batches: Batches) -> Part:
         shape, records = Shape(batches[0].format, len(batches)), batches[0].records
-        if len(self._compressors) == 1:
+        if len(self.compressors) == 1:
             batches = (mates.interleaved(batches),)
         return Part(shape, records, self.compress([clean_text(batch) for batch in batches]))
 
     def parts(self, prepared: Iterable[Part], threads: int) -> Iterator[Part]:
         return iter(prepared)
 
+    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+        return TextSink(names, files, self)
+
     def compress(self, texts: Sequence[Bytes]) -> list[Bytes]:
         """Compress the next text of each file."""
-        if len(texts) != len(self._compressors):
+        if len(texts) != len(self.compressors):
             raise UsageError(
-                f"{len(self._compressors)} outputs do not fit {len(texts)} files in step"
+                f"{len(self.compressors)} outputs do not fit {len(texts)} files in step"
             )
-        return [each.compress(text) for each, text in zip(self._compressors, texts, strict=True)]
+        return [each.compress(text) for each, text in zip(self.compressors, texts, strict=True)]
 
 
 class ArchiveEncoder(Encoder):
     """It gathers batches into blocks, and encodes their columns with no parsing."""
 
     def __init__(self, settings: BlockSettings) -> None:
-        self._settings, self.placing = settings, settings.placing
+        self.settings, self.placing = settings, settings.placing
 
     def prepare(self, batches: Batches) -> Batches:
         return batches
 
     def parts(self, prepared: Iterable[Batches], threads: int) -> Iterator[Part]:
-        return ordered_map(self._encode, _regrouped(prepared, self._settings.block_size), threads)
+        return ordered_map(self._encode, _regrouped(prepared, self.settings.block_size), threads)
+
+    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+        return ArchiveSink(names, ArchiveWriter(files[0], self.settings), self)
+
+    def suffix(self, name: str) -> str:
+        return ".uc"
 
     def _encode(self, groups: list[Batches]) -> Part:
         blocks = [clean_block(mates.concatenated(each)) for each in zip(*groups, strict=True)]
         extent = blocks[0].extent
         shape = Shape(extent.format, len(blocks))
-        return Part(shape, extent.records, encode_block(blocks, self._settings))
+        return Part(shape, extent.records, encode_block(blocks, self.settings))
 
 
 def _regrouped(groups: Iterable[Batches], block_size: int) -> Iterator[list[Batches]]:
@@ -155,30 +173,50 @@ def _text_size(batches: Batches, stop: int) -> int:
     return max(text_size(batch, stop) for batch in batches)
 
 
-class Sink(ABC):
-    """A sink joins the parts that its `encoder` makes."""
+class Tally:
+    """A tally counts the records of an output, and sees that they are all alike."""
 
-    encoder: Encoder
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
+    def __init__(self, name: str) -> None:
+        self._name = name
         self.shape: Shape | None = None
         self.records = 0
         """This many records, or pairs, have been written."""
 
-    def add(self, part: Part) -> None:
-        """Write the next part. Raises FormatError if its records are not like those before."""
-        if self.shape is None:
-            self.shape = part.shape
-            self._begin(part.shape)
+    def count(self, part: Part) -> None:
+        """Count the next part. Raises FormatError if its records are not like those before."""
+        self.shape = self.shape or part.shape
         if part.shape.format != self.shape.format:
-            raise FormatError(self._names[0], None, "FASTA and FASTQ inputs cannot be joined")
+            raise FormatError(self._name, None, "FASTA and FASTQ inputs cannot be joined")
         if part.shape.members != self.shape.members:
-            raise FormatError(self._names[0], None, "reads with and without mates cannot be joined")
-        self.write(part.content)
+            raise FormatError(self._name, None, "reads with and without mates cannot be joined")
         self.records += part.records
 
-    def _begin(self, shape: Shape) -> None:  # noqa: B027
+
+class Sink(Tally, ABC):
+    """A sink joins the parts that its `encoder` makes."""
+
+    def __init__(self, names: Sequence[str], encoder: Encoder) -> None:
+        super().__init__(names[0])
+        self._names, self.encoder = names, encoder
+
+    def add(self, part: Part) -> None:
+        """Count and write the next part."""
+        if self.shape is None:
+            self._begin(part.shape)
+        self.count(part)
+        self.write(part.content)
+
+    def add_parts_of(self, results: Iterable[Any]) -> list[Any]:
+        """Add the parts among a job's results, and return the other results."""
+        others = []
+        for result in results:
+            if isinstance(result, Part):
+                self.add(result)
+            else:
+                others.append(result)
+        return others
+
+    def _begin(self, shape: Shape) -> None:
         """Check that the output suits its first records."""
 
     @abstractmethod
@@ -193,35 +231,33 @@ class Sink(ABC):
 class TextSink(Sink):
     """It writes one or several files of text."""
 
-    encoder: TextEncoder
-
     def __init__(
-        self, names: Sequence[str], files: Sequence[storage.Sink], compressors: Sequence[Compressor]
+        self, names: Sequence[str], files: Sequence[storage.Sink], encoder: TextEncoder
     ) -> None:
-        super().__init__(names)
-        self._files, self._compressors = files, compressors
-        self.encoder = TextEncoder(compressors)
+        super().__init__(names, encoder)
+        self._files, self._compressors = files, encoder.compressors
 
     def _begin(self, shape: Shape) -> None:
         for name in self._names:
             sequence_compressor(name, shape.format)
 
-    def write(self, content: Sequence[Bytes]) -> None:
+    def write(self, content: Any) -> None:
         for file, data in zip(self._files, content, strict=True):
             file.write(data)
 
     def finish(self) -> None:
-        self.write([compressor.ending() for compressor in self._compressors])
+        for file, compressor in zip(self._files, self._compressors, strict=True):
+            file.write(compressor.ending())
 
 
 class ArchiveSink(Sink):
     """It writes one archive of all members."""
 
-    def __init__(self, name: str, file: storage.Sink, settings: BlockSettings) -> None:
-        super().__init__([name])
-        self.encoder, self._writer = ArchiveEncoder(settings), ArchiveWriter(file, settings)
+    def __init__(self, names: Sequence[str], writer: ArchiveWriter, encoder: Encoder) -> None:
+        super().__init__(names, encoder)
+        self._writer = writer
 
-    def write(self, content: StoredBlock) -> None:
+    def write(self, content: Any) -> None:
         self._writer.add(content)
 
     def finish(self) -> None:
@@ -229,38 +265,51 @@ class ArchiveSink(Sink):
         self._writer.finish(self._names[0], format, [Provenance()] * members)
 
 
+def output_names(outputs: storage.Paths) -> list[str]:
+    """Return the names of the outputs, a folder's without its slash, and check that they differ."""
+    names = [name.rstrip("/") or name for name in storage.as_texts(outputs)]
+    storage.check_distinct(*names)
+    return names
+
+
+def choose_encoder(names: Sequence[str], options: SinkOptions, codecs: Codecs) -> Encoder:
+    """Choose an archive, if the name ends in .uc or there is a codec, and otherwise text.
+
+    Raises UsageError for an option that the output has no use for.
+    """
+    codec, block_size, level = options.get("codec"), options.get("block_size"), options.get("level")
+    if codec or any(map(names_an_archive, names)):
+        if len(names) > 1 or level:
+            raise UsageError(f"{names[0]}: an archive is the only output, and has no level")
+        check_archive_name(names[0])
+        settings = BlockSettings.of(codec or "columnar", block_size, codecs)
+        threads = thread_count(options.get("threads"))
+        return ArchiveEncoder(settings.with_reference(Codecs.of(options), True, threads))
+    if block_size:
+        raise UsageError(f"{names[0]}: this output is text, which has no block size")
+    return TextEncoder([sequence_compressor(name, level=level, fast=True) for name in names])
+
+
 @contextmanager
 def open_sink(
     outputs: storage.Paths, options: SinkOptions, inputs: Sequence[str], codecs: Codecs
 ) -> Iterator[Sink]:
-    """Open an archive, if the name ends in .uc or there is a codec, and otherwise text.
+    """Open the sink of `choose_encoder`. The output appears when the block ends without an error.
 
-    The output appears when the block ends without an error. Raises UsageError for an option that
-    it has no use for.
+    An output that is a folder gets one part.
     """
-    names, force = storage.as_texts(outputs), options.get("force", False)
-    storage.check_distinct(*names)
-    codec, block_size, level = options.get("codec"), options.get("block_size"), options.get("level")
+    names, force = output_names(outputs), options.get("force", False)
+    encoder = choose_encoder(names, options, codecs)
+    durable = isinstance(encoder, ArchiveEncoder) or not inputs  # it may be the only copy
     with ExitStack() as stack:
-
-        def create(name: str, durable: bool) -> storage.Sink:
-            output = storage.create(name, force=force, inputs=inputs, durable=durable)
-            return stack.enter_context(output)
-
-        sink: Sink
-        if codec or any(map(names_an_archive, names)):
-            if len(names) > 1 or level:
-                raise UsageError(f"{names[0]}: an archive is the only output, and has no level")
-            check_archive_name(names[0])
-            settings = BlockSettings.of(codec or "columnar", block_size, codecs)
-            threads = thread_count(options.get("threads"))
-            settings = settings.with_reference(Codecs.of(options), True, threads)
-            sink = ArchiveSink(names[0], create(names[0], True), settings)
-        else:
-            if block_size:
-                raise UsageError(f"{names[0]}: this output is text, which has no block size")
-            compressors = [sequence_compressor(name, level=level, fast=True) for name in names]
-            # Without inputs, the output may be the only copy.
-            sink = TextSink(names, [create(name, not inputs) for name in names], compressors)
+        files = []
+        for output, name in zip(storage.as_texts(outputs), names, strict=True):
+            create: Callable[..., AbstractContextManager[storage.Sink]] = storage.create
+            if storage.names_a_folder(output):
+                create = functools.partial(storage.create_only_part, suffix=encoder.suffix(name))
+            files.append(
+                stack.enter_context(create(name, force=force, inputs=inputs, durable=durable))
+            )
+        sink = encoder.sink(names, files)
         yield sink
         sink.finish()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from fastdoopy import storage
 from fastdoopy.codecs.extensions import TABLE_FORMATS, choose_format
@@ -20,7 +20,7 @@ BYTES_PER_GROUP = 32 << 20
 
 
 class TableWriter:
-    """Writes one table.
+    """Writes one table, in a `with` block.
 
     A small table is given whole to `write_table`. A long one is `start_text` and then `write_part`
     or, if `is_parquet`, `start_parquet` and then `write_batch`.
@@ -31,7 +31,8 @@ class TableWriter:
         self.is_parquet = format == "parquet"
         self._sink = sink
         self._compress, self._ending = compressor
-        self._has_rows = False
+        self._ending_sink = sink  # for what pyarrow writes as it closes
+        self.has_rows = False
         self._parquet: _ParquetWriter | None = None
 
     def write_table(self, columns: Mapping[str, Sequence[object]], *, header: bool) -> None:
@@ -63,21 +64,24 @@ class TableWriter:
 
     def write_part(self, part: Bytes) -> None:
         """Add the next rows, as the `TextTable` made them."""
-        if not part:
-            return
-        if self.format == "json" and self._has_rows:
+        if part:
+            self._begin_rows()
+            self._sink.write(part)
+
+    def _begin_rows(self) -> None:
+        if self.format == "json" and self.has_rows:
             self._sink.write(self._compress(JSON_SEPARATOR))
-        self._sink.write(part)
-        self._has_rows = True
+        self.has_rows = True
 
     def start_parquet(self, schema: "pyarrow.Schema", **options: object) -> None:
         """Begin a Parquet table. `options` are for pyarrow's ParquetWriter."""
-        self._parquet = _ParquetWriter(self._sink, schema, options)
+        self._parquet = _ParquetWriter(self._sink, schema, options, self._ending_sink)
 
     def write_batch(self, batch: "pyarrow.RecordBatch") -> None:
         """Add the next rows of a Parquet table."""
         assert self._parquet
         self._parquet.write(batch)
+        self.has_rows |= len(batch) > 0
 
     def finish(self) -> None:
         """Write what ends the file."""
@@ -87,10 +91,17 @@ class TableWriter:
             self._sink.write(self._compress(b"\n]\n"))
         self._sink.write(self._ending())
 
-    def abandon(self) -> None:
-        """Stop after a failure, without making the file look whole."""
-        if self._parquet:
-            self._parquet.abandon()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        """Finish the table or, after a failure, stop without making the file look whole."""
+        try:
+            if not failure:
+                self.finish()
+        finally:
+            if self._parquet:
+                self._parquet.abandon()
 
 
 def _for_arrow(cell: object) -> object:
@@ -101,7 +112,9 @@ def _for_arrow(cell: object) -> object:
 class _ParquetWriter:
     """Gathers batches into row groups, and encodes those on a thread of its own."""
 
-    def __init__(self, sink: Sink, schema: "pyarrow.Schema", options: Mapping[str, object]) -> None:
+    def __init__(
+        self, sink: Sink, schema: "pyarrow.Schema", options: Mapping[str, object], ending: Sink
+    ) -> None:
         from pyarrow.parquet import ParquetWriter
 
         def encode(groups: Iterator["pyarrow.Table"]) -> None:
@@ -113,6 +126,7 @@ class _ParquetWriter:
                 except BaseException:
                     file.sink = None  # closing writes a footer, which would make it look whole
                     raise
+                file.sink = ending
 
         self._groups = Background(encode, 1)
         self._batches: list[pyarrow.RecordBatch] = []
@@ -163,11 +177,8 @@ def table_output(
     An output that cannot be written, or whose name promises another format, fails at once.
     """
     format = choose_format(output, formats)
-    with storage.create(output, force=force, inputs=inputs) as sink:
-        writer = TableWriter(sink, format, compressor(output, fast=True))
-        try:
-            yield writer
-            writer.finish()
-        except BaseException:
-            writer.abandon()
-            raise
+    with (
+        storage.create(output, force=force, inputs=inputs) as sink,
+        TableWriter(sink, format, compressor(output, fast=True)) as writer,
+    ):
+        yield writer

@@ -1,7 +1,7 @@
 """Defines what the index and a block's label record about the block (docs/format.md)."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest as checksum
@@ -26,7 +26,7 @@ LABEL_MAGIC = b"\x89FDPYBLK"
 _FIXED = struct.Struct("<BBBQIIQQI")
 _STREAM = struct.Struct("<IQ")
 _CHECKSUM = struct.Struct("<Q")
-_FASTQ, _RESUMES, _CUT, _LAST, _LABELLED, _MEMBER_FOLLOWS = 1, 2, 4, 8, 16, 32
+_FASTQ, _RESUMES, _CUT, _LAST, _LABELLED, _MEMBER_FOLLOWS, _FLOATING = 1, 2, 4, 8, 16, 32, 64
 
 
 class StreamEntry(NamedTuple):
@@ -92,6 +92,8 @@ class BlockEntry(NamedTuple):
     is_labelled: bool
     number: int = 0
     offset: int = 0  # of its stored bytes in the file
+    is_floating: bool = False
+    """It was stored before its place in the text was known, so its label does not give that."""
 
     @property
     def extent(self) -> Extent:
@@ -121,16 +123,25 @@ class BlockEntry(NamedTuple):
         """The block ends just before this offset of the file."""
         return self.offset + self.stored_size
 
+    def at(self, starts: Sequence[int], is_last: bool) -> "BlockEntry":
+        """Return the entry for the block when each member's text starts at the given offset."""
+        members = tuple(
+            member._replace(extent=member.extent._replace(start=start, is_last=is_last))
+            for member, start in zip(self.members, starts, strict=False)
+        )
+        return self._replace(members=members)
+
     def label(self) -> bytes:
         """Return the bytes that the block starts with, which let it be found without the index."""
         if not self.is_labelled:
             return b""
-        label = LABEL_MAGIC + self.pack()
+        shown = self.at([0] * len(self.members), is_last=False) if self.is_floating else self
+        label = LABEL_MAGIC + shown.pack()
         return label + _CHECKSUM.pack(checksum(label))
 
     def pack(self) -> bytes:
         """Return the entry's bytes."""
-        flags = _LABELLED * self.is_labelled
+        flags = _LABELLED * self.is_labelled | _FLOATING * self.is_floating
         *earlier, last = self.members
         packed = [member.pack(self.codec, flags | _MEMBER_FOLLOWS) for member in earlier]
         return b"".join([*packed, last.pack(self.codec, flags)])
@@ -153,7 +164,8 @@ def read_entry(
         raise ValueError("an entry has too many members")
     if len(members) > 1 and not are_in_step(member.extent for member in members):
         raise ValueError("the members of a block do not hold the same records")
-    return BlockEntry(tuple(members), codec, bool(flags & _LABELLED), number, offset)
+    is_labelled, is_floating = bool(flags & _LABELLED), bool(flags & _FLOATING)
+    return BlockEntry(tuple(members), codec, is_labelled, number, offset, is_floating)
 
 
 def are_in_step(extents: Iterable[Extent]) -> bool:

@@ -1,6 +1,8 @@
 """Defines the header, footer and tail that FASTdoopC puts around its blocks."""
 
 import struct
+import sys
+from array import array
 from collections.abc import Iterable, Sequence
 
 from fastdoopy.storage import Bytes
@@ -28,7 +30,10 @@ def codec_name(stored_header: Bytes, names: Iterable[str]) -> str | None:
 def footer(block_sizes: Sequence[int], guarded: bool) -> bytes:
     """Return the footer. FASTdoopC refuses a `guarded` one."""
     marker = GUARDED_FOOTER_MARKER if guarded else FOOTER_MARKER
-    return marker + struct.pack(f">{len(block_sizes)}i", *block_sizes) + FOOTER_END
+    sizes = array("i", block_sizes)
+    if sys.byteorder == "little":
+        sizes.byteswap()
+    return marker + sizes.tobytes() + FOOTER_END
 
 
 def footer_size(block_count: int) -> int:

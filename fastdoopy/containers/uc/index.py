@@ -5,9 +5,10 @@ import functools
 import io
 import json
 import struct
+import weakref
 from array import array
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from xxhash import xxh3_64
 
@@ -96,7 +97,7 @@ class IndexBuilder:
         self._codecs, self._block_size = codecs, block_size
         self._block_sizes = array("i")
         self._rows: list[PageRow] = []
-        self._pages: list[bytes] = []
+        self._full_pages: IO[bytes] | None = None  # on disk, so that memory stays flat
         self._open_page = bytearray()
         self._page_start = self._totals = PageRow(0, frame.HEADER_SIZE, 0, 0, 0)
         self._has_cuts = self._has_fallbacks = False
@@ -129,14 +130,18 @@ class IndexBuilder:
         )
         blocks_in_page = self.blocks - self._page_start.first_block
         if blocks_in_page == BLOCKS_PER_PAGE or len(self._open_page) >= FULL_PAGE:
-            self._close_page()
+            import tempfile
+
+            if self._full_pages is None:
+                self._full_pages = tempfile.SpooledTemporaryFile(FULL_PAGE)  # noqa: SIM115
+                weakref.finalize(self, self._full_pages.close)
+            self._full_pages.write(self._close_page())
 
     def finish(
         self, format: Format, is_lossy: bool, member_count: int, sections: Mapping[bytes, Bytes]
-    ) -> list[Bytes]:
-        """Return the parts of the footer, of the index with its `sections`, and of the tail."""
-        if self._open_page:
-            self._close_page()
+    ) -> Iterator[Bytes]:
+        """Yield the parts of the footer, of the index with its `sections`, and of the tail."""
+        last_page = self._close_page() if self._open_page else b""
         fastdoopc_would_misread = self._has_cuts or self._has_fallbacks or member_count > 1
         footer = frame.footer(self._block_sizes, guarded=fastdoopc_would_misread)
         flags = _FASTQ * (format == "fastq") | _HAS_CUTS * self._has_cuts | _LOSSY * is_lossy
@@ -157,15 +162,19 @@ class IndexBuilder:
         )
         trailer = _TRAILER.pack(checksum(root, seed=VERSION), len(root), VERSION, MAGIC)
         tail = frame.TAIL.pack(self.blocks, self._totals.block_offset)
-        return [footer, *self._pages, *sections.values(), root, trailer, tail]
+        yield footer
+        if self._full_pages:
+            self._full_pages.seek(0)
+            yield from iter(functools.partial(self._full_pages.read, FULL_PAGE), b"")
+        yield from (last_page, *sections.values(), root, trailer, tail)
 
-    def _close_page(self) -> None:
+    def _close_page(self) -> bytes:
         page = zstd.compress(bytes(self._open_page))
-        self._pages.append(page)
         self._rows.append(self._page_start._replace(checksum=checksum(page)))
         self._totals = self._totals._replace(offset=self._totals.offset + len(page))
         self._page_start = self._totals
         self._open_page.clear()
+        return page
 
 
 def has_index(file: File) -> bool:

@@ -67,8 +67,9 @@ class Salvage:
         blocks_end, text_size = self._ending
         stored_end, is_complete, ends_line = frame.HEADER_SIZE, False, True
         text_end: int | None = 0
+        has_floating = False
         for block in self._blocks:
-            start = block.extent.start if block.extent else None
+            start = block.extent.start if block.extent and not block.is_floating else None
             # Without the index, whole blocks may have been cut out and left no gap in the file.
             skips_text = blocks_end is None and None not in (start, text_end) and start != text_end
             if block.offset != stored_end or skips_text:
@@ -77,11 +78,14 @@ class Salvage:
                     yield (_bridge(block.texts[0], block.extent, ends_line),)
             yield block.texts
             stored_end, ends_line = block.end, block.texts[0][-1:] in (b"\n", b"\r")
-            text_end = block.extent.start + block.extent.size if block.extent else None
+            text_end = start + block.extent.size if block.extent and start is not None else None
+            has_floating |= block.is_floating
             is_complete = block.extent is not None and block.extent.is_last
         if self.problems and stored_end == frame.HEADER_SIZE and blocks_end != frame.HEADER_SIZE:
             raise FastdoopyError(f"{self.problems[0]}; no block is intact")
-        if blocks_end is None and not is_complete:
+        if blocks_end is None and has_floating:
+            self._note_loss("any blocks that were cut out whole, or that followed the last")
+        elif blocks_end is None and not is_complete:
             self._note_loss("any text after the last block that was recovered")
         elif blocks_end is not None and stored_end != blocks_end:
             self._note_loss(self._text_range(text_end, text_size) or "the end of the text")

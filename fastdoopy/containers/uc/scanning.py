@@ -37,6 +37,8 @@ class IntactBlock(NamedTuple):
     end: int
     extent: Extent | None
     """This is the first member's extent, if a label or the index gives it."""
+    is_floating: bool = False
+    """The extent is from a label that does not say where the text starts."""
 
 
 class Scanner:
@@ -175,7 +177,7 @@ class Scanner:
             with suppress(DamageError):
                 members = range(self.member_count)
                 texts = read_texts(self._file, found, codec, members, self.finder)
-                return IntactBlock(texts, found.offset, found.end, found.extent)
+                return IntactBlock(texts, found.offset, found.end, found.extent, found.is_floating)
         return None
 
     def _codec_of(self, entry: BlockEntry) -> BlockCodec | None:

@@ -77,6 +77,13 @@ class BlockSettings:
             )
         return cls(codec, size, verify or not codec.is_built_in, allow_lossy)
 
+    @property
+    def facts(self) -> tuple[object, ...]:
+        """These plain values are equal for settings that make the same blocks."""
+        reference = self.placing and (self.placing.note, self.placing.is_embedded)
+        codec = self.codec.name, sorted(self.codec.parameters.items())
+        return codec, self.block_size, self.verify, self.allow_lossy, reference
+
     def with_reference(self, known: Codecs, is_embedded: bool, threads: int) -> "BlockSettings":
         """Return them with the reference that the user named, if the codec can use one."""
         if not known.references.given:
@@ -155,7 +162,9 @@ def encode_block(blocks: Sequence[Block], settings: BlockSettings) -> StoredBloc
         reason = str(error)
     blocks = [parse_block(block.text, block.extent, FALLBACK.columns) for block in blocks]
     stored = _encode(blocks, BlockSettings(FALLBACK, settings.block_size), codec_number=1)
-    return replace(stored, fallback_reason=reason)
+    # Altered blocks before it may move its text, by more than a cluster's task can know.
+    entry = stored.entry._replace(is_floating=settings.allow_lossy)
+    return replace(stored, entry=entry, fallback_reason=reason)
 
 
 def _check_member_count(count: int) -> None:
@@ -243,12 +252,14 @@ class ArchiveWriter:
         self._fallbacks: Counter[str] = Counter()
         self._altered = 0
         self._waiting: StoredBlock | None = None  # its label must say whether it is the last
-        self._placing, self._placed_reads, self._probation = settings.placing, 0, None
+        self._placing, self._placed_reads = settings.placing, 0
+        self._balance = self._probation = None
         if placing := settings.placing:
-            from fastdoopy.containers.uc.probation import Probation
+            from fastdoopy.containers.uc.probation import Balance, Probation
 
             encode_again = functools.partial(_without_reference, settings=settings)
-            self._probation = Probation(placing.cost, encode_again, placing.threads)
+            self._balance = Balance(placing.cost)
+            self._probation = Probation(self._balance, encode_again, placing.threads)
         self._write(frame.header(settings.codec.name))
 
     def add(self, block: StoredBlock) -> None:
@@ -303,7 +314,7 @@ class ArchiveWriter:
             altered_blocks=self._altered,
             members=tuple(members),
             reference=reference,
-            forgone_saving=self._probation.saving if self._probation and not placing else 0,
+            forgone_saving=self._balance.saving if self._balance and not placing else 0,
         )
 
     def _write_waiting(self, member_count: int, is_last: bool) -> None:
@@ -312,14 +323,13 @@ class ArchiveWriter:
             return
         if len(block.entry.members) != member_count:
             raise UsageError("every block of an archive must hold all of its members")
-        members = tuple(
-            member._replace(extent=member.extent._replace(start=start, is_last=is_last))
-            for member, start in zip(block.entry.members, self._index.text_sizes, strict=False)
-        )
-        entry = block.entry._replace(members=members)
+        entry = block.entry.at(self._index.text_sizes, is_last)
+        self._write_block(entry, block)
+        self._index.add(entry)
+
+    def _write_block(self, entry: BlockEntry, block: StoredBlock) -> None:
         for data in (entry.label(), *block.streams):
             self._write(data)
-        self._index.add(entry)
 
     def _write(self, data: Bytes) -> None:
         self._sink.write(data)

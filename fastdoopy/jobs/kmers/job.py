@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from fastdoopy import storage
 from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
 from fastdoopy.kernels import kmers, lines, tally
+from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.records.batch import Batch
 from fastdoopy.storage import Bytes
 
@@ -21,6 +23,9 @@ LARGEST_K = 64
 LARGEST_COUNT = 2**64 - 1
 STRANDS = {"canonical": kmers.CANONICAL, "forward": kmers.FORWARD, "both": kmers.BOTH}
 PREFIX_BITS = 10  # a partition of some hundred megabases is then sorted within a core's cache
+MOST_PREFIX_BITS = 14  # with more, a batch would give each partition only a few keys
+STORED_PER_PARTITION = 32 << 20
+PARTITIONS_PER_REDUCER = 4  # so that uneven partitions can make even shares
 DIVISION_BITS = 6  # by which a partition that does not fit in memory is divided
 
 
@@ -50,6 +55,13 @@ class KmerCounts(NamedTuple):
     """This says how many k-mers have each count, including those that the limits left out."""
 
 
+def prefix_bits_for(reads: ReadSet) -> int:
+    """Return the bits that name a partition, when a cluster's reducers are to share some reads."""
+    stored_size = sum(storage.size(reads.files.absolute(path)) or 0 for path in reads.paths)
+    bits = (stored_size // STORED_PER_PARTITION).bit_length()
+    return max(PREFIX_BITS, min(MOST_PREFIX_BITS, bits))
+
+
 class KmerJob(Job[Keys, KmerCounts]):
     """The k-mer job counts k-mers, and gives them as `KmerCounts` in order.
 
@@ -68,6 +80,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         min_count: int = 1,
         max_count: int | None = None,
         tags: Sequence[int] = (),
+        prefix_bits: int = PREFIX_BITS,
     ) -> None:
         self._limits = (
             max(min_count, 1),
@@ -78,7 +91,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         self.k = k
         self.overlap = k - 1
         self._strand = STRANDS[strand]
-        self._prefix_bits = max(0, min(PREFIX_BITS, 2 * k - 12))
+        self._prefix_bits = max(0, min(prefix_bits, 2 * k - 12))
         self._tags = tags
         self.tag_bits = max(tags, default=0).bit_length()
         self.partitions = 1 << self._prefix_bits
@@ -95,6 +108,15 @@ class KmerJob(Job[Keys, KmerCounts]):
     def bytes_per_base(self) -> int:
         """`map` gives this many bytes of keys for each base."""
         return self._width * (2 if self._strand == kmers.BOTH else 1)
+
+    @property
+    def most_reducers(self) -> int:
+        return max(1, self.partitions // PARTITIONS_PER_REDUCER)
+
+    def share_before(self, partition: int) -> float:
+        share = partition / self.partitions
+        # A canonical k-mer is the lesser of two, so the first partitions have the most.
+        return 1 - (1 - share) ** 2 if self._strand == kmers.CANONICAL else share
 
     def keeps(self, count: int) -> bool:
         """Tell whether k-mers that have this count are among the results."""

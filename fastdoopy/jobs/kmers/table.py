@@ -1,5 +1,6 @@
 """Turns k-mer counts into a table of text or of Arrow."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -13,22 +14,31 @@ if TYPE_CHECKING:
     import pyarrow
 
 
-def write(
-    results: Iterable[KmerCounts], writer: TableWriter, k: int, strand: str, threads: int | None
-) -> None:
-    """Write a whole table, whose text is spelled and compressed on `threads` threads."""
+def fill(
+    k: int, strand: str, writer: TableWriter, results: Iterable[KmerCounts], threads: int | None
+) -> Counter[int]:
+    """Start a table and write some counts, spelling them on `threads`. Return their spectrum."""
+    spectrum = Counter[int]()
+
+    def noted(found: KmerCounts) -> KmerCounts:
+        spectrum.update(found.spectrum)
+        return found
+
     if writer.is_parquet:
         columns = schema(k, strand)
         writer.start_parquet(columns, **_parquet_options(columns))
-        for found in results:
+        for found in map(noted, results):
             writer.write_batch(as_arrow(found, columns))
-        return
+        return spectrum
     text = writer.start_text({"kmer": str, "count": int}, header=False)
     separators = text.separators
     for part in ordered_map(
-        lambda found: text.part(as_text(found, k, separators)), results, thread_count(threads)
+        lambda found: text.part(as_text(found, k, separators)),
+        map(noted, results),
+        thread_count(threads),
     ):
         writer.write_part(part)
+    return spectrum
 
 
 def _parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from fastdoopy.codecs.outputs import Compressor
 from fastdoopy.engines import Job, MapJob
 from fastdoopy.jobs.search.matcher import Hits
 from fastdoopy.jobs.search.query import Query
@@ -10,6 +11,7 @@ from fastdoopy.kernels import lines
 from fastdoopy.records.batch import Batch, Column
 from fastdoopy.storage import Bytes
 from fastdoopy.writing.table_text import TextTable, escape_names
+from fastdoopy.writing.tables import TableWriter
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,6 +54,12 @@ class HitsAsText(MapJob[Bytes]):
             text = lines.table_lines(self._cells(hits, ids), self._table.separators)
             yield self._table.part(text)
 
+    def fill(self, writer: TableWriter, parts: Iterator[Bytes], threads: int | None) -> None:
+        """Start a table, and write some of the job's results to it."""
+        writer.start_text(self._table.fields, header=True)
+        for part in parts:
+            writer.write_part(part)
+
     def _cells(self, hits: Hits, ids: Column) -> list[tuple[Any, ...]]:
         record = hits.rows, ids.offsets, ids.data
         pattern = hits.patterns, self._names.offsets, self._names.data
@@ -92,6 +100,22 @@ class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):
             rows, patterns, strands, *numbers = map(np.asarray, hits)
             names = ids.take(rows), self._names.take(patterns), strand_names.take(strands)
             yield pyarrow.record_batch([*names, *numbers][: len(self.schema)], self.schema)
+
+    def fill(
+        self, writer: TableWriter, batches: Iterator["pyarrow.RecordBatch"], threads: int | None
+    ) -> None:
+        """Start a table, and write some of the job's results to it."""
+        writer.start_parquet(self.schema)
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def listing_job(query: Query, format: str, compressor: Compressor) -> HitsAsText | HitsAsArrow:
+    """Return the job that lists the hits for a table in some format."""
+    if format == "parquet":
+        return HitsAsArrow(query)
+    fields = BED_FIELDS if format == "bed" else hit_fields(query)
+    return HitsAsText(query, TextTable(format, fields, compressor.compress))
 
 
 class CountHits(Job["Tally", "NDArray[np.int64]"]):

@@ -12,13 +12,13 @@ from fastdoopy.engines import LocalEngine, choose_engine
 from fastdoopy.engines.staging import staged
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.selection.filtering import Choice, Filter
-from fastdoopy.jobs.transform import TransformOptions, sink_for
+from fastdoopy.jobs.transform import TransformOptions, job_output
 from fastdoopy.kernels.selection import key_of_rank, rows_up_to
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.records.batch import Batches
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Paths
-from fastdoopy.writing.sinks import Encoder, Part
+from fastdoopy.writing.sinks import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def write_sample(
         raise UsageError("a split cannot be sampled, since its records may have no numbers")
     engine, is_exact = choose_engine(options), isinstance(amount, int)
     with ExitStack() as stack:
-        sink = stack.enter_context(sink_for(reads, output, options))
+        write = stack.enter_context(job_output(reads, output, {**options, "engine": engine}))
         # A task cannot number the records of a split of text, and a pipe cannot be counted first.
         is_divided = not isinstance(engine, LocalEngine)
         if is_divided or is_exact:
@@ -60,11 +60,7 @@ def write_sample(
             limit = _limit_for(int(amount), reads, seed, thread_count(engine.threads))
         else:
             limit = min(LARGEST_KEY, int(amount * LARGEST_KEY))
-        for result in engine.run(
-            ByChance(seed, limit, sink.encoder), reads, options.get("progress")
-        ):
-            if isinstance(result, Part):
-                sink.add(result)
+        write(lambda encoder: ByChance(seed, limit, encoder), reads)
 
 
 def _limit_for(count: int, reads: ReadSet, seed: int, threads: int) -> int:

@@ -4,15 +4,14 @@ import logging
 from array import array
 
 from fastdoopy.config.units import format_count
-from fastdoopy.engines import run_job
 from fastdoopy.jobs.selection.filtering import Choice, Filter
 from fastdoopy.jobs.selection.lists import list_path, read_ids
-from fastdoopy.jobs.transform import TransformOptions, sink_for
+from fastdoopy.jobs.transform import TransformOptions, job_output
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.selection.names import IdSet, shown_few
 from fastdoopy.records.batch import Batches
 from fastdoopy.storage import Path, Paths
-from fastdoopy.writing.sinks import Encoder, Part
+from fastdoopy.writing.sinks import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +34,10 @@ class ByName(Filter):
 def write_named(reads: ReadSet, names: Path, output: Paths, options: TransformOptions) -> None:
     """Write the records that a file of IDs lists, and warn of the IDs that none has."""
     path, codecs = list_path(names, reads.paths), reads.files.codecs
-    found: set[int] = set()
-    with sink_for(reads, output, options, [path]) as sink:
+    with job_output(reads, output, options, [path]) as write:
         wanted = IdSet(read_ids(path, codecs), drops_mate_number=True)
-        for result in run_job(ByName(wanted, sink.encoder), reads, options):
-            if isinstance(result, Part):
-                sink.add(result)
-            else:
-                found |= result
+        _, notes = write(lambda encoder: ByName(wanted, encoder), reads)
+    found = set[int]().union(*notes)
     if not wanted.ids:
         log.warning("%s lists no names", path)
     elif absent := [id for number, id in enumerate(wanted.ids) if number not in found]:

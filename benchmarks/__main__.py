@@ -20,6 +20,7 @@ SUITES = (
     "align",
     "metagenomes",
     "clusters",
+    "submitter",
     "survey",
 )
 

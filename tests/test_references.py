@@ -15,6 +15,7 @@ import genomes
 import oracle
 import pytest
 from conftest import COMMAND, require, rows, save
+from rehearsal import Rehearsal
 
 import fastdoopy
 from fastdoopy.commands import command_names, load_command
@@ -374,3 +375,17 @@ def test_a_new_archive_has_a_reference_only_if_one_is_given_and_then_carries_it(
     for name in ("again.uc", "cat.uc", "transform.uc", "writer.uc"):
         assert (fastdoopy.info(name).reference is None) == (reference is None)
         assert restored(name) == READS
+
+
+@pytest.mark.parametrize(("text", "pays"), [(READS, True), (FEW, False)], ids=["pays", "does not"])
+def test_tasks_decide_as_one_pass_does_whether_a_reference_pays(text, pays):
+    engine = Rehearsal(split_size=len(text) // 4)
+    one = store("one.uc", save("in.fq", text), block_size=5000)
+    many = store("many.uc", "in.fq", block_size=5000, engine=engine)
+    assert dataclasses.replace(many, output="one.uc") == one
+    assert bool(many.reference) == pays
+    assert Path("many.uc").read_bytes() == Path("one.uc").read_bytes()
+    fastdoopy.cat("in.fq", output="cat.uc", reference="g.fa", block_size=5000, engine=engine)
+    assert bool(fastdoopy.info("cat.uc").reference) == pays
+    forget()
+    assert restored("cat.uc") == text

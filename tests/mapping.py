@@ -17,7 +17,7 @@ DIRECT = {
 }
 
 
-def simulate(seed=1):
+def simulate(seed=1, pairs=PAIRS):
     """Writes ref.fa, 1.fq, 2.fq and both.fq. The genome has a repeat, and some reads are noise."""
     rng = random.Random(seed)
 
@@ -28,7 +28,7 @@ def simulate(seed=1):
     genome = {name: noise(12_000) + repeat + noise(12_000) for name in ("one", "two")}
     save("ref.fa", "".join(f">{name} chromosome\n{bases}\n" for name, bases in genome.items()))
     sides = [], []
-    for number in range(PAIRS):
+    for number in range(pairs):
         name, size = rng.choice(list(genome)), rng.randrange(190, 240)
         start = rng.randrange(len(genome[name]) - size)
         fragment = genome[name][start : start + size] if number % 30 else noise(size)

@@ -11,6 +11,8 @@ from mapping import PAIRS, view
 
 import fastdoopy
 from fastdoopy import FastdoopyError
+from fastdoopy.jobs.align import chunk_sizes, workflow
+from fastdoopy.jobs.align.planning import Mapping
 
 both_ways = pytest.mark.parametrize("mates", [None, "2.fq"], ids=["single", "paired"])
 COMMAND = ["align", "1.fq", "2.fq", "--reference=ref.fa", "--chunk-size=400"]
@@ -250,6 +252,36 @@ def test_long_reads(mapper):
     bases = fastdoopy.open("ref.fa")[1].sequence
     align(save("long.fa", f">long\n{bases[500:9500]}\n"), None, mapper=mapper)
     assert [row[2:6] for row in view("out.bam")] == [["two", "501", "60", "9000M"]]
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_chunks_of_long_reads_have_fewer_of_them(monkeypatch, interleaved):
+    monkeypatch.setattr(chunk_sizes, "FEWEST_READS", 100)  # and so 40,000 bases
+    bases = fastdoopy.open("ref.fa")[1].sequence
+    lengths = [100] * 200 + [4000] * 100
+    reads = "".join(f">r{n // 2}\n{bases[n : n + size]}\n" for n, size in enumerate(lengths))
+    fastdoopy.compress(save("long.fa", reads), "long.uc", block_size="8K")
+    options = {"chunk_size": None, "steps": ["index", "map"], "interleaved": interleaved}
+    seen = []
+    monkeypatch.setattr(Mapping, "run", lambda _, reads, chunks, *rest: seen.extend(chunks))
+    monkeypatch.setattr(workflow, "as_fragments", lambda reads, _: reads)
+    align("long.uc", None, **options)
+    bounds = [0, *(chunk.stop for chunk in seen)]
+    assert [chunk.first for chunk in seen] == bounds[:-1]
+    if interleaved:  # pairs are judged by their mean length
+        assert (bounds[-1], len(seen)) == (150, 6)
+    else:
+        assert bounds[:3] + bounds[-1:] == [0, 100, 200, 300]
+        assert all(10_000 < sum(lengths[each.first : each.stop]) <= 40_000 for each in seen[2:])
+
+
+def test_a_folder_gets_parts_and_is_checked_before_mapping():
+    align(output="out/", sort=True)
+    assert sorted(os.listdir("out")) == ["_SUCCESS", "part-00000.bam", "part-00000.bam.bai"]
+    assert sorted(view("out/part-00000.bam")) == sorted(mapping.direct("minimap2", True))
+    with pytest.raises(fastdoopy.StorageError, match="already exists"):
+        align(output="out", force=False, mapper_path=mapping.wrapper("exit 1"))
+    assert not leftovers()
 
 
 def test_a_job_files_paths_may_start_at_home(cli, monkeypatch, tmp_path):

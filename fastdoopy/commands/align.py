@@ -49,7 +49,9 @@ def align(
     mapper: Annotated[
         str, Option("bwa-mem, bwa-aln, bowtie, bowtie2, minimap2, gsnap, star or another.")
     ],
-    output: Annotated[Path, Output("A .bam or .sam file, or - for SAM.", short="o")],
+    output: Annotated[
+        Path, Output("A .bam or .sam file, a folder/ for parts, or - for SAM.", short="o")
+    ],
     interleaved: Interleaved = False,
     read_groups: Annotated[
         str | Sequence[str],
@@ -70,7 +72,9 @@ def align(
     mappers: Iterable[Mapper] = (),
     chunk_size: Annotated[
         int | None,
-        Number("Reads or pairs in a chunk.  [default: by the reference's size]", is_for_shell=True),
+        Number(
+            "Reads or pairs in a chunk.  [default: by the sizes of the inputs]", is_for_shell=True
+        ),
     ] = None,
     steps: Annotated[
         Collection[str] | None,
@@ -99,7 +103,7 @@ def align(
         JobError: The mapper is missing or has failed. A rerun keeps the chunks that are done.
     """
     with needing("mapping", "align"):
-        from fastdoopy.jobs.align import merging, workflow
+        from fastdoopy.jobs.align import header, merging, workflow
     from fastdoopy.jobs.align.index import Index, default_folder
     from fastdoopy.jobs.align.planning import Mapping
     from fastdoopy.jobs.align.reference import Reference
@@ -111,7 +115,7 @@ def align(
     engine, chosen = choose_engine(run_options), known_mappers.find(mapper, mappers)
     read_set = ReadSet.of(reads, mates, interleaved=interleaved, codecs=Codecs.of(run_options))
     codecs, commands = read_set.files.codecs, chosen.single + chosen.paired
-    groups = merging.read_groups(read_groups, len(read_set.samples))
+    groups = header.read_groups(read_groups, len(read_set.samples))
 
     place = None if mapper_path is None else storage.as_text(mapper_path)
     arguments = _arguments(mapper_args, "args", commands)

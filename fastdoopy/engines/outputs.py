@@ -42,11 +42,16 @@ class NumberedParts:
         self._engine, self.folder, self._target, self._suffix = engine, folder, target, suffix
         self.count = 0
 
-    def add(self, part: storage.PartFile) -> None:
-        """Give the next name to a file that a task has written to `folder`."""
+    def add(self, part: storage.PartFile, **side_files: storage.PartFile) -> None:
+        """Give the next name to a file that a task has written to `folder`.
+
+        Each of the `side_files`, such as an index, gets that name and its keyword as an extension.
+        """
         path = f"{self._target}/{storage.part_name(self.count, self._suffix)}"
         run = functools.partial(self._engine.call, "Join")
         join([part] if part.size else [], self.folder, path, run)
+        for extension, file in side_files.items():
+            join([file], self.folder, f"{path}.{extension}", run)
         self.count += 1
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fastdoopy import storage
 from fastdoopy.containers.uc.writer import BlockSettings
+from fastdoopy.engines.cluster import ClusterEngine
 from fastdoopy.engines.references import share_references
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
@@ -54,39 +55,57 @@ def stage(
 ) -> ReadSet:
     """Store some samples at their places, unless they are there, and read those copies instead.
 
-    Text becomes one archive, unless it is wanted `as_is`. Archives are copied.
+    Text becomes archives, unless it is wanted `as_is`. Archives are copied. All that a cluster's
+    tasks can see is archived by them, in one job.
     """
     settings = BlockSettings.of("columnar", None, reads.files.codecs)
-    copies, on_cluster = {}, []
+    copies: dict[Sample, tuple[str, ...]] = {}
+    by_tasks: list[Archiving] = []
     for sample, place in places.items():
         log.debug("staging %s at %s", sample.name, place)
         paths = list(map(reads.files.absolute, sample.paths))
-        if not any(map(storage.is_pipe, paths)) and (as_is or reads.only(sample).is_indexed()):
+        has_pipe = any(map(storage.is_pipe, paths))
+        are_seen = isinstance(engine, ClusterEngine) and all(map(engine.sees, paths))
+        if not has_pipe and (as_is or reads.only(sample).is_indexed()):
             copies[sample] = tuple(_copy(path, f"{place}-{at}") for at, path in enumerate(paths))
-            continue
-        copies[sample] = (f"{place}.uc",)
-        archiving = Archiving(
-            Sample(sample.paths, sample.name, sample.source), Destination(f"{place}.uc")
-        )
-        if storage.exists(f"{place}.uc"):
-            continue
-        if engine.home() and all(map(storage.root, paths)):
-            on_cluster.append(archiving)
+        elif found := _archives_at(place, len(paths)):
+            copies[sample] = found
+        elif are_seen and not has_pipe:
+            # Mates are archived apart, since only so can many tasks share their files.
+            copies[sample] = _names_apart(place, len(paths))
+            for path, copy in zip(sample.paths, copies[sample], strict=True):
+                if not storage.exists(copy):
+                    by_tasks.append(
+                        Archiving(Sample((path,), path, len(by_tasks)), Destination(copy))
+                    )
         else:
+            copies[sample] = (f"{place}.uc",)
+            whole = Sample(sample.paths, sample.name, sample.source)
+            archiving = Archiving(whole, Destination(f"{place}.uc"))
             archiving.run(reads.files, settings, thread_count(engine.threads))
-    if on_cluster:
+    if by_tasks:
         from fastdoopy.engines.archiving import archive_on_cluster
 
-        for outcome in archive_on_cluster(engine, reads, on_cluster, settings, None).values():
+        for outcome in archive_on_cluster(engine, reads, by_tasks, settings, None).values():
             if isinstance(outcome, Exception):
                 raise outcome
     samples = (each._replace(paths=copies.get(each, each.paths)) for each in reads.samples)
     return replace(reads, samples=tuple(samples))
 
 
-def is_staged_at(place: str) -> bool:
+def is_staged_at(place: str, sample: Sample) -> bool:
     """Tell whether `stage` has put a sample at a place."""
-    return storage.exists(f"{place}.uc") or storage.exists(f"{place}-0")
+    return bool(_archives_at(place, len(sample.paths))) or storage.exists(f"{place}-0")
+
+
+def _archives_at(place: str, files: int) -> tuple[str, ...] | None:
+    """Return the archive of a sample of some files, or one for each file, if they are there."""
+    choices = (f"{place}.uc",), _names_apart(place, files)
+    return next((paths for paths in choices if all(map(storage.exists, paths))), None)
+
+
+def _names_apart(place: str, files: int) -> tuple[str, ...]:
+    return tuple(f"{place}-{number}.uc" for number in range(files))
 
 
 def _copy(path: str, folder: str) -> str:

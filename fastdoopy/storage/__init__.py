@@ -27,6 +27,7 @@ from fastdoopy.storage.observed import Observer, observed
 from fastdoopy.storage.outputs import (
     check_distinct,
     check_output,
+    check_output_folder,
     commit,
     copy,
     create,
@@ -57,6 +58,7 @@ __all__ = [
     "block_size",
     "check_distinct",
     "check_output",
+    "check_output_folder",
     "choices",
     "commit",
     "copy",

@@ -13,6 +13,7 @@ from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
 from fastdoopy.storage.systems import Path, as_text, file_system
 
 SUCCESS = "_SUCCESS"
+PARTS = r"part-.*"
 TEXT_GROWTH = 8  # from compressed reads to their text
 _COPY_SIZE = 4 << 20
 
@@ -75,6 +76,11 @@ def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
             raise exists_error(path)
 
 
+def check_output_folder(path: str, *, force: bool, inputs: Sequence[str]) -> None:
+    """Refuse now what `create_folder` would refuse for a folder of parts."""
+    _check_replaceable(path.rstrip("/"), force, inputs, PARTS)
+
+
 def check_distinct(*outputs: Path | None) -> None:
     """Raise UsageError if two of the outputs are one."""
     paths = [as_text(output) for output in outputs if output is not None]
@@ -110,7 +116,7 @@ def scratch_folder(parent: str) -> Iterator[str]:
 
 @contextmanager
 def create_folder(
-    path: Path, *, force: bool, inputs: Sequence[str] = (), holds: str = r"part-.*"
+    path: Path, *, force: bool, inputs: Sequence[str] = (), holds: str = PARTS
 ) -> Iterator[str]:
     """Yield a folder to fill, which is marked with _SUCCESS and renamed to `path` at the end.
 

@@ -1,30 +1,21 @@
-"""Converts a mapper's output to BAM, and joins chunks of BAM into one file.
-
-A chunk's file is the size of some JSON, that JSON (a `Converted`), and BGZF blocks of records. Such
-blocks can follow any header that lists the same references, so merging compresses nothing again.
-"""
+"""Converts a mapper's output to BAM, and BAM to SAM, through pysam."""
 
 import gzip
 import itertools
-import json
 import math
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pysam
 
-from fastdoopy import storage
 from fastdoopy.codecs import bgzf
 from fastdoopy.errors import JobError
+from fastdoopy.jobs.align.records import NOT_PRIMARY, PROPER, UNMAPPED, Records, read_records
 from fastdoopy.runtime import processes
-from fastdoopy.storage import Sink
 
-PROPER, UNMAPPED, NOT_PRIMARY = 0x2, 0x4, 0x900
-LONGEST_FOR_BAI = 2**29 - 1
-_FASTER: list[Any] = [b"level=4"]  # pysam wants bytes, though its stubs say str
 _SAMTOOLS = "import pysam, sys; getattr(pysam, sys.argv[1])(*sys.argv[2:], catch_stdout=False)"
 
 
@@ -40,7 +31,10 @@ class Converted(NamedTuple):
 def convert(
     outputs: Sequence[Path], lengths: Mapping[str, int], read_group: Sequence[str], target: Path
 ) -> Converted:
-    """Join a mapper's SAM or BAM files as one BAM file, and count its records."""
+    """Join a mapper's SAM or BAM files as one BAM file, and count its records.
+
+    The file is not compressed, since pysam's zlib would take three times as long as libdeflate.
+    """
     flags = [0] * 65536
     group = read_group[0].removeprefix("ID:") if read_group else None
     verbosity = pysam.set_verbosity(0)  # its complaints are in the exceptions too
@@ -48,9 +42,7 @@ def convert(
         with ExitStack() as stack:
             sources = [stack.enter_context(_open(path, lengths)) for path in outputs]
             header = sources[0].header
-            out = stack.enter_context(
-                pysam.AlignmentFile(str(target), "wb", header=header, format_options=_FASTER)
-            )
+            out = stack.enter_context(pysam.AlignmentFile(str(target), "wbu", header=header))
             write = out.write
             for record in itertools.chain(*(source.fetch(until_eof=True) for source in sources)):
                 flags[record.flag] += 1
@@ -74,18 +66,38 @@ def _open(path: Path, lengths: Mapping[str, int]) -> pysam.AlignmentFile:
     with path.open("rb") as file:
         has_header = file.read(1) in (b"@", b"\x1f")
     if not has_header:
-        path.write_bytes(_as_text(references(lengths)) + path.read_bytes())
+        path.write_bytes(as_text(references(lengths)) + path.read_bytes())
     return pysam.AlignmentFile(str(path), check_sq=False)
 
 
 def _header_text(bam: Path) -> str:
     """Return the header as text. pysam would refuse a reference's name that is not UTF-8."""
     with gzip.open(bam) as file:
-        size = int.from_bytes(file.read(8)[4:], "little")
-        return file.read(size).rstrip(b"\0").decode(errors="surrogateescape")
+        return _read_header(file).rstrip(b"\0").decode(errors="surrogateescape")
 
 
-def _as_text(header: Sequence[str]) -> bytes:
+def _read_header(file: gzip.GzipFile) -> bytes:
+    """Read up to the first record, and return the header's text."""
+
+    def number() -> int:
+        return int.from_bytes(file.read(4), "little")
+
+    number()  # the magic
+    text = file.read(number())
+    for _ in range(number()):
+        file.read(number() + 4)  # a reference's name and length
+    return text
+
+
+def records(bam: Path, size: int) -> Iterator[Records]:
+    """Yield the records of a BAM file, about `size` bytes at a time."""
+    with gzip.open(bam) as file:
+        _read_header(file)
+        yield from read_records(file, size)
+
+
+def as_text(header: Sequence[str]) -> bytes:
+    """Return the lines of a header as they are in SAM."""
     return "".join(f"{line}\n" for line in header).encode(errors="surrogateescape")
 
 
@@ -104,45 +116,13 @@ def references(lengths: Mapping[str, int]) -> list[str]:
     return [f"@SQ\tSN:{name}\tLN:{length}" for name, length in lengths.items()]
 
 
-def store(converted: Converted, bam: Path, path: str, inputs: Sequence[str]) -> None:
-    """Write a chunk's file from the BAM file that `convert` made."""
-    facts = json.dumps(converted).encode()
-    with storage.create(path, force=True, inputs=inputs, durable=True) as sink:
-        sink.write(len(facts).to_bytes(8) + facts)
-        _copy_records(str(bam), _header_size(bam), sink, spared=len(bgzf.END_MARKER))
-
-
-def _header_size(bam: Path) -> int:
-    """Return where the records start, which htslib does in a block of their own."""
-    with pysam.AlignmentFile(str(bam), check_sq=False) as file:
-        offset, within_block = divmod(file.tell(), 1 << 16)
-    assert within_block == 0
-    return offset
-
-
-def _copy_records(path: str, start: int, sink: Sink, spared: int = 0) -> None:
-    with closing(storage.open_file(path)) as file:
-        for data in file.chunks(4 << 20, start, file.size - spared):
-            sink.write(data)
-
-
-def read_facts(path: str) -> tuple[Converted, int]:
-    """Return what a chunk's file says of its records, and their offset."""
-    with closing(storage.open_file(path)) as file:
-        size = int.from_bytes(file.read(0, 8))
-        return Converted(*json.loads(bytes(file.read(8, size)))), 8 + size
-
-
-def merge(header: Sequence[str], chunks: Sequence[tuple[str, int]], sink: Sink) -> None:
-    """Write BAM from the lines of a header, and chunks' files with their records' offsets."""
+def header_blocks(header: Sequence[str]) -> bytes:
+    """Return the BGZF blocks that a BAM file with some lines of header starts with."""
     with processes.private_folder() as folder:
-        (folder / "header.sam").write_bytes(_as_text(header))
+        (folder / "header.sam").write_bytes(as_text(header))
         with pysam.AlignmentFile(str(folder / "header.sam"), check_sq=False) as text:
             pysam.AlignmentFile(str(folder / "header.bam"), "wb", template=text).close()
-        sink.write((folder / "header.bam").read_bytes()[: -len(bgzf.END_MARKER)])
-    for path, offset in chunks:
-        _copy_records(path, offset, sink)
-    sink.write(bgzf.END_MARKER)
+        return (folder / "header.bam").read_bytes()[: -len(bgzf.END_MARKER)]
 
 
 def samtools(folder: Path, *arguments: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastdoopy.engines.side_folders import SideFolder
-from fastdoopy.jobs.align import bam
+from fastdoopy.jobs.align import chunk_files
 from fastdoopy.jobs.align.aligner import Aligner, Reads
 from fastdoopy.jobs.align.mappers import Mapper
 from fastdoopy.reading.read_set import ReadSet
@@ -70,7 +70,7 @@ class ChunkMapper:
         with processes.private_folder() as folder:
             converted = aligner.align(reads, chunk.first, chunk.stop, folder / "chunk.bam")
             inputs = list(map(self.reads.files.absolute, chunk.sample.paths))
-            bam.store(converted, folder / "chunk.bam", chunk.path, inputs)
+            chunk_files.store(converted, folder / "chunk.bam", chunk.path, inputs, chunk.threads)
         return []
 
     def _local_programs(self) -> dict[str, str]:

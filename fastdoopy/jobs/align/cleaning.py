@@ -59,7 +59,7 @@ def as_dna(batch: Batch) -> Batch:
 
 def is_phred64(batches: Iterable[Batch]) -> bool:
     """Tell whether some reads have the qualities of Illumina's pipelines before 1.8."""
-    columns = [batch.qualities for batch in batches if batch.qualities is not None]
+    columns = (batch.qualities for batch in batches if batch.qualities is not None)
     seen = b"".join(letters.alphabet(column.data) for column in columns)
     return phred_offset(seen) == 64
 

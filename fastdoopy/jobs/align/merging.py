@@ -1,51 +1,38 @@
-"""Writes the mapped chunks as one SAM or BAM file, with one header."""
+"""Makes the output of the mapped chunks. On a cluster, tasks write all of its records."""
 
-import re
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-import fastdoopy
 from fastdoopy import storage
-from fastdoopy.errors import JobError, UsageError
-from fastdoopy.jobs.align import bam
-from fastdoopy.jobs.align.chunks import Chunk
+from fastdoopy.engines import Engine, LocalEngine, Task, Work
+from fastdoopy.engines.outputs import folder_output, joined_output, most_parts
+from fastdoopy.errors import UsageError
+from fastdoopy.jobs.align import chunk_files
+from fastdoopy.jobs.align.bam_index import (
+    BAI_DEPTH,
+    CSI_DEPTH,
+    INDEX_EXTENSIONS,
+    LONGEST_FOR_BAI,
+    BamIndex,
+)
+from fastdoopy.jobs.align.chunk_files import ChunkFile, Segments
+from fastdoopy.jobs.align.encoding import Encoding
 from fastdoopy.jobs.align.reference import Reference
-from fastdoopy.runtime import processes
-from fastdoopy.storage import Sink
+from fastdoopy.jobs.align.sorting import Blocks, SortJob
+from fastdoopy.reading.splits import SPLIT_SIZE
+from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage.joining import check_size
 
-
-def read_groups(given: str | Sequence[str], samples: int) -> list[tuple[str, ...]]:
-    """Return the fields of each sample's @RG line, from no text, one for all, or one for each."""
-    texts = [given] if isinstance(given, str) else list(given)
-    groups = [_read_group(text) if text else () for text in texts]
-    if len(groups) <= 1:
-        return (groups or [()]) * samples
-    if len(groups) != samples:
-        raise UsageError(f"{len(groups)} read groups need as many samples, and not {samples}")
-    by_id: dict[str, tuple[str, ...]] = {}
-    for fields in filter(None, groups):
-        if (earlier := by_id.setdefault(fields[0], fields)) != fields:
-            one, other = " ".join(earlier), " ".join(fields)
-            raise UsageError(f"the read groups {one!r} and {other!r} have the same ID")
-    return groups
-
-
-def _read_group(text: str) -> tuple[str, ...]:
-    """Return the fields of an @RG line, with its ID first, from bwa's notation."""
-    fields = [field for field in re.split(r"\t|\\t", text.strip()) if field != "@RG"]
-    ids = [field for field in fields if field.startswith("ID:")]
-    if len(ids) != 1 or not all(
-        re.fullmatch(r"[A-Za-z][A-Za-z0-9]:[ -~]+", field) for field in fields
-    ):
-        raise UsageError(rf"{text!r} is not a read group; write it like ID:lane1\tSM:sample")
-    return (*ids, *(field for field in fields if field not in ids))
+MOST_PARTITIONS = 4096  # on a cluster; with more, a task's share of each would be tiny
 
 
 @dataclass(frozen=True)
 class Output:
-    """The output is the SAM or BAM file that was asked for, with its index if it is sorted BAM."""
+    """The output is a SAM or BAM file, or a folder of such parts. Sorted BAM has an index."""
 
     path: str
     sort: bool
@@ -54,91 +41,122 @@ class Output:
     reference: Reference
 
     def __post_init__(self) -> None:
-        if self.path != storage.STANDARD_STREAM and not self.path.lower().endswith(
-            (".bam", ".sam")
-        ):
-            raise UsageError(f"{self.path}: the output must end in .bam or .sam, or be -")
+        is_named = self.path.lower().endswith((".bam", ".sam"))
+        if not (is_named or self.is_folder or self.path == storage.STANDARD_STREAM):
+            raise UsageError(
+                f"{self.path}: the output must end in .bam or .sam, or in / for a folder, or be -"
+            )
+
+    @functools.cached_property
+    def is_folder(self) -> bool:
+        """The output is a folder of parts."""
+        return storage.names_a_folder(self.path)
 
     @property
     def is_bam(self) -> bool:
-        """The output is BAM if its name says so, and otherwise SAM."""
-        return self.path.lower().endswith(".bam")
+        """The output is BAM unless its name says otherwise, or it is standard output."""
+        is_sam = self.path.lower().rstrip("/").endswith(".sam")
+        return not is_sam and self.path != storage.STANDARD_STREAM
 
     @property
-    def index_extension(self) -> str:
-        """The index is BAI, or CSI if a contig is too long for that."""
-        return "csi" if max(self.reference.lengths.values()) > bam.LONGEST_FOR_BAI else "bai"
+    def depth(self) -> int | None:
+        """Any index has this depth, which is BAI's unless a contig is too long for that."""
+        if not (self.sort and self.is_bam):
+            return None
+        return CSI_DEPTH if max(self.reference.lengths.values()) > LONGEST_FOR_BAI else BAI_DEPTH
 
     def check(self) -> None:
         """Fail now if the files could not be written at the end."""
-        for suffix in self._suffixes():
-            storage.check_output(self.path + suffix, force=self.force, inputs=self.inputs)
+        if self.is_folder:
+            storage.check_output_folder(self.path, force=self.force, inputs=self.inputs)
+            return
+        indexes = [f"{self.path}.{INDEX_EXTENSIONS[self.depth]}"] if self.depth else []
+        for path in (self.path, *indexes):
+            storage.check_output(path, force=self.force, inputs=self.inputs)
 
-    def write(
-        self,
-        chunks: Sequence[Chunk],
-        groups: Sequence[Sequence[str]],
-        description: str,
-        threads: int,
-    ) -> list[bam.Converted]:
-        """Merge the files of the chunks, and return what each says of its records."""
-        facts = [bam.read_facts(chunk.path) for chunk in chunks]
-        header = self._header([each.header for each, _ in facts], groups, description)
-        parts = [(chunk.path, offset) for chunk, (_, offset) in zip(chunks, facts, strict=True)]
-        if self.is_bam and not self.sort:
-            with self._create(self.path) as sink:
-                bam.merge(header, parts, sink)
+
+@dataclass(frozen=True)
+class Merger:
+    """A merger writes the records of some chunks to an output. This process has some `threads`."""
+
+    target: Output
+    files: Sequence[ChunkFile]
+    encoding: Encoding
+    engine: Engine
+    threads: int
+    progress: Progress | None
+
+    def write(self) -> None:
+        """Write the output and then any index, which is so the newer of the two."""
+        target = self.target
+        if target.is_folder:
+            self._write_folder()
+            return
+        limits = storage.file_system(target.path).limits(os.path.dirname(target.path))
+        check_size(target.path, self._stored_size, limits)
+        index = self._write_here() if isinstance(self.engine, LocalEngine) else self._join_parts()
+        for depth, extension in INDEX_EXTENSIONS.items():
+            path = f"{target.path}.{extension}"
+            if depth == target.depth:
+                with storage.create(path, **self._placing) as sink:
+                    sink.write(self.encoding.index_file(index))
+            elif target.force and storage.exists(path) and not storage.is_folder(path):
+                storage.file_system(path).remove(path)  # it is of the file that was replaced
+
+    @property
+    def _stored_size(self) -> int:
+        return sum(file.facts.stored_size for file in self.files)
+
+    @property
+    def _placing(self) -> dict[str, Any]:
+        return {"force": self.target.force, "inputs": self.target.inputs, "durable": True}
+
+    def _write_here(self) -> BamIndex:
+        """Write the file in this process, which needs no parts."""
+        with storage.create(self.target.path, **self._placing) as sink:
+            write = functools.partial(self.encoding.write_file, sink=sink, threads=self.threads)
+            if self.target.sort:
+                index: BamIndex = next(self._run(write, most_results=1))
+                return index
+            runs = chunk_files.divide(self.files, SPLIT_SIZE)
+            return write(blocks for run, _ in runs for blocks in _blocks(run))
+
+    def _join_parts(self) -> BamIndex:
+        indexes, path = [], self.target.path
+        with joined_output(self.engine, path, **self._placing) as joiner:
+            joiner.write(self.encoding.head)
+            write = functools.partial(self.encoding.write_part, joiner.folder)
+            for part, index in self._run(write, most_parts(path)):
+                indexes.append(index.moved(joiner.size))
+                joiner.add(part)
+            joiner.write(self.encoding.tail)
+        return BamIndex.joined(indexes)
+
+    def _write_folder(self) -> None:
+        target, suffix = self.target, ".bam" if self.target.is_bam else ".sam"
+        with folder_output(self.engine, target.path, suffix, **self._placing) as parts:
+            write = functools.partial(self.encoding.write_whole_part, parts.folder)
+            for part, indexes in self._run(write, sys.maxsize):
+                parts.add(part, **indexes)
+
+    def _run(self, write: Callable[[Iterable[Blocks]], Any], most_results: int) -> Iterator[Any]:
+        """Have tasks each `write` a run of the output's blocks, and yield the results in order."""
+        if not self._stored_size:
+            return iter([write([])])
+        is_local = isinstance(self.engine, LocalEngine)
+        size = self.engine.size_of_splits(self.files[0].path)
+        if self.target.sort:
+            most_partitions = sys.maxsize if is_local else MOST_PARTITIONS
+            job = SortJob.of(self.files, self.target.depth, most_partitions, self.threads)
+            size = max(size, job.batch_size // 2) if is_local else size
+            work = Work("SortRecords", job.map, job, finish=write, most_reducers=most_results)
         else:
-            with processes.private_folder() as folder:
-                with (folder / "merged.bam").open("wb") as file:
-                    bam.merge(header, parts, file)
-                self._finish(folder, f"-@{threads - 1}")
-        self._remove_stale_indexes()
-        return [each for each, _ in facts]
+            size = max(SPLIT_SIZE if is_local else size, self._stored_size // most_results + 1)
+            work = Work("CopyRecords", lambda run: [write(_blocks(run))])
+        runs = chunk_files.divide(self.files, size)
+        tasks = [Task(run, run[0].path, 0, stored_size) for run, stored_size in runs]
+        return self.engine.run_tasks(work, tasks, self.progress)
 
-    def _remove_stale_indexes(self) -> None:
-        """Remove the indexes of a file that was replaced, which would mislead its readers."""
-        for suffix in {".bai", ".csi"}.difference(self._suffixes()):
-            path = self.path + suffix
-            if self.force and storage.exists(path) and not storage.is_folder(path):
-                storage.file_system(path).remove(path)
 
-    def _finish(self, folder: Path, helpers: str) -> None:
-        result = "result.bam" if self.is_bam else "result.sam"
-        action = ["sort"] if self.sort else ["view", "-h"]
-        bam.samtools(folder, *action, "--no-PG", helpers, "-o", result, "merged.bam")
-        if self.is_bam:
-            bam.samtools(folder, "index", f"-{self.index_extension[0]}", helpers, result)
-        for suffix in self._suffixes():  # the index last, so that it is the newer
-            with self._create(self.path + suffix) as sink:
-                storage.copy(f"{folder / result}{suffix}", sink)
-
-    def _suffixes(self) -> list[str]:
-        return ["", f".{self.index_extension}"] if self.sort and self.is_bam else [""]
-
-    def _create(self, path: str) -> AbstractContextManager[Sink]:
-        return storage.create(path, force=self.force, inputs=self.inputs, durable=True)
-
-    def _header(
-        self, headers: Sequence[str], groups: Sequence[Sequence[str]], description: str
-    ) -> list[str]:
-        def lines(text: str, kind: str) -> list[str]:
-            return [line for line in text.split("\n") if line.startswith(kind)]
-
-        headers = list(dict.fromkeys(headers))
-        references = lines(headers[0], "@SQ") if headers else bam.references(self.reference.lengths)
-        if any(lines(header, "@SQ") != references for header in headers):
-            raise JobError("the mapper listed different references for different chunks")
-        read_groups = ["\t".join(["@RG", *fields]) for fields in groups if fields]
-        read_groups = read_groups or [line for header in headers for line in lines(header, "@RG")]
-        # A mapper's command line names temporary files and threads, so it differs between runs.
-        programs = [re.sub(r"\tCL:[^\t]*", "", line) for line in lines("".join(headers[:1]), "@PG")]
-        version, command = fastdoopy.__version__, ascii(description)[1:-1]
-        ours = f"@PG\tID:fastdoopy\tPN:fastdoopy\tVN:{version}\tCL:{command}"
-        return [
-            "@HD\tVN:1.6\tSO:unsorted",
-            *references,
-            *dict.fromkeys(read_groups),
-            *programs,
-            ours,
-        ]
+def _blocks(run: Sequence[Segments]) -> Iterator[Blocks]:
+    return (Blocks(data) for segments in run for data in segments.blocks())

@@ -13,24 +13,18 @@ from fastdoopy.containers import Archive
 from fastdoopy.engines import Engine, LocalEngine, Task, Work
 from fastdoopy.engines.side_folders import SideFolder
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.align import cleaning, workbench
-from fastdoopy.jobs.align.chunks import Chunk, ChunkMapper, batches_of
+from fastdoopy.jobs.align import chunk_files, chunk_sizes, cleaning, workbench
+from fastdoopy.jobs.align.chunks import Chunk, ChunkMapper
 from fastdoopy.jobs.align.index import Index
 from fastdoopy.jobs.align.mappers import first_match
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.samples import Sample
+from fastdoopy.reading.samples import Request, Sample
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
 
-FEWEST_READS, MOST_READS = 50_000, 4_000_000
 JUDGED_READS = 10_000  # from whose qualities the encoding is told
-
-
-def default_chunk_size(reference_size: int) -> int:
-    """Return enough reads to make the loading of the index a small part of the work."""
-    return min(MOST_READS, max(FEWEST_READS, reference_size // 500 // FEWEST_READS * FEWEST_READS))
 
 
 @dataclass(frozen=True)
@@ -43,9 +37,13 @@ class Mapping:
     final_arguments: tuple[str, ...]
 
     def chunks(
-        self, reads: ReadSet, groups: Sequence[tuple[str, ...]], size: int, folder: str
+        self, reads: ReadSet, groups: Sequence[tuple[str, ...]], size: int | None, folder: str
     ) -> list[Chunk]:
-        """Divide staged reads, whose samples each have one of the read `groups`."""
+        """Divide staged reads, whose samples each have one of the read `groups`.
+
+        A chunk has `size` reads or pairs. By default, the reads and the reference decide.
+        """
+        usual = size or chunk_sizes.usual_reads(self.index.reference.size, reads.count())
         programs = sorted(map(workbench.file_key, self.programs.values()))
         arguments = [
             workbench.argument_keys(each) for each in (self.arguments, self.final_arguments)
@@ -63,10 +61,12 @@ class Mapping:
                 raise UsageError(f"mapper {self.index.mapper.name} has no command for {kind} reads")
             group, count = groups[sample.source], reads.only(sample).count()
             which = (sample.is_interleaved, sample.members, sample.first)
-            key = (settings, content, which, group[:1], fastdoopy.__version__)
+            key = (settings, content, which, group[:1], fastdoopy.__version__, chunk_files.VERSION)
             is_phred64 = self._is_phred64(reads, sample)
-            for first in range(0, count, size):
-                stop = min(first + size, count)
+            ranges = [(first, min(first + usual, count)) for first in range(0, count, usual)]
+            if not size:
+                ranges = chunk_sizes.within_bases(reads, sample, ranges, usual)
+            for first, stop in ranges:
                 path = f"{folder}/chunk-{workbench.key_of(key, first, stop)}"
                 chunks.append(Chunk(sample, first, stop, members, group, is_phred64, path))
         return chunks
@@ -75,7 +75,8 @@ class Mapping:
         """Tell whether the qualities must be converted, which the user may leave to the mapper."""
         if first_match(self.index.mapper.quality_args, self.arguments):
             return False
-        first_reads = batches_of(reads, sample, 0, JUDGED_READS)
+        request = Request(frozenset({"qualities"}))
+        first_reads = reads.only(sample).select(0, JUDGED_READS).map(None, request)
         if is_phred64 := cleaning.is_phred64(itertools.chain.from_iterable(first_reads)):
             log.warning("%s: the qualities are Phred+64, and become Phred+33", sample.name)
         return is_phred64

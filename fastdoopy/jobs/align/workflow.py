@@ -10,14 +10,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fastdoopy import storage
-from fastdoopy.engines import Engine, RunOptions
+from fastdoopy.engines import Engine, LocalEngine, RunOptions
 from fastdoopy.engines.references import share_references
 from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
 from fastdoopy.errors import JobError
-from fastdoopy.jobs.align import workbench
+from fastdoopy.jobs.align import chunk_files, workbench
 from fastdoopy.jobs.align.chunks import Chunk
-from fastdoopy.jobs.align.merging import Output
-from fastdoopy.jobs.align.planning import Mapping, default_chunk_size
+from fastdoopy.jobs.align.encoding import Encoding
+from fastdoopy.jobs.align.header import header_lines
+from fastdoopy.jobs.align.merging import Merger, Output
+from fastdoopy.jobs.align.planning import Mapping
 from fastdoopy.jobs.align.summary import Alignment
 from fastdoopy.reading.pairing import as_fragments
 from fastdoopy.reading.read_set import ReadSet
@@ -43,27 +45,35 @@ class Workflow:
         if "merge" in steps:
             self.target.check()
         has_chunks = bool({"stage", "map", "merge"}.intersection(steps))
-        if has_chunks:  # first, since this finds what is wrong with the reads
-            share_references(self.reads, self.engine)
-            reads = self._staged(may_stage="stage" in steps)
-            size = self.chunk_size or default_chunk_size(self.target.reference.size)
-            chunks = self.mapping.chunks(reads, self.groups, size, self.folder)
-        if "index" in steps and not os.path.isdir(self.mapping.index.path):
-            self.mapping.index.build(self._threads)
+        # Staging finds what is wrong with the reads, so it comes first, unless a cluster's workers
+        # would then wait idle for the index.
+        if not (has_chunks and isinstance(self.engine, LocalEngine)):
+            self._index(steps)
         if has_chunks:
-            todo = [chunk for chunk in chunks if not storage.exists(chunk.path)]
-            if "map" in steps and todo:
-                self._map(reads, todo)
-            elif "merge" in steps and todo:
-                raise JobError(
-                    f"{len(todo)} chunks are not mapped with these settings; "
-                    "run the step 'map' first"
-                )
-            if "merge" in steps:
-                summary = self._merge(chunks, len(chunks) - len(todo))
+            with self.engine.running():
+                summary = self._run_on_chunks(steps)
         if "clean" in steps and storage.exists(self.folder):
             storage.file_system(self.folder).remove(self.folder)
         return summary
+
+    def _index(self, steps: Collection[str]) -> None:
+        if "index" in steps and not os.path.isdir(self.mapping.index.path):
+            self.mapping.index.build(self._threads)
+
+    def _run_on_chunks(self, steps: Collection[str]) -> Alignment | None:
+        share_references(self.reads, self.engine)
+        reads = self._staged(may_stage="stage" in steps)
+        chunks = self.mapping.chunks(reads, self.groups, self.chunk_size, self.folder)
+        self._index(steps)
+        done = set(storage.file_system(self.folder).children(self.folder) or ())
+        todo = [chunk for chunk in chunks if os.path.basename(chunk.path) not in done]
+        if "map" in steps and todo:
+            self._map(reads, todo)
+        elif "merge" in steps and todo:
+            raise JobError(
+                f"{len(todo)} chunks are not mapped with these settings; run the step 'map' first"
+            )
+        return self._merge(chunks, len(chunks) - len(todo)) if "merge" in steps else None
 
     @property
     def _threads(self) -> int:
@@ -73,16 +83,13 @@ class Workflow:
         storage.file_system(self.folder).make_folder(self.folder, 0o700)
 
     def _staged(self, may_stage: bool) -> ReadSet:
-        """Stage reads under names that their content decides, so that a rerun finds them."""
+        """Stage reads under names that change when their files do, so that a rerun finds them."""
         places = {}
         for sample in self.reads.samples:
             if needs_staging(self.reads, sample, self.engine, numbered=True):
-                keys = [
-                    os.urandom(16) if storage.is_pipe(path) else workbench.file_key(path)
-                    for path in sample.paths
-                ]
+                keys = [workbench.version_key(path) for path in sample.paths]
                 places[sample] = f"{self.folder}/reads-{workbench.key_of(keys)}"
-                if not may_stage and not is_staged_at(places[sample]):
+                if not may_stage and not is_staged_at(places[sample], sample):
                     raise JobError(
                         f"{sample.name} is not staged as it is now; run the step 'stage' first"
                     )
@@ -101,13 +108,17 @@ class Workflow:
         self.mapping.run(reads, chunks, self.engine, self.options.get("progress"))
 
     def _merge(self, chunks: Sequence[Chunk], reused: int) -> Alignment:
-        mapping = self.mapping
+        mapping, target, threads = self.mapping, self.target, self._threads
+        files = chunk_files.in_order([chunk.path for chunk in chunks], threads)
         words = [mapping.index.mapper.name, *mapping.arguments, *mapping.final_arguments]
-        merged = self.target.write(chunks, self.groups, shlex.join(words), self._threads)
+        lengths = target.reference.lengths
+        header = header_lines(files, lengths, self.groups, shlex.join(words), target.sort)
+        encoding = Encoding.of(header, target.is_bam, target.depth)
+        Merger(target, files, encoding, self.engine, threads, self.options.get("progress")).write()
         return Alignment(
             sum(chunk.reads for chunk in chunks),
-            sum(each.mapped for each in merged),
-            sum(each.properly_paired for each in merged),
+            sum(file.facts.mapped for file in files),
+            sum(file.facts.properly_paired for file in files),
             len(chunks),
             reused,
         )
@@ -115,7 +126,7 @@ class Workflow:
 
 def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
     """Return a folder that is ours alone, the same on a rerun, and seen by the tasks."""
-    output = storage.absolute(target.path)
+    output = storage.absolute(target.path.rstrip("/"))
     home = None if storage.root(output) else engine.home()
     # Runs that print have no name of their own.
     key = workbench.key_of(output, target.inputs if target.path == storage.STANDARD_STREAM else ())

@@ -20,10 +20,12 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 SMALLEST_RECYCLED = 256 << 10
 HUGE_PAGE = 2 << 20
-IDLE_ALLOWANCE = 128 << 20
 STALE_SECONDS = 0.05
 
-_idle: list[tuple[int, memoryview, float]] = []  # with its thread and since when, oldest first
+# These are variables of C, since a buffer may be given back after Python has emptied the module.
+IDLE_ALLOWANCE = cython.declare(cython.const[i64], 0x8000000)  # 128 MiB
+_now = cython.declare(object, monotonic)
+_idle = cython.declare(list, [])  # each mapping's thread, itself and its time, oldest first
 _idle_bytes = cython.declare(i64, 0)
 _lent_bytes = cython.declare(i64, 0)
 
@@ -79,6 +81,7 @@ def allocate_zeroed(size: i64) -> memoryview:
 def _borrow(thread: int, size: i64) -> memoryview:
     """Take one of this thread's idle mappings that suits `size`, or else make one."""
     global _idle_bytes, _lent_bytes
+    mapping: memoryview
     for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
         owner, mapping, _ = _idle[place]
         if owner == thread and size <= len(mapping) <= _rounded(size + size // 2):
@@ -87,7 +90,7 @@ def _borrow(thread: int, size: i64) -> memoryview:
             break
     else:
         # The work has moved on to other sizes, or is so large that memory matters more than faults.
-        while _idle and (_idle[0][2] < monotonic() - STALE_SECONDS or size > IDLE_ALLOWANCE // 2):
+        while _idle and (_idle[0][2] < _now() - STALE_SECONDS or size > IDLE_ALLOWANCE // 2):
             _drop_oldest()
         mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)
@@ -119,7 +122,7 @@ def _map(size: i64) -> memoryview:
 def _give_back(thread: int, mapping: memoryview) -> None:
     """Keep a mapping for its thread, and unmap the oldest if too many are idle."""
     global _idle_bytes, _lent_bytes
-    _idle.append((thread, mapping, monotonic()))
+    _idle.append((thread, mapping, _now()))
     _idle_bytes += len(mapping)
     _lent_bytes -= len(mapping)
     while _idle and _idle_bytes > IDLE_ALLOWANCE + _lent_bytes:

@@ -8,17 +8,20 @@ from typing import Any
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
     as_i64,
     as_u8,
     as_u32,
     i64,
     load64,
+    load_vector,
     memcpy,
     memset,
     p_i64,
     p_u8,
     p_u32,
     store64,
+    store_vector,
     trailing_zeros,
     u32,
     u64,
@@ -31,7 +34,7 @@ if not cython.compiled:
 
 MOST_FIELDS = cython.declare(cython.const[cython.int], 32)
 MOST_DIGITS = cython.declare(cython.const[cython.int], 9)
-SLACK = cython.declare(cython.const[cython.int], 32)  # the decoder copies whole words
+SLACK = cython.declare(cython.const[cython.int], 32)  # the decoder copies whole vectors
 HALVES = cython.declare(cython.const[u64], 0x0000007F0000007F)
 QUARTERS = cython.declare(cython.const[u64], 0x000F000F000F000F)
 ASCII_ZEROS = cython.declare(cython.const[u64], 0x3030303030303030)
@@ -40,7 +43,14 @@ LEADING_COLUMNS = 3  # those before the columns of new numbers
 # A field as it was in the last name that had it. `size` is that of its label and its digits.
 # `number_count` is the size of its column of new numbers or, in `join`, of the rest at `numbers`.
 Field: Any = cython.struct(
-    label=p_u8, label_size=i64, width=u32, number=u32, size=i64, numbers=p_u32, number_count=i64
+    label=p_u8,
+    text=p_u8,
+    label_size=i64,
+    width=u32,
+    number=u32,
+    size=i64,
+    numbers=p_u32,
+    number_count=i64,
 )
 # The names, where their next new label and number go, and the masks of the latest name.
 Splitter: Any = cython.struct(
@@ -228,13 +238,13 @@ def _choose_width(width: u32, digit_at: p_u8, digits: u32) -> u32:
 @cython.nogil
 @cython.exceptval(check=False)
 def _repeat(out: p_u8, room: i64, source: p_u8, size: i64) -> i64:
-    """Copy `size` bytes, in whole words, and return that size, or -1 if it is over `room`."""
+    """Copy `size` bytes, in whole vectors, and return that size, or -1 if it is over `room`."""
     if size > room:
         return -1
     at: i64 = 0
     while at < size:
-        store64(out + at, load64(source + at))
-        at += 8
+        store_vector(out + at, load_vector(source + at))
+        at += VECTOR_SIZE
     return size
 
 
@@ -296,7 +306,8 @@ def join(
 class _Joiner:
     """This decoder writes names from their fields.
 
-    A field's `label` points at where it was last written.
+    A field's `label` points at where that was new, and its `text` at where the field last changed.
+    Copying from the name just before would be slower, as the processor is still storing it.
     """
 
     labels: p_u8  # the new labels that are still to come
@@ -323,20 +334,19 @@ class _Joiner:
         place: u32
         for place in range(count):
             field: cython.pointer[Field] = self.fields + place
-            source: p_u8 = field.label
-            field.label = out
             size: i64 = field.size
             if (label_mask | number_mask) >> place & 1:
                 if label_mask >> place & 1:
                     size = self._write_new_label(field, out, limit - out)
+                    field.label = out
                 else:
-                    size = _repeat(out, limit - out, source, field.label_size)
+                    size = _repeat(out, limit - out, field.label, field.label_size)
                 if size < 0 or (number_mask >> place & 1 and not _take_number(field)):
                     return cython.NULL
                 if field.width:
                     size += _spell(out + size, field.number, field.width)
-                field.size = size
-            elif _repeat(out, limit - out, source, size) < 0:
+                field.text, field.size = out, size
+            elif _repeat(out, limit - out, field.text, size) < 0:
                 return cython.NULL
             out += size
         return out

@@ -20,7 +20,8 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.extension import CLIP_COST, Gap, extend, no_stretch
-    from fastdoopy.kernels.shared.genome import Genome, Stretch, as_stretches, first_bases, word_at
+    from fastdoopy.kernels.shared.genome import Genome, Stretch, as_stretches, first_bases
+    from fastdoopy.kernels.shared.words import word_at
 
 HEAD_BASES = cython.declare(cython.const[cython.int], 7)  # by which tails are grouped
 LEAST_TAILS = cython.declare(cython.const[cython.int], 8)  # that must agree, for an adapter to pay

@@ -18,7 +18,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u64,
     equal,
     i64,
-    load64,
     load_vector,
     memcmp,
     p_const_void,
@@ -42,6 +41,7 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
     from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, CODE_BITS, NO_ROOM, next_mark
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.words import word_at
 
 LONG = cython.declare(cython.const[cython.int], 256)  # from here, comparisons reuse earlier ones
 NONE = cython.declare(cython.const[cython.int], -1)
@@ -260,8 +260,8 @@ class Dictionary:
         """Return sixteen times the bucket of the text at `start`, plus its finer hash."""
         count: i64 = min(self.shortest[group], BASES_PER_LOAD)
         last: i64 = start + self.shortest[group] - count
-        head: u64 = load64(packed + (start >> 2)) >> 2 * (start & 3) << (64 - 2 * count)
-        tail: u64 = load64(packed + (last >> 2)) >> 2 * (last & 3) << (64 - 2 * count)
+        head: u64 = word_at(packed, start) << (64 - 2 * count)
+        tail: u64 = word_at(packed, last) << (64 - 2 * count)
         mixed: u64 = (head ^ head >> 31) * FINGERPRINT_MULTIPLIER + (tail ^ tail >> 29)
         return 16 * self.first_bucket[group] + (mixed * FINGERPRINT_MULTIPLIER >> self.shift[group])
 

@@ -24,8 +24,10 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u8,
     p_u32,
     p_u64,
+    prefetch,
     repeated,
     top_bits,
+    trailing_zeros,
     u8,
     u32,
     u64,
@@ -37,6 +39,7 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 if not cython.compiled:
     from fastdoopy.kernels.shared.candidates import Candidate
     from fastdoopy.kernels.shared.marks import CODE_BITS, NO_ROOM
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
     from fastdoopy.kernels.shared.proteins import is_protein
 
 LONGEST_PATTERN = 10_000
@@ -44,14 +47,17 @@ LARGEST_DISTANCE = 255
 CANDIDATE_SIZE = cython.sizeof(Candidate)
 WORD = cython.declare(cython.const[cython.int], 64)  # the letters of a pattern in one Column
 UNREACHED = cython.declare(cython.const[cython.int], -2)
+# Each pattern is stored as its letters, then those last first, then its sets of bases last first.
+COPIES = cython.declare(cython.const[cython.int], 3)
+LOOK_AHEAD = cython.declare(cython.const[cython.int], 12)  # in patterns, for prefetching
 
 # A pattern's letter matches the text's letter `t` if `letter & rule[t] == rule[256 + t]`.
 _BY_SETS = memoryview(strands.BASE_SETS * 2)
 _BY_LETTERS = memoryview(b"\xff" * 256 + bytes(range(256)).upper())
 
-# A pattern as one row sees it. Its letters are stored last first.
-Pattern: Any = cython.struct(backwards=p_u8, length=i64, rule=p_u8)
-Row: Any = cython.struct(number=i64, start=i64, end=i64, is_protein=cython.bint)
+# A pattern as one row sees it. The rule is for its letters in `backwards`.
+Pattern: Any = cython.struct(letters=p_u8, backwards=p_u8, length=i64, rule=p_u8)
+Row: Any = cython.struct(number=i64, start=i64, end=i64, text_end=i64, is_protein=cython.bint)
 Alignment: Any = cython.struct(distance=i64, length=i64)
 # 64 cells of a column of the dynamic program: Myers's Pv and Mv, and the last cell's value.
 Column: Any = cython.struct(rises=u64, falls=u64, score=i64)
@@ -65,8 +71,7 @@ class Verifier:
     buffers: list[memoryview]  # what the pointers below point into
     offsets: p_i64
     are_literal: p_u8
-    letters: p_u8
-    sets: p_u8
+    stored: p_u8
     by_letters: p_u8
     by_sets: p_u8
     distance: i64
@@ -85,15 +90,13 @@ class Verifier:
         `literal` holds its offsets and letters for a literal search, which proteins need.
         """
         offsets, literal_letters = literal
-        size: i64 = len(letters)
-        stored = allocate_zeroed(2 * size + WORD)  # whole words are loaded
+        stored = allocate_zeroed(COPIES * len(letters) + WORD)  # whole words are loaded
         are_literal = memoryview(bytes([kind == strands.LITERAL for kind in range(256)]))
         are_literal = memoryview(kinds.tobytes().translate(are_literal))
         self.buffers = [offsets, are_literal, stored]
         self.offsets = as_i64(offsets)
         self.are_literal = as_u8(are_literal)
-        self.letters = as_u8(stored)
-        self.sets = self.letters + size
+        self.stored = as_u8(stored)
         self.by_letters = as_u8(_BY_LETTERS)
         self.by_sets = as_u8(_BY_SETS)
         self.distance = distance
@@ -109,17 +112,20 @@ class Verifier:
                 raise ValueError("the distance is out of range")
             if end > start and not distance < end - start <= LONGEST_PATTERN:
                 raise ValueError("a pattern is too short or too long")
-            for at in range(start, end):
-                self.letters[start + end - 1 - at] = literal_at[at]
-                self.sets[start + end - 1 - at] = self.by_sets[letter_at[at]]
+            copies: p_u8 = self.stored + COPIES * start
+            length: i64 = end - start
+            for at in range(length):
+                copies[at] = copies[2 * length - 1 - at] = literal_at[start + at]
+                copies[3 * length - 1 - at] = self.by_sets[letter_at[start + at]]
 
     def verify(
         self, bases: tuple[memoryview, memoryview], found: memoryview, keys: memoryview
     ) -> int:
         """Put the keys of the hits among the raw candidates `found` in `keys`, and count them.
 
-        `bases` are the offsets and data of a column. The keys are in no order. The result is
-        negative if there is no room for them.
+        `bases` are the offsets and data of a column. The keys are in no order, and may repeat. The
+        result is negative if there is no room for them. With mismatches, a candidate of one start
+        is seldom false, so it is left to `locate`, which has to count them anyway.
         """
         offsets: p_i64 = as_i64(bases[0])
         rows: i64 = len(bases[0]) - 1
@@ -128,7 +134,7 @@ class Verifier:
         size: i64 = len(found) // cython.sizeof(Candidate)
         out: p_u64 = as_u64(keys)
         room: i64 = len(keys)
-        row: Row = Row(0, 0, 0, False)
+        row: Row = Row(0, 0, 0, 0, False)
         count: i64 = 0
         at: i64
         with cython.nogil:
@@ -150,7 +156,10 @@ class Verifier:
     def locate(
         self, keys: memoryview, bases: tuple[memoryview, memoryview], first_offset: i64
     ) -> tuple[memoryview, ...]:
-        """Return the columns of `hits.locate` for some hits' keys, and then their i64 distances."""
+        """Return the columns of `hits.locate` for the keys of hits, and then their i64 distances.
+
+        Any key that is not within the distance is dropped.
+        """
         key_at: p_u64 = as_u64(keys)
         offsets: p_i64 = as_i64(bases[0])
         rows: i64 = len(bases[0]) - 1
@@ -164,11 +173,14 @@ class Verifier:
         start_out: p_i64 = as_i64(columns[3])
         end_out: p_i64 = as_i64(columns[4])
         distance_out: p_i64 = as_i64(columns[5])
-        row: Row = Row(0, 0, 0, False)
+        row: Row = Row(0, 0, 0, 0, False)
         best: Alignment
+        count: i64 = 0
         at: i64
         with cython.nogil:
             for at in range(size):
+                if at + 2 * LOOK_AHEAD < size:
+                    self._prefetch(key_at[at + LOOK_AHEAD], key_at[at + 2 * LOOK_AHEAD])
                 place: i64 = key_at[at] >> CODE_BITS
                 code: u32 = cython.cast(u32, key_at[at])
                 if not row.start <= place < row.end:
@@ -177,17 +189,16 @@ class Verifier:
                 if self.has_indels:
                     best = _align(pattern, text + place, row.end - place, 1, self.distance)
                 else:
-                    best = Alignment(
-                        _mismatches(pattern, text + place, self.distance), pattern.length
-                    )
+                    best = Alignment(self._mismatches(code, text, place, row), pattern.length)
                 before: i64 = place - row.start + (0 if row.number else first_offset)
-                row_out[at] = row.number
-                number_out[at] = code // 2
-                sign_out[at] = code % 2
-                start_out[at] = before + 1
-                end_out[at] = before + best.length
-                distance_out[at] = best.distance
-        return tuple(columns)
+                row_out[count] = row.number
+                number_out[count] = code // 2
+                sign_out[count] = code % 2
+                start_out[count] = before + 1
+                end_out[count] = before + best.length
+                distance_out[count] = best.distance
+                count += best.distance <= self.distance
+        return tuple([column[:count] for column in columns])
 
     @cython.cfunc
     @cython.inline
@@ -196,21 +207,60 @@ class Verifier:
     def _pattern(self, code: i64, row: Row) -> Pattern:
         start: i64 = self.offsets[code]
         length: i64 = self.offsets[code + 1] - start
+        copies: p_u8 = self.stored + COPIES * start
         if row.is_protein or self.are_literal[code]:
-            return Pattern(self.letters + start, length, self.by_letters)
-        return Pattern(self.sets + start, length, self.by_sets)
+            return Pattern(copies, copies + length, length, self.by_letters)
+        return Pattern(copies, copies + 2 * length, length, self.by_sets)
 
     @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _prefetch(self, soon: u32, later: u32) -> cython.void:
+        """Start to load the letters of the pattern with one code, and what leads to another's."""
+        prefetch(self.stored + COPIES * self.offsets[soon])
+        prefetch(self.stored + COPIES * self.offsets[soon + 1] - 1)
+        prefetch(self.offsets + later)
+        prefetch(self.are_literal + later)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _mismatches(self, code: i64, text: p_u8, start: i64, row: Row) -> i64:
+        """Count the letters from `start` that a pattern does not match, up to one too many.
+
+        A letter matches itself in either case, so the rule is asked only about the others.
+        """
+        pattern: Pattern = self._pattern(code, row)
+        count: i64 = 0 if start + pattern.length <= row.end else self.distance + 1
+        done: i64 = 0
+        while done < pattern.length and count <= self.distance:
+            seen: p_u8 = text + start + done
+            others: u64 = (cython.cast(u64, 1) << min(VECTOR_SIZE, pattern.length - done)) - 1
+            if start + done + VECTOR_SIZE <= row.text_end:
+                upper_case: Vector = load_vector(seen) & repeated(~LOWER_CASE)
+                others &= top_bits(~equal(upper_case, load_vector(pattern.letters + done)))
+            backwards: p_u8 = pattern.backwards + pattern.length - 1 - done
+            while others and count <= self.distance:
+                at: i64 = trailing_zeros(others)
+                count += _differs(backwards[-at], seen[at], pattern.rule)
+                others &= others - 1
+            done += VECTOR_SIZE
+        return count
+
+    @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_by_mismatches(
         self, own: Candidate, row: Row, text: p_u8, out: p_u64, count: i64, room: i64
     ) -> i64:
         """Add the hits of a candidate in one row to `count` keys. Return the new count."""
-        pattern: Pattern = self._pattern(own.code, row)
+        is_likely: cython.bint = own.stop - own.start == 1
         at: i64
-        for at in range(own.start, min(own.stop, row.end - pattern.length + 1)):
-            if _mismatches(pattern, text + at, self.distance) <= self.distance:
+        for at in range(own.start, own.stop):
+            if is_likely or self._mismatches(own.code, text, at, row) <= self.distance:
                 if count == room:
                     return NO_ROOM
                 out[count] = at << CODE_BITS | own.code
@@ -269,6 +319,7 @@ class Verifier:
 @cython.exceptval(check=False)
 def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
     """Return the row that holds a place."""
+    text_end: i64 = offsets[rows]
     number: i64 = 0
     while rows > 1:
         half: i64 = rows // 2
@@ -276,7 +327,7 @@ def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
         rows -= half
     start: i64 = offsets[number]
     end: i64 = offsets[number + 1]
-    return Row(number, start, end, is_protein(text + start, end - start))
+    return Row(number, start, end, text_end, is_protein(text + start, end - start))
 
 
 @cython.cfunc
@@ -285,20 +336,6 @@ def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
 @cython.exceptval(check=False)
 def _differs(letter: u8, seen: u8, rule: p_u8) -> cython.bint:
     return letter & rule[seen] != rule[256 + seen]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _mismatches(pattern: Pattern, text: p_u8, most: i64) -> i64:
-    """Count the letters of a text that a pattern does not match, but stop beyond `most`."""
-    count: i64 = 0
-    at: i64 = 0
-    while at < pattern.length and count <= most:
-        count += _differs(pattern.backwards[pattern.length - 1 - at], text[at], pattern.rule)
-        at += 1
-    return count
 
 
 @cython.cfunc

@@ -12,7 +12,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u16,
     i64,
-    load64,
     memset,
     p_i64,
     p_u8,
@@ -29,6 +28,7 @@ from fastdoopy.kernels.memory import allocate_zeroed
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.words import word_at
 
 PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 24)  # in probes
 LONGEST_WINDOW = cython.declare(cython.const[cython.int], 256)  # beyond it, DNA fills every class
@@ -111,7 +111,7 @@ class GramFilter:
 @cython.exceptval(check=False)
 def _slot(table: GramTable, packed: p_u8, at: i64) -> p_u16:
     """Return the slot of the q-gram that starts at base `at`."""
-    gram: u64 = load64(packed + (at >> 2)) >> 2 * (at & 3) << (64 - 2 * table.q)
+    gram: u64 = word_at(packed, at) << (64 - 2 * table.q)
     slot: p_u16 = table.slots + ((gram ^ gram >> 29) * FINGERPRINT_MULTIPLIER >> table.shift)
     return slot
 

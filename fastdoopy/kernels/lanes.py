@@ -13,7 +13,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     as_u32,
     i64,
-    load64,
     p_i64,
     p_u8,
     p_u32,
@@ -29,6 +28,7 @@ from fastdoopy.kernels.strands import SPELLINGS
 if not cython.compiled:
     from fastdoopy.kernels.shared.candidates import Candidate
     from fastdoopy.kernels.shared.marks import NO_ROOM
+    from fastdoopy.kernels.shared.words import word_at
 
 LANES = cython.declare(cython.const[cython.int], 32)
 LANE_BITS = cython.declare(cython.const[cython.int], 32)
@@ -119,7 +119,7 @@ def _interleave(packed: p_u8, size: i64, start: i64, depth: i64, words: p_u32) -
     for lane in range(LANES):
         for word in range(depth + RUN_UP_WORDS):
             at: i64 = min(start + (lane * depth + word) * WORD_BASES, size)
-            words[word * LANES + lane] = load64(packed + (at >> 2)) >> 2 * (at & 3)
+            words[word * LANES + lane] = word_at(packed, at)
 
 
 @cython.cfunc

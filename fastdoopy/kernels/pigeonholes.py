@@ -35,6 +35,7 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.candidates import Candidate
     from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, NO_ROOM
+    from fastdoopy.kernels.shared.words import word_at
 
 LONGEST_GRAM = 12
 LARGEST_ALLOWANCE = 2
@@ -47,6 +48,7 @@ LEVEL = cython.declare(cython.const[cython.int], 16)
 EACH_LEVEL = cython.declare(cython.const[u64], 0x100010001)
 GRAMS_PER_LOAD = cython.declare(cython.const[cython.int], 16)
 PLACES_AT_ONCE = cython.declare(cython.const[cython.int], 2048)
+SIFTED_AT_ONCE = cython.declare(cython.const[cython.int], 256)
 LOOK_AHEAD = cython.declare(cython.const[cython.int], 16)  # in places, for prefetching
 FLANK = cython.declare(cython.const[cython.int], 16)
 TAG_SHIFT = cython.declare(cython.const[cython.int], 16)
@@ -73,13 +75,16 @@ Member: Any = cython.struct(
     length=cython.int,
     farthest=u32,  # the greatest lead of its seeds
 )
+Occurrence: Any = cython.struct(seed=cython.pointer[Seed], place=i64)
 Gathered: Any = cython.struct(
     candidates=cython.pointer[Candidate],
     count=i64,
     room=i64,
     start=i64,  # the places that are wanted
     stop=i64,
-    covered=p_u32,  # where each member's candidates end so far, from `start`
+    covered=p_u32,  # where each member's latest candidate ends, from `start`
+    sifted=cython.pointer[Occurrence],  # those whose flanks fit, and that are still to be added
+    sifted_count=i64,
 )
 
 
@@ -315,13 +320,16 @@ class PigeonholeFilter:
         out: cython.pointer[Candidate] = cython.cast(cython.pointer[Candidate], address(found))
         room: i64 = len(found) // cython.sizeof(Candidate)
         covered = allocate_zeroed(4 * self.size)
-        gathered: Gathered = Gathered(out, 0, room, start, stop, as_u32(covered))
+        sifted = cython.declare(Occurrence[256])
+        gathered: Gathered = Gathered(
+            out, 0, room, start, stop, as_u32(covered), cython.address(sifted[0]), 0
+        )
+        state: cython.pointer[Gathered] = cython.address(gathered)
         places = cython.declare(cython.long[2048])
         grams = cython.declare(cython.uint[2048])
         first: i64 = max(0, start - self.slack) // 4 * 4
         end: i64 = min(stop + self.farthest + self.slack, size + 1)
         at: i64
-        number: i64
         with cython.nogil:
             while first < end and gathered.count != NO_ROOM:
                 seen: i64 = self._present(text, first, min(first + PLACES_AT_ONCE, end), places)
@@ -329,7 +337,7 @@ class PigeonholeFilter:
                 # A bucket is fetched two steps ahead of its use, and its seeds one step ahead.
                 for at in range(-2 * LOOK_AHEAD, seen):
                     if at + 2 * LOOK_AHEAD < seen:
-                        gram: u32 = _bases(text, places[at + 2 * LOOK_AHEAD]) & self.gram_mask
+                        gram: u32 = word_at(text, places[at + 2 * LOOK_AHEAD]) & self.gram_mask
                         grams[at + 2 * LOOK_AHEAD] = gram
                         prefetch(self.buckets + (gram & self.bucket_mask))
                     if 0 <= at + LOOK_AHEAD < seen:
@@ -338,14 +346,11 @@ class PigeonholeFilter:
                         prefetch(self.seeds + bucket[1] - 1)
                     if at < 0:
                         continue
-                    bucket = self.buckets + (grams[at] & self.bucket_mask)
-                    for number in range(bucket[0], bucket[1]):
-                        seed: cython.pointer[Seed] = self.seeds + number
-                        flank: Bases = Bases(seed.flank, seed.definite)
-                        if not self._glance(flank, text, size, places[at] + seed.overhang - FLANK):
-                            continue
-                        if seed.tag == grams[at] >> TAG_SHIFT:
-                            self._add(seed, places[at], text, size, cython.address(gathered))
+                    if self.slack:
+                        self._sift(grams[at], places[at], self.slack, text, size, state)
+                    else:  # the constant lets the compiler make a tighter loop
+                        self._sift(grams[at], places[at], 0, text, size, state)
+            self._add_sifted(text, size, state)
         return cython.cast(i64, gathered.count)
 
     @cython.cfunc
@@ -431,18 +436,55 @@ class PigeonholeFilter:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _glance(self, bases: Bases, text: p_u8, size: i64, place: i64) -> cython.bint:
-        """Tell whether few enough of some bases of a pattern match on no diagonal near `place`."""
-        if self.slack > WIDEST_GLANCE or not self.slack <= place <= size - self.slack:
-            return True
-        unmatched: u64 = bases.definite & _differences(bases, text, place)
-        shift: i64
-        for shift in range(1, self.slack + 1):
-            unmatched &= _differences(bases, text, place - shift)
-            unmatched &= _differences(bases, text, place + shift)
-        return ones(unmatched) <= self.distance
+    def _sift(
+        self,
+        gram: u32,
+        place: i64,
+        slack: i64,
+        text: p_u8,
+        size: i64,
+        gathered: cython.pointer[Gathered],
+    ) -> cython.void:
+        """Note the seeds of the gram at `place` whose flanks fit the text.
+
+        In a repeat, a branch on that would often be mispredicted, so each is written down and only
+        those are counted.
+        """
+        bucket: p_u32 = self.buckets + (gram & self.bucket_mask)
+        seeds: cython.pointer[Seed] = self.seeds
+        sifted: cython.pointer[Occurrence] = gathered.sifted
+        count: i64 = gathered.sifted_count
+        distance: cython.int = self.distance
+        number: i64
+        for number in range(bucket[0], bucket[1]):
+            seed: cython.pointer[Seed] = seeds + number
+            flank: Bases = Bases(seed.flank, seed.definite)
+            start: i64 = place + seed.overhang - FLANK
+            fits: cython.bint = _glance(flank, text, size, start, slack) <= distance
+            sifted[count].seed, sifted[count].place = seed, place
+            count += fits & (seed.tag == gram >> TAG_SHIFT)
+            if count == SIFTED_AT_ONCE:
+                gathered.sifted_count = count
+                self._add_sifted(text, size, gathered)
+                count = 0
+        gathered.sifted_count = count
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_sifted(self, text: p_u8, size: i64, gathered: cython.pointer[Gathered]) -> cython.void:
+        """Add the candidates of the sifted seeds, whose members are fetched some steps ahead."""
+        sifted: cython.pointer[Occurrence] = gathered.sifted
+        at: i64
+        for at in range(-LOOK_AHEAD, gathered.sifted_count):
+            if at + LOOK_AHEAD < gathered.sifted_count:
+                prefetch(self.members + sifted[at + LOOK_AHEAD].seed.member)
+                prefetch(gathered.covered + sifted[at + LOOK_AHEAD].seed.member)
+            if at >= 0:
+                self._add(sifted[at].seed, sifted[at].place, text, size, gathered)
+
+    @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _add(
@@ -455,22 +497,23 @@ class PigeonholeFilter:
     ) -> cython.void:
         """Add the candidate of a seed at `place`.
 
-        It goes back as far as any later seed could point, so that no start is verified twice.
+        With edits, it goes back as far as any later seed could point, so that no start is verified
+        twice. With mismatches, it is a single start, which is left out if it was also the latest.
         """
         member: cython.pointer[Member] = self.members + seed.member
-        if not self._glance(member.head, text, size, place - seed.lead):
+        if _glance(member.head, text, size, place - seed.lead, self.slack) > self.distance:
             return
         covered: i64 = gathered.start + gathered.covered[seed.member]
-        start: i64 = place - member.farthest - self.slack
-        stop: i64 = place - seed.lead + self.slack + 1
-        if self.slack and start < covered < stop:
-            stop += (
-                member.length
-            )  # in a repeat, that spreads the verifier's run-up over more starts
-        start = max(start, covered)
+        start: i64 = place - seed.lead
+        stop: i64 = start + self.slack + 1
+        if self.slack:
+            start = place - member.farthest - self.slack
+            if start < covered < stop:  # in a repeat, spread the verifier's run-up over more starts
+                stop += member.length
+            start = max(start, covered)
+        elif start < gathered.start or stop == covered:
+            return
         stop = min(stop, gathered.stop)
-        while start < stop and not self.slack and not self._glance(member.head, text, size, start):
-            start += 1
         if start >= stop or gathered.count == NO_ROOM:
             return
         if gathered.count == gathered.room:
@@ -485,9 +528,19 @@ class PigeonholeFilter:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _bases(packed: p_u8, at: i64) -> u64:
-    """Return 28 or more packed bases, from the one at `at`."""
-    return load64(packed + (at >> 2)) >> 2 * (at & 3)
+def _glance(bases: Bases, text: p_u8, size: i64, place: i64, slack: i64) -> cython.int:
+    """Count those of some bases of a pattern that match on no diagonal near `place`.
+
+    The count is 0 where it would tell nothing, or the text is too short.
+    """
+    if slack > WIDEST_GLANCE or not slack <= place <= size - slack:
+        return 0
+    unmatched: u64 = bases.definite & _differences(bases, text, place)
+    shift: i64
+    for shift in range(1, slack + 1):
+        unmatched &= _differences(bases, text, place - shift)
+        unmatched &= _differences(bases, text, place + shift)
+    return ones(unmatched)
 
 
 @cython.cfunc
@@ -496,5 +549,5 @@ def _bases(packed: p_u8, at: i64) -> u64:
 @cython.exceptval(check=False)
 def _differences(bases: Bases, packed: p_u8, at: i64) -> u64:
     """Return a word in which the low bit of each base says whether the text differs from it."""
-    bits: u64 = _bases(packed, at) ^ bases.packed
+    bits: u64 = word_at(packed, at) ^ bases.packed
     return bits | bits >> 1

@@ -31,7 +31,6 @@ if not cython.compiled:
         open_genome,
         opposite,
         prefetch_stretches,
-        word_at,
     )
     from fastdoopy.kernels.shared.steps import (
         ADAPTER,
@@ -55,6 +54,7 @@ if not cython.compiled:
         SUBSTITUTIONS,
         UNPLACED,
     )
+    from fastdoopy.kernels.shared.words import word_at
 
 FARTHEST = cython.declare(cython.const[i64], 1 << 19)  # from a mate or a stretch, in bases
 

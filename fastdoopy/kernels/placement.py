@@ -49,7 +49,6 @@ if not cython.compiled:
         opposite,
         prefetch_position,
         reverse_complement,
-        word_at,
     )
     from fastdoopy.kernels.shared.probing import PROBE_BASES, search
     from fastdoopy.kernels.shared.seeding import (
@@ -60,6 +59,7 @@ if not cython.compiled:
         seed_starts,
         slot_of,
     )
+    from fastdoopy.kernels.shared.words import word_at
 
 BATCH = cython.declare(cython.const[cython.int], 64)  # rows, or seeds, whose cache misses overlap
 AHEAD = cython.declare(cython.const[cython.int], 8)  # rows, in prefetching near mates

@@ -17,7 +17,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u64,
     equal,
     i64,
-    load64,
     load_vector,
     ones,
     p_i64,
@@ -39,6 +38,7 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
     from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, CODE_BITS, NO_ROOM, next_mark
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.words import word_at
 
 ANY_BASE = cython.declare(cython.const[cython.int], 15)  # the set of N
 SKIP = cython.declare(cython.const[cython.int], 128)  # a step that passes over up to 127 Ns
@@ -411,7 +411,7 @@ class SeedTable:
         mask: p_u64 = self.masks
         at: i64 = start
         while at < start + self.length:
-            mixed ^= load64(packed + (at >> 2)) >> 2 * (at & 3) & mask[0]
+            mixed ^= word_at(packed, at) & mask[0]
             mixed = (mixed ^ mixed >> 29) * FINGERPRINT_MULTIPLIER
             mask += 1
             at += BASES_PER_LOAD

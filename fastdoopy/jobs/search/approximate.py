@@ -79,7 +79,9 @@ class ApproximateMatcher:
         ]
         text = bases.offsets, bases.data
         for keys in keys_by_span(finders, start, stop, self._pattern_count):
-            yield Hits(*self._verifier.locate(in_order(keys, size), text, batch.offset))
+            hits = Hits(*self._verifier.locate(in_order(keys, size), text, batch.offset))
+            if hits.rows:
+                yield hits
 
     def _find(
         self,

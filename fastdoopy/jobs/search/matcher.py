@@ -87,7 +87,7 @@ class Matcher:
 
 
 def in_order(keys: memoryview, size: int) -> memoryview:
-    """Sort the keys of hits in `size` bases."""
+    """Sort the keys of hits in `size` bases, and drop any repeats."""
     return tally.count(keys.cast("B"), 8, 32 + size.bit_length())[0].cast("Q")
 
 

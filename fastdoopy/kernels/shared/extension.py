@@ -22,8 +22,8 @@ if not cython.compiled:
         Stretch,
         differences,
         genome_word,
-        word_at,
     )
+    from fastdoopy.kernels.shared.words import word_at
 
 MISMATCH_COST = cython.declare(cython.const[cython.int], 8)
 CLIP_COST = cython.declare(cython.const[cython.int], 8)  # of stopping short of either end of a gap

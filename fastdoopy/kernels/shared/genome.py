@@ -15,13 +15,15 @@ from cython.cimports.fastdoopy.kernels.native import (
     address,
     as_u8,
     i64,
-    load64,
     p_u8,
     prefetch,
     store64,
     swap_bytes,
     u64,
 )
+
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import word_at
 
 PADDING = cython.declare(cython.const[cython.int], 64)  # bytes on either side of the bases
 WORD_BASES = cython.declare(cython.const[cython.int], 28)  # one load holds these anywhere
@@ -49,15 +51,6 @@ def open_genome(padded: memoryview, size: i64) -> Genome:
 def as_stretches(raw: memoryview) -> cython.pointer[Stretch]:
     """Return the start of a raw buffer of stretches."""
     return cython.cast(cython.pointer[Stretch], address(raw))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def word_at(packed: p_u8, at: i64) -> u64:
-    """Return the word that starts at a base."""
-    return load64(packed + (at >> 2)) >> 2 * (at & 3)
 
 
 @cython.cfunc

@@ -21,7 +21,8 @@ from cython.cimports.fastdoopy.kernels.native import (
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.extension import Gap, extend, no_stretch
-    from fastdoopy.kernels.shared.genome import Stretch, first_bases, reverse_complement, word_at
+    from fastdoopy.kernels.shared.genome import Stretch, first_bases, reverse_complement
+    from fastdoopy.kernels.shared.words import word_at
 
 PROBE_BASES = cython.declare(cython.const[cython.int], 11)  # always over two whole bytes
 MOST_CANDIDATES = cython.declare(cython.const[cython.int], 32)  # that one search extends

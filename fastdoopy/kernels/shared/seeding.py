@@ -20,8 +20,8 @@ if not cython.compiled:
         EACH_BASE,
         first_bases,
         reverse_complement,
-        word_at,
     )
+    from fastdoopy.kernels.shared.words import word_at
 
 SEED_BASES = cython.declare(cython.const[cython.int], 24)
 PATTERN_START = cython.declare(cython.const[cython.int], 10)  # in a seed

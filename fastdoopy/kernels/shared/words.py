@@ -1,9 +1,18 @@
-"""Finds the words of a read's name, which end at a blank or a control character."""
+"""Reads words: of packed bases, and of a name, which end at a blank or a control character."""
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import i64, load64, p_u8, trailing_zeros, u8, u64
 
 EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def word_at(packed: p_u8, at: i64) -> u64:
+    """Return 28 or more packed bases in the low bits of a word, from the one at `at`."""
+    return load64(packed + (at >> 2)) >> 2 * (at & 3)
 
 
 @cython.cfunc

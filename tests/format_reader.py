@@ -1,4 +1,4 @@
-"""A reader of archives that follows docs/format.md, and frequencies nothing with the product."""
+"""A reader of archives that follows docs/format.md, and shares nothing with the product."""
 
 import gzip
 import hashlib
@@ -8,6 +8,7 @@ import json
 import lzma
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 
 from xxhash import xxh3_64_intdigest as checksum, xxh3_128_digest
@@ -218,14 +219,23 @@ def read_residues(code, count, longest):
 def read_columnar(members, flags, reference):
     """The text of each member, from its five bundles."""
     names, lengths, bases, qualities, layouts = zip(*members, strict=True)
-    assert all(bundle.method() == 5 for bundle in lengths)
-    lengths = [bundle.column() for bundle in lengths]
+    lengths, counts = zip(*map(read_lengths, lengths), strict=True)
     bases, earlier, texts = read_bases(bases, lengths, reference), [], []
     for member, own in enumerate(lengths):
         earlier.append({"names": read_names(names[member], earlier, own)})
         columns = {1: bases[member], 2: qualities[member] and qualities[member].string(own)}
+        assert counts[member] in (None, [Counter(columns[each] or b"") for each in (1, 2)])
         texts.append(read_layout(layouts[member], flags, earlier[-1]["names"], own, columns))
     return texts
+
+
+def read_lengths(bundle):
+    """The lengths, and any counts of the bases and of the qualities."""
+    method, lengths = bundle.method(), bundle.column()
+    if method == 5:
+        return lengths, None
+    assert method == 13
+    return lengths, [{letter: bundle.number() for letter in bundle.section()} for _ in range(2)]
 
 
 def read_layout(layout, flags, names, lengths, columns):

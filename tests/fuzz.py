@@ -169,6 +169,7 @@ def fuzz_decoders(rng, path):
     path.write_bytes(damaged_archive(rng, blocks, streams))
     output = path.with_name("out")
     yield lambda: list(fastdoopy.open(path, threads=1))
+    yield lambda: fastdoopy.stats(path, threads=1)
     yield lambda: fastdoopy.cat(path, output=output, force=True, threads=1)
     yield lambda: fastdoopy.decompress(path, output, salvage=True, force=True, threads=1)
 

@@ -25,6 +25,7 @@ SOURCES = [
     Provenance(),
     Provenance("é I2.fq.zst", "zstd"),
 ]
+LONG_READ = b"ACGTTGCAAC" * 99 + b"Nacgt", b"F" * 990 + b"#,,::"
 
 
 class PickyXz(fastdoopy.Codec):
@@ -113,6 +114,7 @@ FIXTURES = {
     "mixed_pair.fastq": (sample, with_a_lower_case_read(archives.sample(8)), 4, PickyXz()),
     "genome.fasta": (one_file, texts.genome([5000, 300]), "columnar", 2000),
     "max.fastq": (one_file, oracle.clean_text(texts.overlapping(700)), "columnar-max", None),
+    "counted.fastq": (one_file, (b"@r\n%b\n+\n%b\n" % LONG_READ) * 300, "columnar", None),
     "gzip.fastq": (one_file, texts.fastq(12), "gzip", 1000),
     "placed_pair.fastq": (resequenced, 300, {}),
     "placed_max_pair.fastq": (resequenced, 300, {"codec": "columnar-max", "no_embed": True}),

@@ -12,10 +12,12 @@ from pathlib import Path
 
 import pyarrow.parquet
 import pytest
+import texts
 from conftest import COMMAND, save, through
 from quality_reads import KINDS, InSplits, as_text, reads
 
 import fastdoopy
+from fastdoopy.codecs.columnar import ColumnarCodec, lengths
 from fastdoopy.kernels.histograms import count_bytes
 
 
@@ -57,6 +59,65 @@ def test_the_figures_are_right_however_the_file_is_stored_and_read(kind, batch_s
     for options in ({"threads": 1}, {"threads": 3}, {"engine": InSplits(2, memory=1000)}):
         for path in paths:
             assert fastdoopy.stats(path, **options) == [whole._replace(file=path)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("codec", ["columnar", "columnar-max"])
+def test_stored_counts_give_the_table_with_no_block_decoded(kind, codec, monkeypatch):
+    monkeypatch.setattr(lengths, "SMALLEST_COUNTED", 0)
+    (whole,) = fastdoopy.stats(save("text", as_text(reads(kind))))
+    fastdoopy.compress("text", "counted.uc", codec=codec, block_size="20K")
+    part = fastdoopy.stats(fastdoopy.open("text")[1:-1])[0]
+    assert fastdoopy.stats(fastdoopy.open("counted.uc")[1:-1])[0][1:] == part[1:]
+    assert fastdoopy.stats("counted.uc", engine=InSplits(2))[0][1:] == whole[1:]
+    monkeypatch.delattr(ColumnarCodec, "read")
+    assert fastdoopy.stats("counted.uc") == [whole._replace(file="counted.uc")]
+
+
+def test_each_member_of_a_large_block_has_its_counts_by_default(monkeypatch):
+    mates = [
+        save(f"R{n}.fq", texts.fastq(3000, scores=scores))
+        for n, scores in enumerate([b"#F", b"5?I"])
+    ]
+    expected = [row[2:] for row in fastdoopy.stats(mates)]
+    fastdoopy.compress(mates[0], "pair.uc", mates=mates[1])
+    monkeypatch.delattr(ColumnarCodec, "read")
+    assert [row[2:] for row in fastdoopy.stats("pair.uc")] == expected
+
+
+def run_with_bad_files():
+    """Two good files, and three that fail: when opened, at a late line, and at their end."""
+    text = as_text(reads("binned")[:300])
+    Path("run").mkdir()
+    fastdoopy.compress(save("run/a.fq", text), "whole.uc")
+    save("run/b.uc", Path("whole.uc").read_bytes()[:-50])
+    save("run/c.fq", text + b"@short\nACGT\n+\nFF\n@next\nA\n+\nF\n")
+    save("run/d.fq.gz", gzip.compress(text)[:-20])
+    return fastdoopy.stats(["run/a.fq", save("run/e.fa", ">x\nACG\n")])
+
+
+@pytest.mark.parametrize("options", [{}, {"engine": InSplits(2)}, {"report": "report"}])
+def test_bad_files_do_not_cost_the_others_their_rows(options):
+    good = run_with_bad_files()
+    with pytest.raises(fastdoopy.IncompleteError, match="2 measured, 3 failed") as caught:
+        fastdoopy.stats("run", "table.json", **options)
+    first, *failed, last = caught.value.outcomes
+    assert first.result + last.result == good
+    assert [each.path for each in failed] == ["run/b.uc", "run/c.fq", "run/d.fq.gz"]
+    table = json.loads(Path("table.json").read_text())
+    assert [row["file"] for row in table] == ["run/a.fq", "run/e.fa"]
+    assert Path("report/report.html").exists() == ("report" in options)
+
+
+def test_the_command_names_each_bad_file_and_fails(cli):
+    run_with_bad_files()
+    status, out, err = cli("stats", "-q", "run")
+    assert (status, len(out.splitlines())) == (1, 3)
+    assert all(f"no row for run/{name}" in err for name in ("b.uc", "c.fq, line", "d.fq.gz"))
+    assert cli("stats", "run/b.uc", "run/c.fq", "-o", "none.tsv").status == 1
+    assert not Path("none.tsv").exists()
+    with pytest.raises(fastdoopy.FormatError):
+        fastdoopy.stats("run/c.fq")
 
 
 @pytest.mark.parametrize("kind", KINDS)

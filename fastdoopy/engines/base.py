@@ -62,7 +62,7 @@ class Engine(ABC):
                 return zip(itertools.repeat(0), results) if work.shuffle else results
 
             splits = self.splits(reads, sys.maxsize if work.shuffle else most_results)
-            yield from with_recovery(run_splits, reads, splits, self)
+            yield from with_recovery(run_splits, reads, splits, self, job.on_fault)
 
     def splits(self, reads: ReadSet, most: int) -> list[Sample]:
         """Return splits of this engine's size or, if those would be more than `most`, larger."""

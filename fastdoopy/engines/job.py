@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from fastdoopy.engines.sizes import size_of
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.samples import Request
+from fastdoopy.reading.samples import Request, Sample
 from fastdoopy.records.batch import Batches, column_set
 from fastdoopy.runtime.progress import Gauge
 
@@ -45,6 +45,10 @@ class BaseJob(ABC, Generic[Result]):
     @abstractmethod
     def map(self, batch: Any, /) -> Iterable[Any]:
         """Yield the values or the results of a batch, as the kind of job requires."""
+
+    def on_fault(self, sample: Sample, error: Exception) -> Result:
+        """Raise the error of a bad record that the engine has traced, or give a result for it."""
+        raise error
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:
         """Give what `map` yields for each batch of a whole input, or of one split."""

@@ -40,10 +40,16 @@ def guessing(number: int, split: Sample) -> Iterator[None]:
     try:
         yield
     except (SplitError, FormatError) as error:
-        has_line = isinstance(error, FormatError) and error.line is not None
-        if has_line or not (split.span and split.span.is_guess):
+        if not may_be_wrong_guess(split, error):
             raise
         raise GuessError(number, str(error)) from None
+
+
+def may_be_wrong_guess(split: Sample, error: Exception) -> bool:
+    """Tell whether an error could come of a split's guess at its first record."""
+    has_no_line = isinstance(error, FormatError) and error.line is None
+    is_guess = split.span is not None and split.span.is_guess
+    return is_guess and (has_no_line or isinstance(error, SplitError))
 
 
 def with_recovery(

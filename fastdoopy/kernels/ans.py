@@ -5,6 +5,8 @@ the zone of its position in the read. The data is cut into lanes that are coded 
 that the processor always has several table look-ups under way.
 """
 
+from typing import Any
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
@@ -44,6 +46,16 @@ MOST_BITS = cython.declare(cython.const[cython.int], 12)
 MOST_CONTEXTS = cython.declare(cython.const[cython.int], 2048)
 MOST_CELLS = cython.declare(cython.const[cython.int], 65536)
 PADDING = cython.declare(cython.const[cython.int], 16)  # lets the decoder load whole words
+STRETCH = cython.declare(cython.const[cython.int], 1024)  # symbols of a lane, decoded at once
+TILE_ROW = cython.declare(cython.const[cython.int], 1056)  # holds those, and one more tuple
+
+# The zones of the first `known` positions in a row, and the offsets of a column's rows.
+Zoning: Any = cython.struct(zones=p_u8, known=i64, offsets=p_i64)
+# A lane has the table's entry for its next tuple, and is in some row of the column. In an array of
+# their own, the entries would be gathered into a vector by the compiler, which is a fifth slower.
+Lane: Any = cython.struct(entry=u32, row=i64)
+# The code has `end` bits.
+Decoder: Any = cython.struct(table=p_u32, spellings=p_u32, lanes=cython.pointer[Lane], end=i64)
 
 
 @cython.cfunc
@@ -106,21 +118,38 @@ def _spread(frequencies: p_u16, tuples: cython.int, bits: cython.int, slots: p_u
         starts[ideal] += 1
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _fill_zones(zoning: Zoning, row: i64, start: i64, stop: i64, out: p_u8) -> i64:
+    """Write the zones of a column's symbols from `start` up to `stop`.
+
+    Returns the row of `start`, which is looked for from `row` on.
+    """
+    while start < stop and zoning.offsets[row + 1] <= start:
+        row += 1
+    bounds: p_i64 = zoning.offsets + row
+    while start < stop:
+        end: i64 = min(stop, bounds[1])
+        listed: i64 = max(0, min(end, bounds[0] + zoning.known) - start)
+        if listed:
+            memcpy(out, zoning.zones + start - bounds[0], listed)
+        if start + listed < end:
+            memset(out + listed, zoning.zones[zoning.known - 1], end - start - listed)
+        out += end - start
+        start = end
+        bounds += 1
+    return row
+
+
 def zone_map(zones: bytes, offsets: memoryview) -> memoryview:
     """Return the u8 zone of each symbol of a column, given the zone of each position in a row."""
-    offset_at: p_i64 = as_i64(offsets)
-    rows: i64 = len(offsets) - 1
-    mapped = allocate(offset_at[rows])
+    zoning: Zoning = Zoning(cython.cast(p_u8, zones), len(zones), as_i64(offsets))
+    size: i64 = offsets[len(offsets) - 1]
+    mapped = allocate(size)
     out: p_u8 = as_u8(mapped)
-    zone_at: p_u8 = cython.cast(p_u8, zones)
-    known: i64 = len(zones)
-    row: i64
     with cython.nogil:
-        for row in range(rows):
-            length: i64 = offset_at[row + 1] - offset_at[row]
-            memcpy(out + offset_at[row], zone_at, min(length, known))
-            if length > known:
-                memset(out + offset_at[row] + known, zone_at[known - 1], length - known)
+        _fill_zones(zoning, 0, 0, size, out)
     return mapped
 
 
@@ -161,12 +190,18 @@ class Model:
         if self.zone_count * self.class_count > MOST_CONTEXTS:
             raise ValueError("a context model has too many contexts")
 
-    def encode(self, symbols: memoryview, offsets: memoryview) -> tuple[memoryview, memoryview]:
-        """Code a column of u8 `symbols`. Return the u32 frequency of each cell, and the u8 code."""
+    def encode(
+        self, symbols: memoryview, offsets: memoryview
+    ) -> tuple[memoryview, memoryview, dict[int, int]]:
+        """Code a column of u8 `symbols`.
+
+        Returns the u32 frequency of each cell, the u8 code, and how often each letter occurs.
+        """
         size: i64 = len(symbols)
         steps: i64 = size // (LANES * self.width)
         cells, counts = self._tally(symbols, self._zone_map(size, offsets), steps)
-        return self.encode_cells(symbols, cells, counts.cast("I"))
+        letter_counts = self._count_letters(as_u32(counts), symbols[steps * LANES * self.width :])
+        return *self.encode_cells(symbols, cells, counts.cast("I")), letter_counts
 
     def encode_cells(
         self, symbols: memoryview, cells: memoryview, counts: memoryview
@@ -208,14 +243,16 @@ class Model:
         """Return the `size` symbols that `encode` was given."""
         tables = self.tables(frequencies)
         code, tail = self.divide(code, size)
-        symbols = self._zone_map(size, offsets)  # each zone is read just before it is overwritten
+        self._check_rows(size, offsets)
+        zoning: Zoning = Zoning(cython.cast(p_u8, self.zones), len(self.zones), as_i64(offsets))
+        symbols = allocate(size)
         table_at: p_u32 = as_u32(tables)
         source: p_u8 = as_u8(code)
         out: p_u8 = as_u8(symbols)
         coded: i64 = len(code)
         with cython.nogil:
             steps: i64 = size // (LANES * self.width)
-            intact: cython.bint = self._decode(source, coded, table_at, self.spellings, out, steps)
+            intact: cython.bint = self._decode(source, coded, table_at, zoning, out, steps)
         if not intact:
             raise ValueError("a context model's table and code do not match")
         symbols[size - len(tail) :] = tail
@@ -258,11 +295,13 @@ class Model:
 
     def _zone_map(self, size: i64, offsets: memoryview) -> memoryview:
         """Return the zone of each symbol. The buffer is left unset if there is only one zone."""
-        if self.zone_count == 1:
-            return allocate(size)
-        if offsets[0] != 0 or offsets[len(offsets) - 1] != size:
+        self._check_rows(size, offsets)
+        return allocate(size) if self.zone_count == 1 else zone_map(self.zones, offsets)
+
+    def _check_rows(self, size: i64, offsets: memoryview) -> None:
+        """Raise ValueError if the model has zones, and the rows do not hold `size` symbols."""
+        if self.zone_count > 1 and (offsets[0] != 0 or offsets[len(offsets) - 1] != size):
             raise ValueError("a context model has zones, but no reads")
-        return zone_map(self.zones, offsets)
 
     def _tally(
         self, symbols: memoryview, zoned: memoryview, steps: i64
@@ -302,6 +341,29 @@ class Model:
             else:
                 _tally(source, zones, steps, 4, rank_at, pairs, rows, zone_cells, cell_at, count_at)
         return cells, counts
+
+    @cython.cfunc
+    def _count_letters(self, cell_counts: p_u32, tail: memoryview) -> dict[int, int]:
+        """Return how often each letter occurs, given each cell's count and the uncoded tail."""
+        of_tuples, of_ranks = cython.declare(cython.uint[256]), cython.declare(cython.long[256])
+        memset(of_tuples, 0, cython.sizeof(of_tuples))
+        memset(of_ranks, 0, cython.sizeof(of_ranks))
+        radix: cython.int = len(self.letters)
+        tuples: cython.int = self.tuples
+        context: cython.int
+        tuple_id: cython.int
+        for context in range(self.zone_count * self.class_count):
+            for tuple_id in range(tuples):
+                of_tuples[tuple_id] += cell_counts[context * tuples + tuple_id]
+        for tuple_id in range(tuples):
+            rest: cython.int = tuple_id
+            for _ in range(self.width):
+                of_ranks[rest % radix] += of_tuples[tuple_id]
+                rest //= radix
+        counts = {self.letters[rank]: of_ranks[rank] for rank in range(radix)}
+        for letter in tail:
+            counts[letter] += 1
+        return counts
 
     @cython.cfunc
     @cython.nogil
@@ -366,8 +428,9 @@ class Model:
             for tuple_id in range(self.tuples):
                 output: u32 = spellings[tuple_id] if self.width == 1 else tuple_id
                 common: u32 = output + ((classes[tuple_id] - 1) << bits << 8)
+                length: u32 = bit_length(frequencies[tuple_id])  # or one less than a rank's
                 for rank in range(frequencies[tuple_id], 2 * frequencies[tuple_id]):
-                    new_bits: u32 = bits + 1 - bit_length(rank)
+                    new_bits: u32 = bits + 1 - length - (rank >> length)
                     entries[slots[place]] = common + (rank << new_bits << 8) + (new_bits << 28)
                     place += 1
         return True
@@ -376,17 +439,47 @@ class Model:
     @cython.nogil
     @cython.exceptval(check=False)
     def _decode(
-        self, code: p_u8, size: i64, table: p_u32, spellings: p_u32, out: p_u8, steps: i64
+        self, code: p_u8, size: i64, table: p_u32, zoning: Zoning, out: p_u8, steps: i64
     ) -> cython.bint:
-        """Call `_decode` with constants, so that the compiler makes a tight loop for each case."""
+        """Write the symbols to `out`, and say whether exactly all bits were used.
+
+        A stretch of each lane is decoded in a tile, which stays in the cache.
+        """
+        tile = cython.declare(cython.uchar[8448])  # a TILE_ROW for each lane
+        states, lanes = cython.declare(cython.uint[8]), cython.declare(Lane[8])
+        memset(lanes, 0, cython.sizeof(lanes))
+        memset(tile, 0, cython.sizeof(tile))
+        reader: BitReader = start_decoding(code, self.bits, states)
+        spellings: p_u32 = self.spellings
+        decoder: Decoder = Decoder(table, spellings, cython.address(lanes[0]), 8 * size)
         zone: u32 = self.class_count << self.bits if self.zone_count > 1 else 0
-        if self.width == 1:
-            if zone:
-                return _decode(code, size, table, self.bits, zone, spellings, 1, out, steps)
-            return _decode(code, size, table, self.bits, 0, spellings, 1, out, steps)
-        if self.width == 2:
-            return _decode(code, size, table, self.bits, zone, spellings, 2, out, steps)
-        return _decode(code, size, table, self.bits, zone, spellings, 4, out, steps)
+        lane_size: i64 = steps * self.width
+        done: i64 = 0
+        lane: cython.int
+        while done < lane_size:
+            count: i64 = min(STRETCH, lane_size - done)
+            for lane in range(LANES if zone else 0):
+                start: i64 = lane * lane_size + done
+                stop: i64 = min(start + count + 1, (lane + 1) * lane_size)
+                own: p_u8 = tile + lane * TILE_ROW
+                own[count] = 0  # the zone after a lane's end
+                lanes[lane].row = _fill_zones(zoning, lanes[lane].row, start, stop, own)
+            if done == 0:
+                for lane in range(LANES):
+                    lanes[lane].entry = table[states[lane] + tile[lane * TILE_ROW] * zone]
+            # Constants let the compiler make a tight loop for each case.
+            if self.width == 4:
+                reader = _decode_tile(decoder, reader, tile, count, zone, 4)
+            elif self.width == 2:
+                reader = _decode_tile(decoder, reader, tile, count, zone, 2)
+            elif zone:
+                reader = _decode_tile(decoder, reader, tile, count, zone, 1)
+            else:
+                reader = _decode_tile(decoder, reader, tile, count, 0, 1)
+            for lane in range(LANES):
+                memcpy(out + lane * lane_size + done, tile + lane * TILE_ROW, count)
+            done += count
+        return bool(reader.position == decoder.end)
 
 
 @cython.cfunc
@@ -468,33 +561,31 @@ def _encode(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _decode(
-    code: p_u8,
-    size: i64,
-    table: p_u32,
-    bits: cython.int,
+def _decode_tile(
+    decoder: Decoder,
+    reader: BitReader,
+    tile: p_u8,
+    count: i64,
     zone_entries: u32,
-    spellings: p_u32,
     width: cython.int,
-    out: p_u8,
-    steps: i64,
-) -> cython.bint:
-    """Replace the zones in `out` with the symbols, and say whether exactly all bits were used."""
-    states = cython.declare(cython.uint[8])
-    reader: BitReader = start_decoding(code, bits, states)
+) -> BitReader:
+    """Replace `count` zones in each row of a tile with symbols, and return the reader after them.
+
+    A lane's entry is fetched a whole step before it is needed, so one more zone must follow.
+    """
     lane: cython.int
-    step: i64
-    for step in range(steps):
-        if reader.position > 8 * size:
-            return False
+    end: p_u8 = tile + count
+    while tile < end and reader.position <= decoder.end:
         for lane in range(LANES):
-            target: p_u8 = out + (lane * steps + step) * width
-            entry: u32 = table[states[lane] + target[0] * zone_entries]
-            states[lane] = next_state(cython.address(reader), lane, entry)
+            target: p_u8 = tile + lane * TILE_ROW
+            entry: u32 = decoder.lanes[lane].entry
+            state: u32 = next_state(cython.address(reader), lane, entry)
+            decoder.lanes[lane].entry = decoder.table[state + target[width] * zone_entries]
             if width == 1:
                 target[0] = entry
             elif width == 2:
-                store16(target, spellings[entry & 0xFF])
+                store16(target, decoder.spellings[entry & 0xFF])
             else:
-                store32(target, spellings[entry & 0xFF])
-    return bool(reader.position == 8 * size)
+                store32(target, decoder.spellings[entry & 0xFF])
+        tile += width
+    return reader

@@ -7,12 +7,14 @@ from fastdoopy.codecs.base import BlockCodec, EncodedBlock, Streams
 from fastdoopy.codecs.columnar.bases import encode_bases, read_bases
 from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleWriter, Method
+from fastdoopy.codecs.columnar.lengths import encode_lengths, read_counts
 from fastdoopy.codecs.columnar.names import encode_names, read_names
 from fastdoopy.codecs.columnar.placed import Genome, no_genome
 from fastdoopy.codecs.columnar.qualities import encode_qualities, read_qualities
 from fastdoopy.kernels.layout import render
 from fastdoopy.records.batch import COLUMNS, Batch, Column
 from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block
+from fastdoopy.records.counts import Counts
 
 
 class Gain(NamedTuple):
@@ -46,21 +48,23 @@ class ColumnarCodec(BlockCodec):
         batches = [block.batch for block in blocks]
         is_fastq = batches[0].format == "fastq"
         names = encode_names(batches, self.is_thorough)
-        bases = encode_bases(_column_of_each(batches, "bases"), is_fastq, self.is_thorough, genome)
-        if is_fastq:
-            qualities = encode_qualities(_column_of_each(batches, "qualities"), self.is_thorough)
-        else:
-            qualities = [b""] * len(blocks)
-        streams: list[Streams] = [
-            {
-                "names": names[member],
-                "lengths": _encode_lengths(block),
-                "bases": bases[member].stream,
-                "qualities": qualities[member],
-                "layout": _encode_layout(block),
-            }
-            for member, block in enumerate(blocks)
-        ]
+        columns = [batch.column("bases") for batch in batches]
+        bases = encode_bases(columns, is_fastq, self.is_thorough, genome)
+        streams: list[Streams] = []
+        for block, own_names, own_bases in zip(blocks, names, bases, strict=True):
+            qualities, quality_counts = b"", None
+            if is_fastq:
+                column = block.batch.column("qualities")
+                qualities, quality_counts = encode_qualities(column, self.is_thorough)
+            streams.append(
+                {
+                    "names": own_names,
+                    "lengths": encode_lengths(block.batch, quality_counts),
+                    "bases": own_bases.stream,
+                    "qualities": qualities,
+                    "layout": _encode_layout(block),
+                }
+            )
         return streams, Gain(
             sum(own.placed_rows for own in bases), sum(own.saving for own in bases)
         )
@@ -97,6 +101,15 @@ class ColumnarCodec(BlockCodec):
             for place, member in enumerate(members)
         ]
 
+    def counts(self, encoded: EncodedBlock, member: int) -> Counts | None:
+        """Return the counts that are stored for a member, or None if there are none."""
+        block = ColumnarBlock(encoded)
+        counts = read_counts(block.bundle(member, "lengths"), block.extents[0].format == "fastq")
+        if counts:
+            block.check_rows(len(counts.offsets) - 1)
+            block.note_letters(memoryview(bytes(counts.bases)))
+        return counts
+
 
 class ColumnarMaxCodec(ColumnarCodec):
     """This codec writes the same streams, made smaller by slower methods."""
@@ -104,17 +117,6 @@ class ColumnarMaxCodec(ColumnarCodec):
     name = "columnar-max"
     block_size = 128 << 20  # the more reads a block has, the more of them overlap
     is_thorough = True
-
-
-def _column_of_each(batches: Sequence[Batch], name: str) -> list[Column]:
-    return [batch.column(name) for batch in batches]
-
-
-def _encode_lengths(block: Block) -> bytes:
-    bundle = BundleWriter()
-    bundle.number(Method.LENGTHS)
-    bundle.offsets(block.batch.column("bases").offsets)
-    return bundle.finish()
 
 
 def _encode_layout(block: Block) -> bytes:

@@ -28,7 +28,7 @@ class ColumnarBlock:
         """Return where each row starts in a member's bases, and in its qualities."""
         if member not in self._offsets:
             bundle = self.bundle(member, "lengths")
-            bundle.method(Method.LENGTHS)
+            bundle.method(Method.LENGTHS, Method.COUNTS)
             offsets = bundle.offsets()
             self.check_rows(len(offsets) - 1)
             self._offsets[member] = offsets

@@ -35,6 +35,7 @@ class Method(IntEnum):
     EDITS = 10
     PAIRED_MATCHES = 11
     PLACED = 12
+    COUNTS = 13
 
 
 class _Kind(IntEnum):

@@ -36,7 +36,8 @@ def code_letters(column: Column) -> Coded:
     modelled = strings.with_model(data, _shape(column), column.offsets)
     sample = data[:REPEAT_SAMPLE]
     if strings.with_zstd(sample).size * len(data) < modelled.size * len(sample):
-        return strings.smallest(modelled, strings.with_zstd(data))
+        best = strings.smallest(modelled, strings.with_zstd(data))
+        return best._replace(letter_counts=modelled.letter_counts)
     return modelled
 
 

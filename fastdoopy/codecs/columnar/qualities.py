@@ -22,18 +22,14 @@ SURVEY_STRETCHES = 1000
 _GRADES = ((1, 1), (1, 2), (1, 4), (2, 4), (4, 4), (4, 8))  # of the peak, and of the trend
 
 
-def encode_qualities(columns: Sequence[Column], is_thorough: bool) -> list[bytes]:
-    """Return the stream of each member of a block, given the qualities of each."""
-    return [_encode_member(column, is_thorough) for column in columns]
-
-
-def _encode_member(column: Column, is_thorough: bool) -> bytes:
-    bundle = BundleWriter()
-    models.code_letters(column).write(bundle)
-    quick = bundle.finish()
-    if not is_thorough or len(column.data) < SMALLEST_WITH_HISTORY:
-        return quick
-    return min(quick, _with_history(column), key=len)
+def encode_qualities(column: Column, is_thorough: bool) -> tuple[bytes, dict[int, int] | None]:
+    """Return the stream of one member's qualities, and their counts if coding them gave those."""
+    bundle, coded = BundleWriter(), models.code_letters(column)
+    coded.write(bundle)
+    stream = bundle.finish()
+    if is_thorough and len(column.data) >= SMALLEST_WITH_HISTORY:
+        stream = min(stream, _with_history(column), key=len)
+    return stream, coded.letter_counts
 
 
 def read_qualities(block: ColumnarBlock, members: Sequence[int]) -> list[memoryview]:

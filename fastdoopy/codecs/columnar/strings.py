@@ -35,6 +35,8 @@ class Coded(NamedTuple):
     shape: Shape | None = None
     frequencies: memoryview | None = None
     """This is the table of the context model, if there is a `shape`."""
+    letter_counts: dict[int, int] | None = None
+    """Each byte occurs this often. They are known if a context model was tried."""
 
     @property
     def size(self) -> int:
@@ -67,8 +69,8 @@ def with_zstd(data: memoryview, settings: zstd.Settings = zstd.USUAL) -> Coded:
 
 def with_model(data: memoryview, shape: Shape, offsets: memoryview = NO_READS) -> Coded:
     """Code a string with a context model. One with zones needs the `offsets` of the reads."""
-    frequencies, code = shape.model().encode(data, offsets)
-    return Coded(Method.MODEL, code, shape, frequencies)
+    frequencies, code, letter_counts = shape.model().encode(data, offsets)
+    return Coded(Method.MODEL, code, shape, frequencies, letter_counts)
 
 
 def smallest(*candidates: Coded) -> Coded:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.containers.base import Container, Result, SplitBatches, stream_of_frames
-from fastdoopy.containers.uc.blocks import read_batches, read_texts
+from fastdoopy.containers.uc.blocks import read_batches, read_stored_counts, read_texts
 from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.containers.uc.index import Index
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.reference import PACKED_SECTION, ReferenceFinder
 from fastdoopy.errors import DamageError, UsageError, blaming
 from fastdoopy.records.batch import Batch, Format
+from fastdoopy.records.counts import Counts
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
@@ -169,6 +170,10 @@ class Archive(Container):
         """Return each member's batch for one block."""
         codec, members = self.codec(entry), self._member_numbers
         return read_batches(self.file, entry, codec, members, columns, self.finder)
+
+    def block_counts(self, entry: BlockEntry) -> list[Counts] | None:
+        """Return each member's counts for one block, or None if they are not stored."""
+        return read_stored_counts(self.file, entry, self.codec(entry), self._member_numbers)
 
     def block_texts(self, entry: BlockEntry) -> tuple[memoryview, ...]:
         """Return each member's text for one block."""

@@ -11,6 +11,7 @@ from fastdoopy.containers.uc.reference import ReferenceFinder
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
+from fastdoopy.records.counts import Counts
 from fastdoopy.records.residues import refuse_digits
 from fastdoopy.storage import Bytes, File
 
@@ -62,6 +63,19 @@ def read_batches(
     for batch in batches:
         refuse_digits(file.name, batch)
     return tuple(batches)
+
+
+def read_stored_counts(
+    file: File, entry: BlockEntry, codec: BlockCodec, members: Sequence[int]
+) -> list[Counts] | None:
+    """Return the counts that a block holds for some members, or None unless they all have them."""
+    if not isinstance(codec, ColumnarCodec):
+        return None
+    with blaming(file.name, f"block {entry.number}"):
+        block = _BlockInFile(file, entry, codec)
+        found = [counts for member in members if (counts := codec.counts(block, member))]
+    # It takes the decoded bases to say which record has a digit.
+    return found if len(found) == len(members) and not block.has_digits else None
 
 
 def open_block(file: File, entry: BlockEntry, codec: BlockCodec) -> EncodedBlock:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fastdoopy.kernels.histograms import count_bytes, count_lengths
+from fastdoopy.kernels.histograms import count_lengths
 from fastdoopy.records.batch import Batch, Format
+from fastdoopy.records.counts import Counts
 from fastdoopy.records.phred import phred_offset
 
 
@@ -48,16 +49,13 @@ class Totals:
     format: Format = "fasta"
 
     @classmethod
-    def of(cls, batch: Batch) -> "Totals":
-        """Count a batch. A record in pieces gets its length from the last."""
-        bases = batch.column("bases")
+    def of(cls, batch: Batch, counts: Counts) -> "Totals":
+        """Take the counts of a batch. A record in pieces gets its length from the last."""
         ended = batch.rows - batch.is_cut
-        lengths = Counter(count_lengths(bases.offsets[batch.resumes : ended + 1]))
+        lengths = Counter(count_lengths(counts.offsets[batch.resumes : ended + 1]))
         if batch.resumes and ended:
-            lengths[batch.offset + bases.offsets[1]] += 1
-        letters = count_bytes(bases.data[: len(bases.data) - batch.overlap])
-        qualities = {} if batch.qualities is None else count_bytes(batch.qualities.data)
-        return cls(lengths, Counter(letters), Counter(qualities), batch.format)
+            lengths[batch.offset + counts.offsets[1]] += 1
+        return cls(lengths, Counter(counts.bases), Counter(counts.qualities), batch.format)
 
     def add(self, other: "Totals") -> None:
         """Add the counts of another part of the same file."""

@@ -10,6 +10,7 @@ import oracle_distances
 import pytest
 import texts
 from conftest import rows, save
+from rehearsal import Rehearsal
 
 import fastdoopy
 
@@ -108,6 +109,21 @@ def test_index_reads_are_carried_along_but_not_searched(cli, inputs):
     assert [parsed(f"{n}.fq") for n in (1, 2, 3)] == [kept(each, names) for each in members]
     assert list(by_input(inputs, sequences=PATTERNS).values())[1:] == [counts(members[:2])]
     assert by_input("s_I1.fq", sequences=PATTERNS)["s_I1.fq"] == counts(members[2:])
+
+
+@pytest.mark.parametrize("engine", ["local", Rehearsal()], ids=["local", "cluster"])
+def test_an_archive_of_some_reads_keeps_the_roles_of_its_members(engine):
+    members, labels = [member(seed) for seed in range(3)], ["R1", "R2", "I1"]
+    first, *others = map(write, (f"s_{label}_001.fq" for label in labels), members)
+    fastdoopy.compress(first, "s.uc", mates=others)
+    fastdoopy.search("s.uc", reads="hits.uc", sequences=PATTERNS, engine=engine)
+    assert [row.member for row in fastdoopy.stats("hits.uc")] == [f"hits_{x}.fastq" for x in labels]
+    assert list(by_input("hits.uc", sequences=PATTERNS).values())[1:] == [counts(members[:2])]
+
+    fastdoopy.cat("s.uc", output="all.fq.uc", engine=engine)
+    Path("all.fq.uc").rename("renamed.uc")
+    fastdoopy.decompress("renamed.uc", "out")
+    assert [parsed(f"out/renamed_{label}.fastq") for label in labels] == members
 
 
 def test_a_table_of_patterns_by_samples():

@@ -60,6 +60,7 @@ class RecordOutput:
             except UnpaidReferenceError:
                 assert isinstance(self.encoder, ArchiveEncoder)
                 plain = ArchiveEncoder(replace(self.encoder.settings, placing=None))
+                plain.member_labels = self.encoder.member_labels
                 return write(job_for(plain), plain, reads, progress)
 
     def _write_files(

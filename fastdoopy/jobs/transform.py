@@ -16,6 +16,7 @@ from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Paths, as_texts, is_pipe
 from fastdoopy.writing.sinks import (
+    ArchiveEncoder,
     Encoder,
     Part,
     Shape,
@@ -112,6 +113,7 @@ def job_output(
 
     _refuse_mixed_samples(reads)
     encoder = choose_encoder(output_names(output), options, reads.files.codecs)
+    _keep_labels(reads, encoder)
     force, inputs = options.get("force", False), [*reads.paths, *other_inputs]
     by_tasks = RecordOutput(engine, output, encoder, force, inputs, Shape(*reads.shape()))
     yield lambda job_for, reads: by_tasks.write(job_for, reads, progress)
@@ -124,9 +126,18 @@ def sink_for(
     """Open an output that this process is to write, for records from some reads."""
     _refuse_mixed_samples(reads)
     with open_sink(output, options, [*reads.paths, *other_inputs], reads.files.codecs) as sink:
+        _keep_labels(reads, sink.encoder)
         shape = Shape(*reads.shape())
         yield sink
         sink.shape = sink.shape or shape  # an archive of no pairs is still one of pairs
+
+
+def _keep_labels(reads: ReadSet, encoder: Encoder) -> None:
+    """Let an archive say which of its members are mates and which are index reads."""
+    if isinstance(encoder, ArchiveEncoder):
+        from fastdoopy.reading.pairing import member_labels
+
+        encoder.member_labels = member_labels(reads)
 
 
 def _refuse_mixed_samples(reads: ReadSet) -> None:

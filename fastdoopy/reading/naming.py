@@ -39,6 +39,12 @@ def member_name(path: str) -> MemberName | None:
     return None
 
 
+def named_after(archive: str, label: str, format: str) -> str:
+    """Return a name for a member of an archive that was never a file: `hits_R1.fastq`."""
+    stem = os.path.splitext(os.path.basename(archive))[0]
+    return f"{os.path.splitext(stem)[0] if any(promise_of(stem)) else stem}_{label}.{format}"
+
+
 def group_by_name(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """Return the files of each sample that has several, reads before index reads, by its path.
 

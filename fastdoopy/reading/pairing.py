@@ -95,6 +95,17 @@ def index_members(reads: ReadSet, sample: Sample) -> list[int]:
     return members
 
 
+def member_labels(reads: ReadSet) -> tuple[str, ...]:
+    """Return the labels of the members, such as R1 and I1, or none unless all samples agree."""
+    found = set()
+    for sample in reads.samples:
+        labels = [name and name.label for name in map(member_name, _member_names(reads, sample))]
+        if len(labels) < 2 or not all(labels):
+            return ()
+        found.add(tuple(str(labels[member]) for member in sample.members or range(len(labels))))
+    return found.pop() if len(found) == 1 else ()
+
+
 def _member_names(reads: ReadSet, sample: Sample) -> Sequence[str]:
     """Return the paths of a sample's files, or the names of an archive's several members."""
     if len(sample.paths) > 1 or storage.is_pipe(sample.paths[0]):

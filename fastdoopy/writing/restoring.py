@@ -12,6 +12,7 @@ from fastdoopy.codecs.outputs import Compressor, compressor
 from fastdoopy.containers import Archive, open_container
 from fastdoopy.containers.framed import ListedFrames
 from fastdoopy.containers.uc.provenance import Provenance
+from fastdoopy.reading.naming import member_name, named_after
 from fastdoopy.records.batch import Format
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.runtime.progress import Gauge
@@ -35,7 +36,7 @@ class Stored(NamedTuple):
     def own_names(self) -> list[str]:
         """Return the name that each member had or, if that is unknown, one after the archive."""
         stem = _without_container(os.path.basename(self.path))
-        names = [member.name and _without_container(member.name) for member in self.members]
+        names = list(map(self._known_name, self.members))
         if all(names) and len(set(names)) == len(names):
             return list(filter(None, names))
         if len(names) == 1:
@@ -44,6 +45,12 @@ class Stored(NamedTuple):
             f"{stem}_{number}.{self.format or 'txt'}{_suffix(member)}"
             for number, member in enumerate(self.members, 1)
         ]
+
+    def _known_name(self, member: Provenance) -> str | None:
+        """A member that was never a file follows its archive, which may be one of many parts."""
+        if member.name and not member.compression and (parts := member_name(member.name)):
+            return named_after(self.path, parts.label, self.format or "txt")
+        return member.name and _without_container(member.name)
 
 
 def _without_container(name: str) -> str:

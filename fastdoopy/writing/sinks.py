@@ -20,6 +20,7 @@ from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, encode_block
 from fastdoopy.errors import FormatError, UsageError
+from fastdoopy.reading.naming import named_after
 from fastdoopy.records import mates
 from fastdoopy.records.batch import Batches, Format
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, member_block_size
@@ -74,6 +75,8 @@ class Encoder(ABC):
     """It takes whole records or, if this is 0, pieces too."""
     placing: Placing | None = None
     """It needs this reference, wherever it runs."""
+    member_labels: Sequence[str] = ()
+    """The input's members have these labels, such as R1 and I1, which an archive keeps."""
 
     @abstractmethod
     def prepare(self, batches: Batches) -> Any:
@@ -262,7 +265,12 @@ class ArchiveSink(Sink):
 
     def finish(self) -> None:
         format, members = self.shape or Shape("fasta", 1)
-        self._writer.finish(self._names[0], format, [Provenance()] * members)
+        name, labels = self._names[0], self.encoder.member_labels
+        sources = [Provenance()] * members
+        if len(labels) == members > 1:
+            # Under the input's own names, a part of its reads could be restored over the whole.
+            sources = [Provenance(named_after(name, label, format)) for label in labels]
+        self._writer.finish(name, format, sources)
 
 
 def output_names(outputs: storage.Paths) -> list[str]:

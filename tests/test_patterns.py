@@ -30,6 +30,7 @@ def gathered(text=None, sequences=(), literal=False):
         "\ufeff# sites\r\nEcoRI\tGAATTC \r\n\r\nBam\tggatcc",
         "name\tseq\nEcoRI\tGAATTC\nBam\tGGATCC\n",
         "enzyme\tsite\nEcoRI\tGAATTC\nBam\tGGATCC\n",
+        "sample\ttag\nEcoRI\tGAATTC\nBam\tGGATCC\n",
         "NAME\tTAG\nEcoRI\tGAATTC\nBam\tGGATCC\n",
         '"Name"\t"Sequence"\r\n"EcoRI"\t"GAATTC"\r\n"Bam"\t"GGATCC"\r\n',
         "GAATTC\tEcoRI\nGGATCC\tBam\n",
@@ -51,12 +52,24 @@ def test_lists(heading):
     assert gathered(f"{heading}GAATTC\nGGATCC\n") == UNNAMED
 
 
+@pytest.mark.parametrize("heading", ["tag", "Tag", "TAG", "tags", "gRNA", "strand", "hash"])
+def test_a_heading_of_iupac_letters_is_not_searched_for(heading, caplog):
+    assert gathered(f"{heading}\nGAATTC\nGGATCC\n") == UNNAMED
+    assert f"'{heading}' is taken for a heading" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["TAG", "TAG TAA TGA", "tag taa", "gatc GGATCC", "ccwgg GGATCC"])
+def test_a_first_pattern_is_not_taken_for_a_heading(text):
+    assert [name for name, _ in gathered("\n".join(text.split()))] == text.split()
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("GAATTC\tBam\n", [("Bam", "GAATTC")]),
         ("A\tMKVL\nC\tRGD\n", [("A", "MKVL"), ("C", "RGD")]),
         ("name,peptide\nKDEL,KDEL\n", [("KDEL", "KDEL")]),
+        ("stop\tTAG\nBam\tGGATCC\n", [("stop", "TAG"), NAMED[1]]),
         ("p53\tRRRCWWGYYY\n", [("p53", "RRRCWWGYYY")]),
         ("my site\tGAATTC\nGGATCC\n", [("my site", "GAATTC"), UNNAMED[1]]),
         (",GAATTC\nBam,GGATCC\n", [UNNAMED[0], NAMED[1]]),

@@ -18,8 +18,9 @@ from fastdoopy.engines.table_output import TableJob, long_table
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.job import CountHits, HitsAsArrow, listing_job
 from fastdoopy.jobs.search.matcher import Tolerance
-from fastdoopy.jobs.search.patterns import Sequences, gather_patterns, pattern_files
+from fastdoopy.jobs.search.patterns import Sequences, gather_patterns
 from fastdoopy.jobs.search.query import Query
+from fastdoopy.reading.lists import list_paths
 from fastdoopy.reading.naming import group_by_name
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.storage import Path, Paths
@@ -122,7 +123,7 @@ def search(
             raise UsageError(f"--{key.replace('_', '-')} needs --reads")
 
     samples = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
-    files = pattern_files(options.get("patterns"), samples.paths)
+    files = list_paths(options.get("patterns"), samples.paths)
     if (by_input or reads is not None) and not hasattr(inputs, "read_set"):
         from fastdoopy.reading.pairing import with_mates_found
 
@@ -151,7 +152,7 @@ def search_batches(inputs: Reads, **options: Unpack[SearchOptions]) -> "pyarrow.
     import pyarrow
 
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
-    job = HitsAsArrow(_query(pattern_files(options.get("patterns"), reads.paths), reads, options))
+    job = HitsAsArrow(_query(list_paths(options.get("patterns"), reads.paths), reads, options))
     return pyarrow.RecordBatchReader.from_batches(job.schema, run_job(job, reads, options))
 
 

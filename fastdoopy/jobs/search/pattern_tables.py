@@ -16,6 +16,7 @@ Row = list[bytes]
 DOT_ADVICE = "a dot is no wildcard; write N for any base, or use --literal to search for the dot"
 SAMPLE_ROWS = 200  # by which a table's columns are told apart
 HEADING_ROWS = 10  # in which a heading may be, below titles
+LONGEST_IUPAC_WORD = 8  # letters; a longer run of codes is a motif
 
 _QUOTE = ord('"')
 _EXPECTED = "expected a sequence, or a name and a sequence"
@@ -24,6 +25,7 @@ _HEADING_WORDS = _SEQUENCE_WORDS | set(
     b"adapter adaptor barcode bases dna forward guide index kmer motif oligo peptide primer probe "
     b"protein query reverse rna sgrna spacer target".split()
 )
+_IUPAC_WORDS = set(b"cdna crrna data grna mrna shrna strand tag".split())  # these could be bases
 _NAME_WORDS = {b"name", b"id", b"label"}
 _MISSING = {b"", b"-", b"NA", b"NaN", b"nan", b"NULL", b"None"}  # as programs write an empty cell
 
@@ -51,7 +53,6 @@ def read(text: bytes, path: str, literal: bool) -> tuple[list[bytes], list[bytes
 
     Raises FormatError, with the line, for a row that has no sequence where the others have theirs.
     """
-    text = text.removeprefix(b"\xef\xbb\xbf")
     if sequences := _plain_list(text):
         return sequences, sequences
     lines = text.splitlines()
@@ -77,6 +78,7 @@ def _plain_list(text: bytes) -> list[bytes]:
         return []
     sequences = text.split()
     has_heading = any(_has_word(first, _HEADING_WORDS) for first in sequences[:1])
+    has_heading |= _starts_with_iupac_heading(sequences[:SAMPLE_ROWS], is_list=True)
     return [] if has_heading or b"\nNA\n" in text.replace(b"\r", b"\n") else sequences
 
 
@@ -166,6 +168,17 @@ def _is_word(cell: bytes) -> bool:
     return cell != letters and not is_nucleic and not _is_mostly_bases(letters)
 
 
+def _starts_with_iupac_heading(cells: Sequence[bytes], is_list: bool) -> bool:
+    """Tell whether the first cell of a column is a word, such as `tag`, that could be bases."""
+    if len(cells) < 2 or not cells[0] or cells[0].upper().translate(None, NUCLEOTIDES):
+        return False
+    first, *below = cells
+    differs_in_case = not first.isupper() and all(map(bytes.isupper, below))
+    if _has_word(first, _IUPAC_WORDS):  # among other codons, TAG is a pattern
+        return differs_in_case or (is_list and len(first) < min(map(len, below)))
+    return differs_in_case and len(first) <= LONGEST_IUPAC_WORD and not _is_mostly_bases(first)
+
+
 def _is_mostly_bases(letters: bytes) -> bool:
     return 2 * len(letters.translate(None, b"ACGTUNacgtun")) < len(letters)
 
@@ -193,7 +206,11 @@ class _Columns:
         above = list(itertools.takewhile(lambda row: not self._holds_bases(row), above))
         headings = [at for at, row in enumerate(above) if self._is_heading(row)]
         self.first_row = headings[-1] + 1 if headings else 0
-        heading = rows[headings[-1]] if headings else []
+        cells = [self._sequence_cell(row) for row in rows[self.first_row :]]
+        if not headings and _starts_with_iupac_heading(cells, is_list=self._width == 1):
+            log.warning("%s: %s is taken for a heading, and not a pattern", path, shown(cells[0]))
+            self.first_row = 1
+        heading = rows[self.first_row - 1] if self.first_row else []
 
         others = [
             column

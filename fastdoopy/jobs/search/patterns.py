@@ -5,26 +5,22 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import promise_of
-from fastdoopy.containers import open_container
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.jobs.search import pattern_tables
 from fastdoopy.kernels import integers, lines
 from fastdoopy.kernels.strands import NUCLEOTIDES
+from fastdoopy.reading.lists import read_list
 from fastdoopy.records.batch import Column
 from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import ChunkStream
-from fastdoopy.storage import Paths
 
 Sequences = str | Iterable[str] | Mapping[str, str]
 
-LARGEST_FILE = 1 << 30  # of text
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*-."
-_STANDARD_INPUTS = ("/dev/stdin", "/dev/fd/0", storage.STANDARD_STREAM)
 # FASTA and FASTQ start with a header, after any comments. FASTA may have other lines before it.
-_RECORDS = rb"(?:\xef\xbb\xbf|[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
+_RECORDS = rb"(?:[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
 
 
 class Patterns(NamedTuple):
@@ -34,20 +30,6 @@ class Patterns(NamedTuple):
     """They hold no tab or line end."""
     letters: Column
     """They are in upper case."""
-
-
-def pattern_files(files: Paths | None, inputs: Sequence[str]) -> list[str]:
-    """Return the path of each file of patterns. Raises UsageError if a pipe would be read twice."""
-    listed = [files] if isinstance(files, str | os.PathLike) else files or ()
-    paths = [storage.expand_one(file) for file in listed]
-    everything = [*paths, *inputs]
-    for path in paths:
-        aliases = _STANDARD_INPUTS if path in _STANDARD_INPUTS else (path,)
-        is_repeated = sum(other in aliases for other in everything) > 1
-        if is_repeated and storage.is_pipe(path):
-            name = "standard input" if path in _STANDARD_INPUTS else path
-            raise UsageError(f"{name} can be read only once; put the patterns in a file")
-    return paths
 
 
 def gather_patterns(
@@ -108,14 +90,9 @@ def _one_pattern(sequence: str) -> bytes:
 
 def _read(path: str, literal: bool, codecs: Codecs) -> tuple[Column, Column]:
     """Return the names and letters in a file of FASTA or FASTQ, a list or a table."""
-    text = bytearray()
-    with open_container(path, codecs) as container:
-        for chunk in container.text():
-            text += chunk
-            if len(text) > LARGEST_FILE:
-                raise FormatError(path, None, "patterns may take up to 1 GiB")
+    text = read_list(path, codecs)
     if not re.match(_RECORDS, text):
-        names, patterns = pattern_tables.read(bytes(text), path, literal)
+        names, patterns = pattern_tables.read(text, path, literal)
         return Column.of(names), Column.of(patterns)
     stream = ChunkStream(path, [memoryview(text)])
     (block,) = Cutter(stream, frozenset({"names", "bases"}), len(text))

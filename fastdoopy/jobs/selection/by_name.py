@@ -5,8 +5,9 @@ from array import array
 
 from fastdoopy.config.units import format_count
 from fastdoopy.jobs.selection.filtering import Choice, Filter
-from fastdoopy.jobs.selection.lists import list_path, read_ids
+from fastdoopy.jobs.selection.lists import read_ids
 from fastdoopy.jobs.transform import TransformOptions, job_output
+from fastdoopy.reading.lists import list_paths
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.selection.names import IdSet, shown_few
 from fastdoopy.records.batch import Batches
@@ -33,7 +34,7 @@ class ByName(Filter):
 
 def write_named(reads: ReadSet, names: Path, output: Paths, options: TransformOptions) -> None:
     """Write the records that a file of IDs lists, and warn of the IDs that none has."""
-    path, codecs = list_path(names, reads.paths), reads.files.codecs
+    (path,), codecs = list_paths(names, reads.paths), reads.files.codecs
     with job_output(reads, output, options, [path]) as write:
         wanted = IdSet(read_ids(path, codecs), drops_mate_number=True)
         _, notes = write(lambda encoder: ByName(wanted, encoder), reads)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fastdoopy.config.units import format_count
 from fastdoopy.engines import MapJob, run_job
-from fastdoopy.jobs.selection.lists import list_path, read_bed
+from fastdoopy.jobs.selection.lists import read_bed
 from fastdoopy.jobs.transform import TransformOptions, sink_for
+from fastdoopy.reading.lists import list_paths
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.selection.extraction import Excerpt, Extractor, Extracts, Letters
 from fastdoopy.reading.selection.names import shown_few
@@ -50,7 +51,7 @@ def write_regions(
     Raises NotFoundError, before anything is written, if one is on a record that is absent.
     """
     regions, codecs = list(map(Region.parse, typed)), reads.files.codecs
-    lists = [] if bed is None else [list_path(bed, reads.paths)]
+    lists = list_paths(bed, reads.paths)
     with sink_for(reads, output, options, lists) as sink:
         regions += [region for path in lists for region in read_bed(path, codecs)]
         if not regions:

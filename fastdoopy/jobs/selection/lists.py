@@ -1,27 +1,14 @@
 """Reads lists of IDs, and BED files."""
 
 import re
-from collections.abc import Sequence
 
-from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.containers import open_container
-from fastdoopy.errors import FormatError, UsageError
+from fastdoopy.errors import FormatError
+from fastdoopy.reading.lists import read_list
 from fastdoopy.reading.selection.names import shown
 from fastdoopy.reading.selection.regions import Interval, Region
-from fastdoopy.storage import Path
 
-LARGEST_FILE = 1 << 30  # of text
-_STANDARD_INPUTS = ("/dev/stdin", "/dev/fd/0", storage.STANDARD_STREAM)
 _BED_HEADERS = (b"track", b"browser")
-
-
-def list_path(given: Path, inputs: Sequence[str]) -> str:
-    """Return the path of a list. Raises UsageError if standard input would be read twice."""
-    path = storage.expand_one(given)
-    if path in _STANDARD_INPUTS and any(each in _STANDARD_INPUTS for each in inputs):
-        raise UsageError("standard input can be read only once")
-    return path
 
 
 def read_ids(path: str, codecs: Codecs) -> list[bytes]:
@@ -50,13 +37,5 @@ def read_bed(path: str, codecs: Codecs) -> list[Region]:
 
 def _lines(path: str, codecs: Codecs) -> list[tuple[int, bytes]]:
     """Return each line that is neither blank nor a comment, after its number."""
-    text = bytearray()
-    with open_container(path, codecs) as container:
-        for chunk in container.text():
-            text += chunk
-            if len(text) > LARGEST_FILE:
-                raise FormatError(path, None, "a list of names or regions may take up to 1 GiB")
-    if b"\0" in text:
-        raise FormatError(path, None, "this is binary or UTF-16; save it as UTF-8 text")
-    lines = map(bytes.strip, bytes(text).removeprefix(b"\xef\xbb\xbf").splitlines())
+    lines = map(bytes.strip, read_list(path, codecs).splitlines())
     return [each for each in enumerate(lines, 1) if each[1] and not each[1].startswith(b"#")]

@@ -6,7 +6,7 @@ import javassist.CtClass;
 /**
  * Makes a JVM bind to loopback wherever it asks for all addresses.
  *
- * <p>The cluster has no authentication, and no setting moves the listeners of the shuffle service
+ * <p>The plain cluster has no authentication, and no setting moves the listeners of the shuffle service
  * or of MapReduce's application master.
  */
 public final class LoopbackAgent {

@@ -1,4 +1,4 @@
-# Shared by start, stop and datanode, which set $here to this folder first.
+# Shared by the scripts here, which set $here to this folder first.
 
 state=$(realpath -m "${FASTDOOPY_CLUSTER_DIR:-$here/../build/cluster}")
 run=$state/run
@@ -26,4 +26,18 @@ await() {
         [ "$(date +%s)" -lt "$deadline" ] || fail_with_log "timed out"
         sleep 0.1
     done
+}
+
+# Start or stop a daemon: the launcher watches its .hold file and answers with its .up file.
+switch() {
+    is_running || die "not running; run cluster/start"
+    daemon=$run/control/$2
+    [ -e "$daemon.up" ] || [ -e "$daemon.hold" ] || die "this cluster has no $2"
+    if [ "$1" = stop ]; then
+        touch "$daemon.hold"
+        await test ! -e "$daemon.up"
+    else
+        rm -f "$daemon.hold"
+        await test -e "$daemon.up"
+    fi
 }

@@ -1,7 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <configuration>
   <property><name>dfs.replication</name><value>2</value></property>
-  <property><name>dfs.namenode.name.dir</name><value>file://@RUN@/hdfs/namenode</value></property>
   <property><name>dfs.namenode.http-address</name><value>localhost:@PORT@</value></property>
   <property><name>dfs.datanode.address</name><value>localhost:0</value></property>
   <property><name>dfs.datanode.ipc.address</name><value>localhost:0</value></property>
@@ -13,13 +12,10 @@
   <!-- Small files can span many blocks. -->
   <property><name>dfs.namenode.fs-limits.min-block-size</name><value>512</value></property>
 
-  <!-- New blocks avoid a stopped DataNode after three seconds, and never avoid a busy one. -->
-  <property><name>dfs.heartbeat.interval</name><value>1</value></property>
-  <property><name>dfs.namenode.stale.datanode.interval</name><value>3000</value></property>
-  <property><name>dfs.namenode.avoid.write.stale.datanode</name><value>true</value></property>
-  <property><name>dfs.namenode.redundancy.considerLoad</name><value>false</value></property>
+  <!-- A restarted NameNode still goes through safe mode, but not for 30 seconds more. -->
+  <property><name>dfs.namenode.safemode.extension</name><value>2000</value></property>
 
-  <!-- Closing a file otherwise often sleeps for 400 ms. -->
+  <!-- Java's client otherwise often sleeps for 400 ms to close a file. -->
   <property>
     <name>dfs.client.block.write.locateFollowingBlock.initial.delay.ms</name>
     <value>20</value>

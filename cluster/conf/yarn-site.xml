@@ -33,7 +33,7 @@
   </property>
   <property>
     <name>yarn.nodemanager.env-whitelist</name>
-    <value>JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG</value>
+    <value>JAVA_HOME,HADOOP_HOME,HADOOP_CONF_DIR,PATH,LANG,KRB5_CONFIG,JAVA_TOOL_OPTIONS</value>
   </property>
   <property><name>yarn.log-aggregation-enable</name><value>true</value></property>
   <property><name>yarn.cluster.max-application-priority</name><value>10</value></property>

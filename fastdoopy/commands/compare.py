@@ -165,7 +165,7 @@ def _sums(
     if not measure.needs_spectra:
         yield from engine.run(CountAndScore(counter, filters, measure), reads, progress)
         return
-    with engine.running(), engine.shared_folder() as folder:
+    with engine.running(), engine.reading(reads.paths), engine.shared_folder() as folder:
         files, seen = [], Counter[int]()
         for stored in engine.run(CountAndStore(counter, filters, folder), reads, progress):
             files.append((stored.path, stored.width))

@@ -1,18 +1,20 @@
 """Defines what every engine offers."""
 
+import functools
 import itertools
 import logging
 import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from fastdoopy import storage
 from fastdoopy.engines.job import BaseJob, Job, Result, SplitJob
 from fastdoopy.engines.recovery import guessing, split_tasks, with_recovery
 from fastdoopy.engines.work import Task, Work
+from fastdoopy.engines.zones import scratch_in_zone
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.runtime.progress import Gauge, Progress
@@ -104,9 +106,26 @@ class Engine(ABC):
         """Make a temporary folder that every task can write to: in `near`, if they can see that."""
         if near is not None and storage.root(near):
             return storage.scratch_folder(near)
-        if home := self.home():
+        if home := self.zone_scratch() or self.home():
             return storage.scratch_folder(home)
         return storage.scratch_folder(self.local_scratch() if near is None else near)
+
+    @contextmanager
+    def reading(self, inputs: Sequence[str]) -> Iterator[None]:
+        """Enclose work on some inputs, so that temporary files stay in their encryption zone."""
+        self._inputs.append(inputs)
+        try:
+            yield
+        finally:
+            self._inputs.remove(inputs)
+
+    def zone_scratch(self) -> str | None:
+        """Return where temporary files must go, if what is being read is in an encryption zone."""
+        return scratch_in_zone(itertools.chain.from_iterable(self._inputs))
+
+    @functools.cached_property
+    def _inputs(self) -> list[Sequence[str]]:
+        return []
 
     def local_scratch(self) -> str:
         """Return where temporary files go when the tasks see the local file system."""

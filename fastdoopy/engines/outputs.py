@@ -91,5 +91,5 @@ def _part_folder(
 ) -> Iterator[PartFolder]:
     """Make a hidden folder for parts: beside the output, or else wherever tasks can write."""
     placement = place(path, force=force, inputs=inputs)._replace(durable=durable)
-    with engine.shared_folder(folder_beside(engine, path)) as folder:
+    with engine.reading(inputs), engine.shared_folder(folder_beside(engine, path)) as folder:
         yield PartFolder(folder, placement)

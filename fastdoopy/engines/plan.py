@@ -3,7 +3,6 @@
 import base64
 import bisect
 import functools
-import getpass
 import itertools
 import os
 import pickle
@@ -34,9 +33,7 @@ class Plan:
     """A map task holds this much of its values, to combine them."""
     reducers: int = 0
     """With a shuffle, this many tasks each reduce a run of its partitions."""
-    user: str = field(
-        default_factory=lambda: os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-    )
+    user: str = field(default_factory=lambda: hadoop_conf.user(hadoop_conf.load({})))
     hadoop_keys: dict[str, str] = field(default_factory=hadoop_conf.keys_for_tasks)
 
     def reducer_of(self, partition: int) -> int:

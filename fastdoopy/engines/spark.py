@@ -17,6 +17,7 @@ from fastdoopy.engines.plan import Plan, manifest, write_manifest
 from fastdoopy.engines.work import Task
 from fastdoopy.errors import JobError, needing
 from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage import hadoop_conf
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -140,6 +141,10 @@ class SparkEngine(ClusterEngine):
             "spark.app.name": self.job_name,
         }
         keys |= {key: value for key, value in named.items() if value}
+        conf = hadoop_conf.load(self.conf)
+        keys |= hadoop_conf.needing_tokens(conf, "spark.kerberos.access.hadoopFileSystems")
+        if conf.get(hadoop_conf.KEY_SERVER):  # any later job may read from an encryption zone
+            keys.setdefault("spark.io.encryption.enabled", "true")
         python = os.environ.get("PYSPARK_PYTHON", sys.executable)
         if self.environment:
             keys["spark.archives"] = self._environment_uri()

@@ -34,11 +34,13 @@ def staged(
     """Give the same reads, with temporary copies of the samples for which `needs_staging`."""
     share_references(reads, engine)
     to_stage = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
-    if not to_stage:
-        yield reads
-        return
-    with engine.shared_folder(near) as folder:
-        yield stage(reads, {each: f"{folder}/{each.source}" for each in to_stage}, engine, as_is)
+    with engine.reading(reads.paths):
+        if not to_stage:
+            yield reads
+            return
+        with engine.shared_folder(engine.zone_scratch() or near) as folder:
+            places = {each: f"{folder}/{each.source}" for each in to_stage}
+            yield stage(reads, places, engine, as_is)
 
 
 def needs_staging(reads: ReadSet, sample: Sample, engine: "Engine", numbered: bool) -> bool:

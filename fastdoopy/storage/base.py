@@ -173,6 +173,10 @@ class FileSystem(ABC):
         (whole,) = run(folder.merge, [parts])
         self.rename(whole.path, path, placement.replace)
 
+    def zone(self, path: str) -> str | None:
+        """Return the top folder of the encryption zone that a file is in, if there is one."""
+        return None
+
     def absolute(self, path: str) -> str:
         """Return a name for `path` that does not depend on the working folder."""
         return path

@@ -8,6 +8,7 @@ from fastdoopy.errors import StorageError
 from fastdoopy.storage.local import STANDARD_STREAM
 from fastdoopy.storage.systems import as_text, root
 
+KEY_SERVER = "hadoop.security.key.provider.path"
 _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
 # These say where clusters are and how to talk to them. None of them holds a secret.
 _CLIENT_KEYS = (
@@ -20,10 +21,11 @@ _CLIENT_KEYS = (
     "fs.defaultFS",
     "fs.viewfs.mounttable.",
     "hadoop.security.authentication",
-    "hadoop.security.key.provider.path",
+    KEY_SERVER,
 )
 
 _submitters_keys: dict[str, str] | None = None
+_reached: dict[str | None, set[str]] = {}  # the URLs of clusters, by folder of configuration
 
 
 def program() -> str | None:
@@ -67,6 +69,47 @@ def submitters_keys() -> dict[str, str]:
     return dict(_submitters_keys or {})
 
 
+def note_reached(url: str) -> None:
+    """Remember that this process has used a cluster, which its tasks may then need too."""
+    _reached.setdefault(folder(), set()).add(url)
+
+
+def needing_tokens(conf: Mapping[str, str], key: str) -> dict[str, str]:
+    """Return `key` with the clusters for which a job needs tokens, if there is Kerberos.
+
+    Hadoop and Spark ask only for those of the default file system and of the ones in such a key.
+    """
+    if not has_kerberos(conf):
+        return {}
+    given = filter(None, conf.get(key, "").split(","))
+    return {key: ",".join(sorted({*given, *_reached.get(folder(), ())}))}
+
+
+def has_kerberos(conf: Mapping[str, str]) -> bool:
+    """Tell whether the cluster's clients must prove who they are."""
+    return conf.get("hadoop.security.authentication", "simple").lower() != "simple"
+
+
+def user(conf: Mapping[str, str]) -> str:
+    """Return the name by which Hadoop knows the user. With Kerberos, the ticket decides it."""
+    import getpass
+
+    holder = _ticket_holder() if has_kerberos(conf) and not is_in_task() else None
+    return holder or os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+
+
+def _ticket_holder() -> str | None:
+    """Return the first part of the principal, as Hadoop's default rule does."""
+    import subprocess
+
+    try:
+        listed = subprocess.run(["klist"], capture_output=True, env=os.environ | {"LC_ALL": "C"})
+    except OSError:
+        return None
+    found = re.search(r"rincipal: ([^/@\s]+)", listed.stdout.decode(errors="replace"))
+    return found[1] if found else None
+
+
 def load(overrides: Mapping[str, str]) -> dict[str, str]:
     """Return the keys of the site files and of `overrides`, with their variables filled in."""
     keys = submitters_keys()
@@ -103,9 +146,6 @@ def on_default(path: str, conf: Mapping[str, str]) -> str:
     if not default or root(path) or path == STANDARD_STREAM or path.startswith("file:"):
         return path
     if not path.startswith("/"):
-        import getpass
-
-        user = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-        path = f"{conf.get('dfs.user.home.dir.prefix', '/user')}/{user}/{path}"
+        path = f"{conf.get('dfs.user.home.dir.prefix', '/user')}/{user(conf)}/{path}"
     is_written_as_folder = path.endswith("/") and path != "/"
     return default + os.path.normpath(path) + ("/" if is_written_as_folder else "")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from conftest import ROOT, require
 
 import fastdoopy
 from fastdoopy.storage import hadoop_conf
+from fastdoopy.storage.hdfs import java
 
-STATE = Path(os.environ.get("FASTDOOPY_CLUSTER_DIR", ROOT / "build/cluster"))
+STATE = Path(os.environ.get("FASTDOOPY_CLUSTER_DIR", ROOT / "build/cluster")).absolute()
 
 
 def shell(*command):
@@ -20,20 +22,27 @@ def shell(*command):
     ).stdout
 
 
+@contextmanager
+def running_cluster(state, *options):
+    """Gives the environment of its clients, in which the scripts of cluster/ also find it."""
+    require("javac", "mvn", "flock")
+    was_running = (state / "env").exists()
+    in_state = ["env", f"FASTDOOPY_CLUSTER_DIR={state}"]
+    shell(*in_state, ROOT / "cluster/start", *options)
+    path = f"PATH={os.environ['PATH']}"
+    lines = shell("env", "-i", path, "sh", "-c", '. "$0" && env -0 -u PWD', state / "env")
+    exported = dict(line.split("=", 1) for line in lines.split("\0") if line)
+    try:
+        yield exported | {"FASTDOOPY_CLUSTER_DIR": str(state)}
+    finally:
+        if not was_running:
+            shell(*in_state, ROOT / "cluster/stop")
+
+
 @pytest.fixture(scope="session")
 def cluster():
-    """The environment of its clients."""
-    require("javac", "mvn", "flock")
-    was_running = (STATE / "env").exists()
-    shell(ROOT / "cluster/start")
-    lines = shell("sh", "-c", '. "$0" && env -0', STATE / "env").split("\0")
-    exported = dict(line.partition("=")[::2] for line in lines)
-    yield {
-        name: exported[name]
-        for name in ("JAVA_HOME", "HADOOP_HOME", "HADOOP_CONF_DIR", "PATH", "SPARK_LOCAL_IP")
-    }
-    if not was_running:
-        shell(ROOT / "cluster/stop")
+    with running_cluster(STATE) as environment:
+        yield environment
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +89,12 @@ def engine(request):
     if request.param == "hadoop":
         return fastdoopy.HadoopEngine()
     return fastdoopy.SparkEngine(session=request.getfixturevalue("spark"))
+
+
+@pytest.fixture
+def no_java(monkeypatch):
+    monkeypatch.setattr(java, "_command", lambda: None)
+    monkeypatch.setattr(java, "_client", java._Client)
 
 
 def upload(data, path, block_size=None):

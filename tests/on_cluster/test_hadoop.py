@@ -15,6 +15,7 @@ from conftest import COMMAND, ROOT, require, save
 import fastdoopy
 from fastdoopy.engines.cluster import LOCALITY_JAR
 from fastdoopy.engines.hadoop import client
+from fastdoopy.storage.hdfs import java
 
 from .conftest import shell, upload
 
@@ -136,11 +137,12 @@ def test_nodes_with_nothing_installed(hdfs, monkeypatch):
     assert fastdoopy.count(path, engine=fastdoopy.HadoopEngine(environment="env.tar")) == COUNTS
 
 
-def test_the_jar_is_built_from_its_source():
-    sources = Path(LOCALITY_JAR).parent.glob("*.java")
+@pytest.mark.parametrize("built", [LOCALITY_JAR, java.JAR], ids=os.path.basename)
+def test_the_jar_is_built_from_its_source(built):
+    sources = Path(built).parent.glob("*.java")
     classpath = shell("hadoop", "classpath").strip()
     shell("javac", "--release", "8", "-proc:none", "-d", "new", "-cp", classpath, *sources)
-    with zipfile.ZipFile(LOCALITY_JAR) as jar:
+    with zipfile.ZipFile(built) as jar:
         jar.extractall("old")
     old, new = (
         shell("javap", "-p", "-c", *sorted(Path(each).rglob("*.class"))) for each in ("old", "new")

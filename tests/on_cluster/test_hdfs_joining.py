@@ -1,4 +1,4 @@
-"""Parts become one file of HDFS with no copy, and no file has more blocks than HDFS allows."""
+"""Parts become one file of HDFS with no copy."""
 
 import itertools
 import random
@@ -13,7 +13,6 @@ import fastdoopy
 from fastdoopy import storage
 from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement
-from fastdoopy.storage.hdfs import java
 from fastdoopy.storage.joining import PartFolder
 
 from .conftest import download, shell
@@ -69,8 +68,6 @@ def test_parts_become_the_blocks_of_one_file(hdfs):
     assert storage.read_whole(path) == b"ab"
 
 
-def test_without_java_the_parts_are_copied(hdfs, monkeypatch, caplog):
-    monkeypatch.setattr(java, "_command", lambda: None)
-    monkeypatch.setattr(java, "_client", java._Client)
+def test_without_java_the_parts_are_copied(hdfs, no_java, caplog):
     assert storage.read_whole(concatenate([b"a", b"b"], f"{hdfs}/out", run=copy_here)) == b"ab"
     assert "one task copies its parts" in caplog.text

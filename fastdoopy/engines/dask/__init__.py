@@ -13,7 +13,7 @@ from fastdoopy.engines.cluster import ClusterEngine
 from fastdoopy.engines.dask.task import MAPPED_FILE, PLAN_FILE, Context
 from fastdoopy.engines.plan import Plan, manifest
 from fastdoopy.engines.work import Task
-from fastdoopy.errors import needing
+from fastdoopy.errors import UsageError, needing
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.runtime.progress import Gauge, Progress
 
@@ -62,6 +62,11 @@ class DaskEngine(ClusterEngine):
         from fastdoopy.engines.dask.scheduling import end_job, run_phase
 
         assert self._cluster
+        if self.zone_scratch():
+            raise UsageError(
+                "Dask passes data through a shared folder, outside the inputs' encryption zone; "
+                "use the engine local, hadoop or spark"
+            )
         folder = stack.enter_context(self.shared_folder())
         context = Context(folder, os.getcwd(), 600)
         Path(folder, PLAN_FILE).write_bytes(pickling.dump_job(plan))

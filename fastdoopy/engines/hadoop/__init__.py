@@ -25,6 +25,7 @@ from fastdoopy.engines.work import Task
 from fastdoopy.errors import JobError
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage import hadoop_conf
 
 PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
 _PARTITIONER = "fastdoopy.ReducerPartitioner"
@@ -104,6 +105,9 @@ class HadoopEngine(ClusterEngine):
             **self.conf,
         }
         keys |= {key: value for key, value in named.items() if value}
+        keys |= hadoop_conf.needing_tokens(hadoop_conf.load(keys), "mapreduce.job.hdfs-servers")
+        if reducers and self.zone_scratch():  # the shuffle lies on the nodes' own disks
+            keys["mapreduce.job.encrypted-intermediate-data"] = "true"
         keys |= {
             "mapreduce.job.reduces": str(reducers),
             "mapreduce.input.lineinputformat.linespermap": "1",

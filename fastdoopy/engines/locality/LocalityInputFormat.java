@@ -5,6 +5,9 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.hadoop.fs.BlockLocation;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.FileSplit;
@@ -31,9 +34,10 @@ public class LocalityInputFormat extends NLineInputFormat {
                 manifest.getFileSystem(job).open(manifest), StandardCharsets.UTF_8))) {
             for (int i = 0; i < splits.length; i++) {
                 String[] fields = lines.readLine().split(" ");
-                long middle = (Long.parseLong(fields[1]) + Long.parseLong(fields[2])) / 2;
+                long start = Long.parseLong(fields[1]);
+                long end = Long.parseLong(fields[2]);
                 FileSplit line = (FileSplit) splits[i];
-                String[] hosts = hosts(job, fields[0], middle);
+                String[] hosts = hosts(job, fields[0], start, end);
                 // Hadoop numbers the tasks by falling length, so equal lengths keep their order.
                 // A split reads the whole of the line that starts in it.
                 splits[i] = new FileSplit(manifest, line.getStart(), 1, hosts);
@@ -42,7 +46,8 @@ public class LocalityInputFormat extends NLineInputFormat {
         return splits;
     }
 
-    private String[] hosts(JobConf job, String uri, long offset) throws IOException {
+    /** Finds the hosts with the most of a range, whose blocks may be many and of any lengths. */
+    private String[] hosts(JobConf job, String uri, long start, long end) throws IOException {
         if (uri.equals("-")) {
             return new String[0];
         }
@@ -51,6 +56,25 @@ public class LocalityInputFormat extends NLineInputFormat {
             blocks = path.getFileSystem(job).getFileBlockLocations(path, 0, Long.MAX_VALUE);
             file = uri;
         }
+        Map<String, Long> bytes = new HashMap<>();
+        int copies = 0;
+        for (int i = blockAt(start); i < blocks.length && blocks[i].getOffset() < end; i++) {
+            BlockLocation block = blocks[i];
+            long shared = Math.min(end, block.getOffset() + block.getLength())
+                    - Math.max(start, block.getOffset());
+            for (String host : block.getHosts()) {
+                bytes.put(host, bytes.getOrDefault(host, 0L) + shared);
+            }
+            copies = Math.max(copies, block.getHosts().length);
+        }
+        return bytes.entrySet().stream()
+                .sorted(Collections.reverseOrder(Map.Entry.comparingByValue()))
+                .limit(copies)
+                .map(Map.Entry::getKey)
+                .toArray(String[]::new);
+    }
+
+    private int blockAt(long offset) {
         int low = 0;
         for (int high = blocks.length; high - low > 1; ) {
             int half = (low + high) >>> 1;
@@ -60,6 +84,6 @@ public class LocalityInputFormat extends NLineInputFormat {
                 high = half;
             }
         }
-        return blocks.length == 0 ? new String[0] : blocks[low].getHosts();
+        return low;
     }
 }

@@ -1,5 +1,6 @@
 """Reaches HDFS through hdfs-native, which needs no JVM, and through Java for what that lacks."""
 
+import functools
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,7 @@ from fastdoopy.storage.base import (
 )
 from fastdoopy.storage.hdfs import java, retrying
 from fastdoopy.storage.hdfs.connection import Connection
-from fastdoopy.storage.hdfs.reading import Reader
+from fastdoopy.storage.hdfs.reading import Reader, lacks_key
 from fastdoopy.storage.hdfs.writing import Layout, Writer
 from fastdoopy.storage.remote import (
     RemoteFile,
@@ -46,7 +47,7 @@ class HdfsFileSystem(RemoteFileSystem):
 
     def __init__(self, root: str) -> None:
         super().__init__(root)
-        conf = hadoop_conf.load({})
+        conf = self._conf = hadoop_conf.load({})
         self.url = root if root.partition("://")[2] else hadoop_conf.default_root(conf)
         """This is the root with its authority, which `root` may leave out."""
         if not self.url.startswith(("hdfs://", "viewfs://")):
@@ -58,6 +59,7 @@ class HdfsFileSystem(RemoteFileSystem):
         self._most_blocks = int(conf.get("dfs.namenode.fs-limits.max-blocks-per-file") or 10_000)
         with explaining(self.url):
             self._connection = Connection(self.url, conf)
+        hadoop_conf.note_reached(self.url)
 
     def status(self, path: str) -> Status | None:
         inside = self.inside(path)
@@ -178,6 +180,31 @@ class HdfsFileSystem(RemoteFileSystem):
         if status().size != sum(part.size for part in parts):
             raise StorageError(f"{whole}: its parts changed before they were joined")
         return None
+
+    def zone(self, path: str) -> str | None:
+        """Without Java, which alone can ask for a zone's top, the file's own folder stands in."""
+        inside = self.inside(path)
+        with explaining(path):
+            if not self._is_encrypted(inside):
+                return None
+            uri, depth = java.uri(self.url, inside), 1
+            if java.is_available():
+                depth = int(retrying.through_outages(path, lambda: java.call("depth in zone", uri)))
+        return self.url + ("/".join(inside.split("/")[:-depth]) or "/")
+
+    def _is_encrypted(self, inside: str) -> bool:
+        """Open a file with a client that knows of no key server, as that is all that shows it."""
+        try:
+            self._keyless_connection.call(lambda client: client.read(inside))
+        except RuntimeError as error:
+            if not lacks_key(error):
+                raise
+            return True
+        return False
+
+    @functools.cached_property
+    def _keyless_connection(self) -> Connection:
+        return Connection(self.url, {**self._conf, hadoop_conf.KEY_SERVER: ""})
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
         inside, mode = self.inside(path), mode & ~self._umask

@@ -11,7 +11,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import hdfs_native
 
@@ -31,8 +31,20 @@ _LASTING = re.compile(
 )
 _NO_ROOM = "could only be written to"  # or DataNodes have yet to report to a new NameNode
 
-Stream = hdfs_native.FileWriter | java.JavaStream
 log = logging.getLogger(__name__)
+
+
+class Stream(Protocol):
+    """A stream is a file that Java or hdfs-native has open.
+
+    The latter's is its `inner` one, as the wrapper tries for 15 s to complete a file on deletion.
+    """
+
+    def write(self, data: bytes, /) -> object:
+        """Write all of `data`."""
+
+    def close(self) -> None:
+        """Complete the file."""
 
 
 class Layout(NamedTuple):
@@ -176,12 +188,12 @@ class Writer:
         if self._uses_java:
             return java.JavaStream("create", self._uri(), mode, replication or 0, block_size or 0)
         options = hdfs_native.WriteOptions(block_size, replication, mode, overwrite=True)
-        return self._connection.attempt(lambda client: client.create(self.path, options))
+        return self._connection.attempt(lambda client: client.inner.create(self.path, options))
 
     def _append(self) -> Stream:
         if self._uses_java:
             return java.JavaStream("append", self._uri())
-        return self._connection.attempt(lambda client: client.append(self.path))
+        return self._connection.attempt(lambda client: client.inner.append(self.path))
 
     def _drop_stream(self) -> None:
         stream, self._stream = self._stream, None

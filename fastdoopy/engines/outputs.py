@@ -27,8 +27,8 @@ def joined_output(
     `add`. The other arguments and the errors are those of `storage.create`.
     """
     with (
-        engine.running(),
         _part_folder(engine, path, force, inputs, durable) as folder,
+        engine.running(),  # only now, as Spark asks for tokens of the clusters that we have used
         joining(folder, path, functools.partial(engine.call, "Join")) as joiner,
         storage.unchanged(inputs),
     ):

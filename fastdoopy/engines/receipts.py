@@ -64,7 +64,12 @@ class Receipts(NamedTuple):
     def open(cls, engine: "Engine", output: str, placement: Placement, facts: object) -> "Receipts":
         """Find or make the folder. `facts` are all that the archive's bytes depend on."""
         near = folder_beside(engine, output)
-        parent = near or engine.home() or os.path.abspath(engine.local_scratch())
+        parent = (
+            near
+            or engine.zone_scratch()
+            or engine.home()
+            or os.path.abspath(engine.local_scratch())
+        )
         system = storage.file_system(parent)
         name = os.path.basename(output) if near else storage.absolute(output)
         path = f"{parent}/{storage.TEMPORARY_PREFIX}{_digest(name)[:12]}.parts"

@@ -45,8 +45,9 @@ class RecordOutput:
         if len(kinds) > 1:
             raise UsageError(f"{self._names[0]}: either every output is a folder, or none is")
         (self._is_folder,) = kinds
-        for name in () if self._is_folder else self._names:
-            storage.check_output(name, force=self.force, inputs=self.inputs)
+        check = storage.check_output_folder if self._is_folder else storage.check_output
+        for name in self._names:
+            check(name, force=self.force, inputs=self.inputs)
 
     def write(
         self, job_for: Callable[[Encoder], BaseJob[Any]], reads: ReadSet, progress: Progress | None

@@ -13,6 +13,7 @@ from fastdoopy import storage
 from fastdoopy.engines import Engine, LocalEngine, RunOptions
 from fastdoopy.engines.references import share_references
 from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
+from fastdoopy.engines.zones import scratch_in_zone
 from fastdoopy.errors import JobError
 from fastdoopy.jobs.align import chunk_files, workbench
 from fastdoopy.jobs.align.chunks import Chunk
@@ -50,7 +51,7 @@ class Workflow:
         if not (has_chunks and isinstance(self.engine, LocalEngine)):
             self._index(steps)
         if has_chunks:
-            with self.engine.running():
+            with self.engine.running(), self.engine.reading(self.reads.paths):
                 summary = self._run_on_chunks(steps)
         if "clean" in steps and storage.exists(self.folder):
             storage.file_system(self.folder).remove(self.folder)
@@ -130,5 +131,5 @@ def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
     home = None if storage.root(output) else engine.home()
     # Runs that print have no name of their own.
     key = workbench.key_of(output, target.inputs if target.path == storage.STANDARD_STREAM else ())
-    parent = chosen or home or os.path.dirname(output)
+    parent = chosen or scratch_in_zone(target.inputs) or home or os.path.dirname(output)
     return storage.absolute(os.path.join(parent, f".fastdoopy-align-{key[:16]}"))

@@ -12,10 +12,10 @@ import pysam
 import pytest
 from conftest import require, save
 from mapping import view
+from rehearsal import Rehearsal
 
 import fastdoopy
-from fastdoopy.engines.cluster import ClusterEngine
-from fastdoopy.engines.plan import manifest
+from fastdoopy.engines.plan import Plan
 from fastdoopy.jobs.align import bam, chunk_files, merging, sorting
 from fastdoopy.jobs.align.encoding import Encoding
 from fastdoopy.jobs.align.header import header_lines
@@ -25,21 +25,18 @@ from fastdoopy.kernels import alignments
 LENGTHS = {"empty": 900, "long": 90_000_000, "short": 300, "middling": 200_000, "last": 50}
 
 
-class InProcess(ClusterEngine):
-    """It runs a cluster's plan, pickles and all, and notes what each reducer was sent."""
+@pytest.fixture
+def shares(monkeypatch):
+    """The bytes of records that each reducer is sent."""
+    sizes, reduce = [], Plan.reduce
 
-    def _execute(self, plan, tasks, stack, progress):
-        pairs = [pair for line in manifest(tasks) for pair in plan.map(line)]
-        if plan.reducers:
-            random.Random(0).shuffle(pairs)
-            pairs.sort(key=lambda pair: pair[0])
-            groups = itertools.groupby(pairs, lambda pair: plan.reducer_of(pair[0]))
-            shares = [list(own) for _, own in groups]
-            self.shares = [
-                sum(pickle.loads(value).size for _, value in own if value) for own in shares
-            ]
-            pairs = [pair for own in shares for pair in plan.reduce(own)]
-        return (pickle.loads(result) for _, result in pairs)
+    def watched(plan, pairs):
+        sizes.append(sum(pickle.loads(value).size for _, value in pairs if value))
+        random.Random(0).shuffle(pairs)
+        return reduce(plan, sorted(pairs, key=lambda pair: pair[0]))
+
+    monkeypatch.setattr(Plan, "reduce", watched)
+    return sizes
 
 
 @pytest.fixture(autouse=True)
@@ -113,12 +110,12 @@ def assert_as_samtools(path, index_option="-b", lengths=LENGTHS):
 
 
 @pytest.mark.parametrize("layout", ["spread", "one position", "unmapped"])
-def test_sorting_equals_samtools_and_every_reducer_has_a_share(layout):
-    files, engine = mapped_chunks(layout), InProcess(split_size=130_000)
+def test_sorting_equals_samtools_and_every_reducer_has_a_share(layout, shares):
+    files, engine = mapped_chunks(layout), Rehearsal(split_size=130_000)
     merge(files, "out.bam", engine)
     assert_as_samtools("out.bam")
-    assert len(engine.shares) >= 4
-    assert max(engine.shares) < 3 * min(engine.shares)
+    assert len(shares) >= 4
+    assert max(shares) < 3 * min(shares)
     merge(files, "local.bam", fastdoopy.LocalEngine(3, memory="200K"))
     for suffix in ("", ".bai"):
         assert Path(f"local.bam{suffix}").read_bytes() == Path(f"out.bam{suffix}").read_bytes()
@@ -134,14 +131,14 @@ def test_a_partition_beyond_memory_is_divided_again(monkeypatch):
         return sort(job, values)
 
     monkeypatch.setattr(sorting.SortJob, "_sorted", watched)
-    merge(mapped_chunks("spread"), "out.bam", InProcess())
+    merge(mapped_chunks("spread"), "out.bam", Rehearsal())
     assert_as_samtools("out.bam")
     assert max(sizes) < 200_000  # of which one record takes half
 
 
 def test_a_contig_too_long_for_bai_gets_csi():
     lengths = LENGTHS | {"long": 2**31 - 4_000_000}
-    merge(mapped_chunks("spread", lengths), "out.bam", InProcess(), lengths=lengths)
+    merge(mapped_chunks("spread", lengths), "out.bam", Rehearsal(), lengths=lengths)
     assert not Path("out.bam.bai").exists()
     assert_as_samtools("out.bam", "-c", lengths)
 
@@ -150,7 +147,12 @@ def test_a_contig_too_long_for_bai_gets_csi():
     ("output", "sort"), [("out.bam", False), ("out.sam", True), ("out/", True), ("out.sam/", False)]
 )
 def test_tasks_write_any_kind_of_output(output, sort):
-    merge(mapped_chunks("spread", sizes=(800, 900)), output, InProcess(split_size=150_000), sort)
+    merge(
+        mapped_chunks("spread", sizes=(800, 900)),
+        output,
+        Rehearsal(split_size=150_000, attempts=2),
+        sort,
+    )
     paths = [output]
     if output.endswith("/"):
         suffix = ".bam" if sort else ".sam"
@@ -166,7 +168,7 @@ def test_tasks_write_any_kind_of_output(output, sort):
 
 @pytest.mark.parametrize("output", ["out.bam", "out/"])
 def test_no_records_make_a_file_with_an_index(output):
-    merge(mapped_chunks("spread", sizes=(0,)), output, InProcess())
+    merge(mapped_chunks("spread", sizes=(0,)), output, Rehearsal())
     assert_as_samtools("out/part-00000.bam" if output == "out/" else output)
 
 

@@ -53,12 +53,16 @@ def needs_staging(reads: ReadSet, sample: Sample, engine: "Engine", numbered: bo
 
 
 def stage(
-    reads: ReadSet, places: Mapping[Sample, str], engine: "Engine", as_is: bool = False
+    reads: ReadSet,
+    places: Mapping[Sample, str],
+    engine: "Engine",
+    as_is: bool = False,
+    may_resume: bool = False,
 ) -> ReadSet:
     """Store some samples at their places, unless they are there, and read those copies instead.
 
     Text becomes archives, unless it is wanted `as_is`. Archives are copied. All that a cluster's
-    tasks can see is archived by them, in one job.
+    tasks can see is archived by them, in one job, which `may_resume` if the places outlive it.
     """
     settings = BlockSettings.of("columnar", None, reads.files.codecs)
     copies: dict[Sample, tuple[str, ...]] = {}
@@ -88,7 +92,10 @@ def stage(
     if by_tasks:
         from fastdoopy.engines.archiving import archive_on_cluster
 
-        for outcome in archive_on_cluster(engine, reads, by_tasks, settings, None).values():
+        files = reads.only(*(each.sample for each in by_tasks))
+        originals = files if may_resume else None
+        outcomes = archive_on_cluster(engine, files, by_tasks, settings, None, originals)
+        for outcome in outcomes.values():
             if isinstance(outcome, Exception):
                 raise outcome
     samples = (each._replace(paths=copies.get(each, each.paths)) for each in reads.samples)

@@ -97,7 +97,8 @@ class Workflow:
         if may_stage:
             self._make_folder()
         has_several_groups = len(set(self.groups)) > 1
-        return as_fragments(stage(self.reads, places, self.engine), has_several_groups)
+        copies = stage(self.reads, places, self.engine, may_resume=True)
+        return as_fragments(copies, has_several_groups)
 
     def _map(self, reads: ReadSet, chunks: Sequence[Chunk]) -> None:
         if not os.path.isdir(self.mapping.index.path):

@@ -6,12 +6,26 @@ JARS ?= fastdoopy/engines/locality/locality.jar fastdoopy/storage/hdfs/client.ja
 FUZZ_ROUNDS ?= 2500
 FUZZ_JOB_ROUNDS ?= 600
 
-.PHONY: demo kernels test test-local lint fuzz bench jar clean
+SAY := printf '\n==> %s\n'
+
+.PHONY: demo wheel kernels test test-local lint fuzz bench jar clean
 
 demo: .venv/built
-	mkdir -p build
+	@mkdir -p build
+	@$(SAY) "Storing 1,000 sample reads as an archive"
 	$(BIN)/fastdoopy compress examples/sample.fastq.gz --output build/demo.uc --force
+	@$(SAY) "Counting their bases, straight from the archive"
 	$(BIN)/fastdoopy count build/demo.uc
+	@$(SAY) "Done. To go on, run '. $(BIN)/activate' and follow docs/tutorial.md"
+
+# A wheel for this Python and processor, in dist/. auditwheel checks what it links to, and tags it
+# with the oldest Linux that it runs on. It is built from the sdist, which proves that complete.
+wheel: .venv/packaging
+	@$(SAY) "Building the source distribution and a wheel, which takes a few minutes"
+	rm -rf build/wheel
+	$(BIN)/python -m build --quiet --outdir build/wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist
 
 # Rebuilds only the kernels that have changed.
 kernels: .venv/dev
@@ -52,14 +66,23 @@ jar:
 	done
 
 clean:
-	rm -rf .venv build *.egg-info fastdoopy/kernels/*.so fastdoopy/kernels/*/*.so
+	rm -rf .venv build dist *.egg-info fastdoopy/kernels/*.so fastdoopy/kernels/*/*.so
 
-.venv/built: pyproject.toml setup.py $(KERNELS)
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+$(BIN)/pip:
+	@$(SAY) "Making a Python environment in .venv"
+	$(PYTHON) -m venv .venv
+
+.venv/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/pip
+	@$(SAY) "Installing the libraries and compiling the kernels, which takes a few minutes"
 	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -m compileall -q fastdoopy
-	touch $@
+	@$(BIN)/python -m compileall -q fastdoopy
+	@touch $@
 
 .venv/dev: pyproject.toml | .venv/built
+	@$(SAY) "Installing the extras and the tools for tests"
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	@touch $@
+
+.venv/packaging: | $(BIN)/pip
+	$(BIN)/pip install --quiet "auditwheel>=6.3" "build>=1.4" patchelf
+	@touch $@

@@ -1,6 +1,7 @@
 """The manual's commands and code, the examples, and the architecture that it describes."""
 
 import ast
+import doctest
 import os
 import re
 import subprocess
@@ -16,6 +17,7 @@ import fastdoopy
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+COMMAND_AND_OUTPUT = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 LAYERS = [
     {"errors"},
     {"kernels", "config"},
@@ -36,20 +38,33 @@ LAYERS = [
 
 
 def run_page(page):
+    """Where a page shows what a command prints, it must print that. "..." stands for any text."""
     for folder in ("examples", "conf", "tests"):
         os.symlink(ROOT / folder, folder)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     namespace = {"__name__": "page"}
     for language, code in RUNNABLE.findall(page.read_text()):
         if language == "python":
             exec(code, namespace)
-        else:
-            script = "\n".join(line[2:] for line in code.splitlines() if line.startswith("$ "))
-            subprocess.run(
-                ["bash", "-eo", "pipefail", "-c", script],
-                env=os.environ | {"PATH": path},
-                check=True,
-            )
+            continue
+        for command, shown in COMMAND_AND_OUTPUT.findall(code):
+            printed = run_command(command)
+            print(printed)
+            if shown or page.name == "tutorial.md":
+                is_same = doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS)
+                assert is_same, f"{command} printed:\n{printed}"
+
+
+def run_command(command):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", command],
+        env=os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"},  # in the order of a terminal
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, f"{command} printed:\n{done.stdout}"
+    return done.stdout
 
 
 @pytest.mark.parametrize(
@@ -66,8 +81,8 @@ def test_a_pages_commands_and_code_run(page, capfd):
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
-            text = (page.parent / target).read_text().lower()
-            assert not anchor or f"#-{anchor}\n" in text.replace(" ", "-")
+            text = (page.parent / target).read_text(errors="replace").lower()
+            assert not anchor or f"#-{anchor}\n" in text.replace(" ", "-"), (page, target)
 
 
 def example(name, *arguments):

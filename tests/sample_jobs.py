@@ -65,10 +65,10 @@ def expected_by_first_bases(records):
 
 
 class Troubled(Fivemers):
-    """The first task to reach each phase gets into trouble, after doing its work."""
+    """In each phase, each trouble befalls the first task to reach it, after that has done work."""
 
-    def __init__(self, folder, trouble):
-        self.folder, self.trouble = Path(folder), trouble
+    def __init__(self, folder, *troubles, phases=("map", "reduce")):
+        self.folder, self.troubles, self.phases = Path(folder), troubles, phases
 
     def map(self, batch):
         yield from super().map(batch)
@@ -76,20 +76,22 @@ class Troubled(Fivemers):
 
     def reduce(self, partition, values):
         yield from super().reduce(partition, values)
-        if self.trouble == "die":
-            self._once("reduce")
+        self._once("reduce")
 
     def _once(self, phase):
-        try:
-            (self.folder / phase).touch(exist_ok=False)
-        except FileExistsError:
+        for trouble in self.troubles if phase in self.phases else ():
+            try:
+                (self.folder / f"{phase} {trouble}").touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            if trouble == "die":
+                os.kill(os.getpid(), signal.SIGKILL)
+            deadline = time.monotonic() + 300
+            while not (self.folder / "go on").exists() and time.monotonic() < deadline:
+                if trouble != "spin":
+                    time.sleep(0.05)
+            (self.folder / "went on").touch()
             return
-        if self.trouble == "die":
-            os.kill(os.getpid(), signal.SIGKILL)
-        deadline = time.monotonic() + 120
-        while not (self.folder / "go on").exists() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        (self.folder / "went on").touch()
 
 
 class Failing(Fivemers):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+import pyspark
 from pyspark.sql.types import StringType, StructField, StructType
 
 from fastdoopy.config.values import as_truth, suggestion
@@ -17,6 +17,14 @@ from fastdoopy.storage import hadoop_conf
 
 if TYPE_CHECKING:
     import pyarrow
+
+try:
+    from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+except ModuleNotFoundError:
+    raise ImportError(
+        f"the data source needs Spark 4, and this is Spark {pyspark.__version__}, "
+        'on which jobs still run with engine="spark"'
+    ) from None
 
 _OPTIONS = ("path", "paths", "mates", "interleaved", "columns", "splitsize", "reference")
 

@@ -5,7 +5,7 @@ import struct
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import IO
 
@@ -60,6 +60,21 @@ def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
         if len(data := stream.read(size)) != size:
             raise EOFError("a stream of values is cut short")
         yield data
+
+
+def split_frames(chunks: Iterable[Bytes]) -> Iterator[bytes]:
+    """Do as `read_frames` does, with a stream that comes in chunks of any size."""
+    held = bytearray()
+    for chunk in chunks:
+        held += chunk
+        while len(held) >= _SIZE.size:
+            end = _SIZE.size + _SIZE.unpack_from(held)[0]
+            if len(held) < end:
+                break
+            yield bytes(memoryview(held)[_SIZE.size : end])
+            del held[:end]
+    if held:
+        raise EOFError("a stream of values is cut short")
 
 
 def claim_stdout() -> IO[bytes]:

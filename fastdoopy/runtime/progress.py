@@ -16,6 +16,20 @@ class Advancing(Protocol):
     position: int
 
 
+class Activity:
+    """The activity of this process is what the watchdog of a cluster's task is told."""
+
+    steps = 0
+    """This changes whenever some work is done, however little of the processor that took."""
+    position = 0
+    """Reading has got this far into the stored bytes of the latest input."""
+    program_input: str | None = None
+    """The reads have been written to this file, for another program to work through."""
+
+
+ACTIVITY = Activity()
+
+
 class Gauge:
     """A gauge adds up the progress through several files, which any threads may be reading."""
 
@@ -39,6 +53,8 @@ class Gauge:
             position = sum(file.position for file in files)
             self.advance(position - reported)
             reported = position
+            ACTIVITY.steps += 1
+            ACTIVITY.position = files[0].position
             yield item
             del item  # so that its buffers can serve the next one
 

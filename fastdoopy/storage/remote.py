@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from fastdoopy.errors import FastdoopyError, StorageError
+from fastdoopy.runtime.progress import ACTIVITY
 from fastdoopy.storage.base import Bytes, File, FileSystem, changed_error
 
 LEAST_FETCH = 8 << 20  # when a file is read through; each fetch is a round trip
@@ -20,6 +21,7 @@ def explaining(path: str) -> Iterator[None]:
     """Turn a client's error into ours, without the server's stack trace."""
     try:
         yield
+        ACTIVITY.steps += 1  # a slow store takes little of the processor, but it answers
     except FastdoopyError:
         raise
     except (OSError, RuntimeError, ValueError) as error:

@@ -14,6 +14,16 @@ from fastdoopy.storage import hadoop_conf
 from fastdoopy.storage.hdfs import java
 
 STATE = Path(os.environ.get("FASTDOOPY_CLUSTER_DIR", ROOT / "build/cluster")).absolute()
+# Only our watchdog heeds this. Hadoop's own check could take a slow start for a hang.
+SHORT_TIMEOUT = {
+    "mapreduce.task.timeout": "5000",
+    "mapreduce.task.timeout.check-interval-ms": "600000",
+}
+UBER = {
+    "mapreduce.job.ubertask.enable": "true",
+    "mapreduce.job.ubertask.maxmaps": "100",
+    "mapreduce.job.reduces": "1",
+}
 
 
 def shell(*command):
@@ -71,10 +81,6 @@ def spark(cluster):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.locality.wait": "0",
-        "spark.speculation": "true",
-        "spark.speculation.quantile": "0.5",
-        "spark.speculation.minTaskRuntime": "8s",
-        "spark.speculation.efficiency.enabled": "false",
     }
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (cluster | {"PYSPARK_PYTHON": sys.executable}).items():
@@ -86,9 +92,17 @@ def spark(cluster):
 
 @pytest.fixture(params=["hadoop", "spark"])
 def engine(request):
+    """On Hadoop, each task has a container of its own."""
     if request.param == "hadoop":
         return fastdoopy.HadoopEngine()
     return fastdoopy.SparkEngine(session=request.getfixturevalue("spark"))
+
+
+@pytest.fixture
+def quick_engine(engine):
+    """On Hadoop, one JVM starts all the tasks in turn. It has one reducer, and retries nothing."""
+    engine.conf = UBER
+    return engine
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
-import time
+import sysconfig
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -14,10 +16,10 @@ from conftest import COMMAND, ROOT, require, save
 
 import fastdoopy
 from fastdoopy.engines.cluster import LOCALITY_JAR
-from fastdoopy.engines.hadoop import client
+from fastdoopy.engines.hadoop import client, results
 from fastdoopy.storage.hdfs import java
 
-from .conftest import shell, upload
+from .conftest import UBER, shell, upload
 
 TEXT = texts.fastq(300)
 COUNTS = oracle.count(oracle.parse(TEXT))
@@ -28,7 +30,7 @@ def application(job_id):
 
 
 def test_tasks_follow_blocks_and_the_options_reach_yarn(hdfs, cli):
-    path = upload(TEXT, f"{hdfs}/reads", 20 << 10)
+    path = upload(TEXT, f"{hdfs}/reads", 40 << 10)
     status, _, err = cli(
         "count",
         path,
@@ -38,7 +40,7 @@ def test_tasks_follow_blocks_and_the_options_reach_yarn(hdfs, cli):
         "--job-name=my $job",
     )
     assert status == 0
-    assert "Launched map tasks=4, Data-local map tasks=4" in err
+    assert "Launched map tasks=2, Data-local map tasks=2" in err
     report = application(err.partition(":")[0])
     for line in (
         "Application-Name : my \\$job",
@@ -52,7 +54,7 @@ def test_a_failed_job_exits_with_1_and_leaves_no_output(hdfs, cli):
     fastdoopy.compress(save("in", TEXT), block_size="20K")
     archive = bytearray(Path("in.uc").read_bytes())
     archive[1000] ^= 1
-    upload(bytes(archive), f"{hdfs}/bad.uc", 8 << 10)
+    upload(bytes(archive), f"{hdfs}/bad.uc")
     status, out, err = cli(
         save("uc.conf", f"task=benchmark\nbench=mapreduce\ninput={hdfs}/bad.uc\noutput={hdfs}/out")
     )
@@ -61,22 +63,20 @@ def test_a_failed_job_exits_with_1_and_leaves_no_output(hdfs, cli):
     assert fastdoopy.storage.file_system(hdfs).children(hdfs) == ["bad.uc"]
 
 
+def test_large_results_come_through_files_and_in_order():
+    def numbered_bytes(size):
+        yield from (bytes([number]) * size for number in range(3))
+
+    sizes = [results.LARGEST_INLINE // 2, 0, 5]
+    work, tasks = fastdoopy.Work("Bytes", numbered_bytes), list(map(fastdoopy.Task, sizes))
+    found = fastdoopy.HadoopEngine(conf=UBER).run_tasks(work, tasks)
+    assert list(found) == [each for size in sizes for each in numbered_bytes(size)]
+
+
 def test_a_refused_job_says_why(hdfs, cli):
     status, _, err = cli("count", upload(TEXT, f"{hdfs}/in"), "--engine=hadoop", "--queue=absent")
     assert status == 1
     assert "unknown queue" in err
-
-
-def test_a_slow_task_is_kept_alive(hdfs):
-    class Slow(fastdoopy.MapJob):
-        def map(self, batch):
-            time.sleep(12)
-            yield len(batch)
-
-    keys = {"mapreduce.task.timeout": "5000", "mapreduce.task.timeout.check-interval-ms": "500"}
-    engine = fastdoopy.HadoopEngine(conf=keys | {"mapreduce.map.maxattempts": "1"})
-    assert list(fastdoopy.run(Slow(), upload(TEXT, f"{hdfs}/in"), engine=engine)) == [300]
-    assert engine.counters["Heartbeats"] > 5
 
 
 def test_a_signal_kills_the_job(hdfs):
@@ -94,8 +94,8 @@ def test_a_signal_kills_the_job(hdfs):
 def test_the_configuration_does_not_grow_with_the_blocks(hdfs, monkeypatch):
     sizes = []
 
-    def measure(submission, arguments, folder):
-        sizes.append((len(" ".join(arguments)), os.path.getsize(f"{folder}/fastdoopy-plan")))
+    def measure(submission, keys, arguments, folder):
+        sizes.append((len(f"{keys} {arguments}"), os.path.getsize(f"{folder}/fastdoopy-plan")))
         raise KeyboardInterrupt
 
     monkeypatch.setattr(client.Submission, "__init__", measure)
@@ -108,8 +108,9 @@ def test_the_configuration_does_not_grow_with_the_blocks(hdfs, monkeypatch):
 
 
 def test_nodes_with_nothing_installed(hdfs, monkeypatch):
-    """By the recipe of docs/clusters.md, with the environment gone from where it was made."""
+    """It follows docs/clusters.md, but copies our package rather than compile it again."""
     require("micromamba")
+    version = sysconfig.get_python_version()
     shell(
         "micromamba",
         "create",
@@ -119,22 +120,22 @@ def test_nodes_with_nothing_installed(hdfs, monkeypatch):
         Path("env").absolute(),
         "-c",
         "conda-forge",
-        "python=3.11",
+        f"python={version}",
         "pip",
     )
-    shell("git", "clone", "--quiet", ROOT, "source")
-    shell("env/bin/python", "-m", "pip", "install", "--quiet", "./source")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pip = ["env/bin/python", "-m", "pip", "install", "--quiet", "--no-compile"]
+    shell(*pip, *project["dependencies"])
+    shutil.copytree(ROOT / "fastdoopy", f"env/lib/python{version}/site-packages/fastdoopy")
     shell("tar", "-cf", "env.tar", "-C", "env", ".")
-    shell("rm", "-rf", "env", "source")
+    shell("rm", "-rf", "env")
     path = upload(TEXT, f"{hdfs}/in")
     monkeypatch.setattr(sys, "executable", "/absent/python")
     with pytest.raises(
         fastdoopy.JobError, match="cannot run fastdoopy with /absent/python; see --environment"
     ):
-        fastdoopy.count(
-            path, engine=fastdoopy.HadoopEngine(conf={"mapreduce.map.maxattempts": "2"})
-        )
-    assert fastdoopy.count(path, engine=fastdoopy.HadoopEngine(environment="env.tar")) == COUNTS
+        fastdoopy.count(path, engine="hadoop", conf={"mapreduce.map.maxattempts": "1"})
+    assert fastdoopy.count(path, engine="hadoop", conf=UBER, environment="env.tar") == COUNTS
 
 
 @pytest.mark.parametrize("built", [LOCALITY_JAR, java.JAR], ids=os.path.basename)

@@ -11,14 +11,14 @@ import fastdoopy
 from .conftest import upload
 
 
-def test_names_regions_and_samples(engine, hdfs, caplog):
+def test_names_regions_and_samples(quick_engine, hdfs, caplog):
     reads, genome = texts.reads(300), texts.genome([30_000, 10, 9000])
     text = upload(oracle.clean_text(reads), f"{hdfs}/reads.fq", 40 << 10)
     archive = f"{hdfs}/genome.uc"
     fastdoopy.compress(save("genome", genome), archive, block_size="7K", hdfs_block_size="6K")
 
     def selected(path, **selection):
-        fastdoopy.cat(path, output="there", force=True, engine=engine, **selection)
+        fastdoopy.cat(path, output="there", force=True, engine=quick_engine, **selection)
         fastdoopy.cat(path, output="here", force=True, **selection)
         assert Path("there").read_bytes() == Path("here").read_bytes()
         return oracle.parse(Path("there").read_bytes())

@@ -1,34 +1,30 @@
-"""Runs a job on Hadoop Streaming.
+"""Runs a job on Hadoop Streaming, whose tasks read their data themselves."""
 
-A task reads its data itself, and writes its results to a file of its own. It prints only that
-file's name, so Hadoop's commit of its output decides which attempt counts.
-"""
-
-import io
 import logging
-import pickle
+import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fastdoopy import storage
-from fastdoopy.engines import pickling
-from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
+from fastdoopy.engines import liveness, pickling
+from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_JAR, ClusterEngine
 from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.hadoop import results
 from fastdoopy.engines.hadoop.client import Submission
 from fastdoopy.engines.plan import Plan, write_manifest
 from fastdoopy.engines.work import Task
-from fastdoopy.errors import JobError
+from fastdoopy.errors import FastdoopyError, JobError
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage import hadoop_conf
 
 PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
-_PARTITIONER = "fastdoopy.ReducerPartitioner"
+_INPUT_FORMAT, _PARTITIONER = "fastdoopy.ProgressInputFormat", "fastdoopy.ReducerPartitioner"
 _LOGGED = (
     "Launched map tasks",
     "Data-local map tasks",
@@ -54,27 +50,29 @@ class HadoopEngine(ClusterEngine):
     def _execute(
         self, plan: Plan, tasks: Sequence[Task], stack: ExitStack, progress: Progress | None
     ) -> Iterator[Any]:
+        liveness.timeout_of(self.conf)  # to refuse a bad value before any task does
         shared = stack.enter_context(self.shared_folder())
         for name in ("results", "failures"):
             storage.file_system(shared).make_folder(f"{shared}/{name}")
         write_manifest(tasks, shared)
-        reducers = plan.reducers
         total = sum(task.end - task.start for task in tasks)
         failures = _Failures(f"{shared}/failures")
 
         def poll() -> None:
             self.job_id = submission.job_id
             if progress:
-                mapped, reduced = submission.percents
-                both_phases = mapped + reduced if reducers else 2 * mapped  # out of 200
-                progress(total * both_phases // 200, total)
+                mapped, reduced = submission.shares["map"], submission.shares["reduce"]
+                share = (mapped + reduced) / 2 if plan.reducers else mapped
+                progress(round(total * share), total)
             if (failure := failures.latest()) and failure.is_lasting:
                 raise failure
 
         with processes.private_folder() as local:
             (local / PLAN_FILE).write_bytes(pickling.dump_job(plan))
             (local / LAUNCHER).write_text(self._launcher(shared))
-            submission = Submission(self._arguments(plan, local, shared, reducers), str(local))
+            submission = Submission(
+                self._keys(plan), self._arguments(plan, local, shared), str(local)
+            )
             succeeded = submission.wait(poll)
         self.job_id, self.counters = submission.job_id, submission.counters
         if not succeeded:
@@ -82,7 +80,7 @@ class HadoopEngine(ClusterEngine):
         self.history[str(self.job_id)] = self.counters
         shown = (f"{name}={self.counters[name]}" for name in _LOGGED if name in self.counters)
         log.info("%s: %s", self.job_id, ", ".join(shown))
-        return _results(shared)
+        return results.fetch(shared, plan.reducers or len(tasks))
 
     def _wanted_reducers(self, tasks: int) -> int:
         return int(self.conf.get("mapreduce.job.reduces", tasks))
@@ -93,8 +91,8 @@ class HadoopEngine(ClusterEngine):
         command = shlex.join([python, "-m", "fastdoopy.engines.hadoop.task", PLAN_FILE, shared])
         return f'exec {command} "$1"\n'
 
-    def _arguments(self, plan: Plan, local: Path, shared: str, reducers: int) -> list[str]:
-        """Return the arguments for `mapred streaming`."""
+    def _keys(self, plan: Plan) -> dict[str, str]:
+        """Return the job's configuration."""
         named = {
             "mapreduce.job.queuename": self.queue,
             "mapreduce.job.priority": self.priority and self.priority.upper(),
@@ -106,30 +104,33 @@ class HadoopEngine(ClusterEngine):
         }
         keys |= {key: value for key, value in named.items() if value}
         keys |= hadoop_conf.needing_tokens(hadoop_conf.load(keys), "mapreduce.job.hdfs-servers")
-        if reducers and self.zone_scratch():  # the shuffle lies on the nodes' own disks
+        if plan.reducers and self.zone_scratch():  # the shuffle lies on the nodes' own disks
             keys["mapreduce.job.encrypted-intermediate-data"] = "true"
         keys |= {
-            "mapreduce.job.reduces": str(reducers),
+            "mapreduce.job.reduces": str(plan.reducers),
             "mapreduce.input.lineinputformat.linespermap": "1",
             "mapreduce.output.fileoutputformat.compress": "false",
             "stream.map.input.ignoreKey": "true",
             "stream.non.zero.exit.is.failure": "true",
         }
-        if reducers:
+        if plan.reducers:
             keys |= {"stream.map.output": "rawbytes", "stream.reduce.input": "rawbytes"}
-        arguments = [f"-D{key}={value}" for key, value in keys.items()]
+        return keys
+
+    def _arguments(self, plan: Plan, local: Path, shared: str) -> list[str]:
+        """Return the arguments for `mapred streaming`, apart from the keys."""
         # These options take comma-separated URIs, so any path is first given a plain name.
         (local / "locality.jar").symlink_to(LOCALITY_JAR)
-        arguments += ["-libjars", "locality.jar", "-files", f"{PLAN_FILE},{LAUNCHER}"]
+        arguments = ["-libjars", "locality.jar", "-files", f"{PLAN_FILE},{LAUNCHER}"]
         archives = self._side_archives(plan.work)
         if self.environment:
             archives.append(self._environment_uri())
         if archives:
             arguments += ["-archives", ",".join(archives)]
         root = "" if storage.root(shared) else "file://"
-        arguments += ["-inputformat", LOCALITY_FORMAT, "-input", f"{root}{shared}/manifest"]
+        arguments += ["-inputformat", _INPUT_FORMAT, "-input", f"{root}{shared}/manifest"]
         arguments += ["-output", f"{root}{shared}/committed", "-mapper", f"/bin/sh {LAUNCHER} map"]
-        if reducers:
+        if plan.reducers:
             arguments += ["-partitioner", _PARTITIONER, "-reducer", f"/bin/sh {LAUNCHER} reduce"]
         return arguments
 
@@ -140,7 +141,9 @@ class HadoopEngine(ClusterEngine):
         application = submission.job_id.replace("job_", "application_")
         message = f"{submission.job_id} failed: {submission.complaint}"
         message += f"; see 'yarn logs -applicationId {application}'"
-        if "subprocess failed with code 1" in submission.complaint:  # or 126, or 127
+        if "subprocess failed with code 137" in submission.complaint:
+            message += ". A task was killed, for want of memory or because it had hung"
+        elif re.search(r"subprocess failed with code (1|126|127)\b", submission.complaint):
             python = self.environment or sys.executable
             message += f". Perhaps the nodes cannot run fastdoopy with {python}; see --environment"
         return message
@@ -155,23 +158,15 @@ class _Failures:
 
     def latest(self) -> TaskError | None:
         """Return the latest lasting failure, or else the latest of any kind."""
+        try:
+            self._read_new()
+        except (FastdoopyError, OSError) as error:  # which says nothing about the job's health
+            log.debug("cannot look for failed tasks: %s", error)
+        failures = reversed([failure for failure in self._found.values() if failure])
+        return max(failures, key=lambda failure: failure.is_lasting, default=None)
+
+    def _read_new(self) -> None:
         for name in storage.file_system(self._folder).children(self._folder) or []:
             if name not in self._found and not name.startswith("."):
                 text = str(storage.read_whole(f"{self._folder}/{name}"), "utf-8")
                 self._found[name] = TaskError.find(text)
-        failures = reversed([failure for failure in self._found.values() if failure])
-        return max(failures, key=lambda failure: failure.is_lasting, default=None)
-
-
-def _results(shared: str) -> Iterator[Any]:
-    """Yield the results of the committed attempts, in the order of their tasks or partitions.
-
-    Each committed line has a number, a file, and the range that holds that number's results.
-    """
-    paths = storage.resolve(f"{shared}/committed/part-*")
-    committed = b"".join(map(storage.read_whole, paths)).decode()
-    lines = sorted((line.split() for line in committed.splitlines()), key=lambda line: int(line[0]))
-    for _, name, start, end in lines:
-        with closing(storage.open_file(f"{shared}/results/{name}")) as file:
-            stream = io.BytesIO(file.read(int(start), int(end) - int(start)))
-        yield from map(pickle.loads, pickling.read_frames(stream))

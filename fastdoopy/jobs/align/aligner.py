@@ -16,6 +16,7 @@ from fastdoopy.jobs.align.stand_ins import StandIns
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.text import clean_text
 from fastdoopy.runtime import processes
+from fastdoopy.runtime.progress import ACTIVITY
 
 SEARCH_TIME = 60  # seconds, to find the record on which a mapper fails
 FEW_READS = 16  # get one thread, since bowtie --reorder on several often prints none of them
@@ -85,6 +86,7 @@ class Aligner:
             stand_ins = StandIns(originals)
             files = self._write_reads(reads, first, stop, stand_ins, folder)
             threads = self.threads if stop - first > FEW_READS else 1
+            ACTIVITY.program_input = str(folder / files[0])
             outputs = self._run_mapper(files, threads, folder)
             if stand_ins:
                 outputs = [_restored(output, stand_ins) for output in outputs]

@@ -13,6 +13,7 @@ from conftest import COMMAND, save
 from sample_jobs import Fivemers
 
 import fastdoopy
+from fastdoopy.engines.hadoop.results import LARGEST_INLINE
 from fastdoopy.engines.zones import scratch_in_zone
 
 from ..conftest import download, shell, upload
@@ -50,10 +51,19 @@ def test_without_a_ticket(hdfs):
     assert "hdfs://alpha: the cluster needs a Kerberos ticket; run kinit" in done.stderr
 
 
+class Bulky(Fivemers):
+    """Its last result is so large that the task must write a file for it."""
+
+    def reduce(self, partition, values):
+        yield from super().reduce(partition, values)
+        if partition == self.partitions - 1:
+            yield bytes(LARGEST_INLINE)
+
+
 def test_a_hadoop_job_keeps_to_its_inputs_zone(zones):
     reads, engine = upload(TEXT, f"{zones[0]}/run/reads"), fastdoopy.HadoopEngine()
     with audited("create") as created:
-        found = list(fastdoopy.run(Fivemers(), reads, engine=engine))
+        *found, _ = fastdoopy.run(Bulky(), reads, engine=engine)
     assert found == Fivemers.expected([oracle.parse(TEXT)])
     ours = [(user, f"hdfs://alpha{path}") for user, path in created if "/.fastdoopy-" in path]
     assert all(path.startswith(f"{zones[0]}/") for _, path in ours)

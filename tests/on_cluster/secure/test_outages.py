@@ -108,11 +108,11 @@ def test_a_failover_during_a_command(hdfs):
 def test_an_outage_and_a_failover_during_a_job(hdfs, second):
     """Its tasks have only tokens, and its input is on the second nameservice."""
     reads = upload(TEXT, f"{second}/reads")
-    job, engine = Troubled(os.getcwd(), "stall"), fastdoopy.HadoopEngine()
+    job, engine = Troubled(os.getcwd(), "hang", phases=["map"]), fastdoopy.HadoopEngine()
     with ThreadPoolExecutor(1) as pool, audited("open") as opened:
         running = pool.submit(lambda: list(fastdoopy.run(job, reads, engine=engine)))
         active = active_namenode()
-        while not Path("map").exists() and not running.done():
+        while not Path("map hang").exists() and not running.done():
             time.sleep(0.05)
         with stopped("namenode", active):
             with stopped("namenode", 1 - active):

@@ -13,10 +13,11 @@ import pyarrow.parquet
 import pytest
 import texts
 from conftest import COMMAND, save
+from rehearsal import Rehearsal
 from scipy.spatial import distance
 
 import fastdoopy
-from fastdoopy.jobs.compare import heatmap, jobs
+from fastdoopy.jobs.compare import heatmap, jobs, totals
 from fastdoopy.jobs.compare.filters import Filters
 from fastdoopy.jobs.compare.measures import FILTERS, METRICS, WEIGHTINGS, Measure
 from fastdoopy.jobs.kmers.job import KmerJob
@@ -209,3 +210,26 @@ def test_mistakes_are_named(cli, arguments, message):
     assert outcome.status == 2
     assert message in outcome.err
     assert sorted(os.listdir()) == ["s0", "s1"]
+
+
+@pytest.mark.parametrize("metric", ["cosine", "jensen-shannon"])
+def test_on_a_cluster_tasks_add_up_large_results(metric, monkeypatch):
+    samples = make_samples(4)
+    for name, value in {"SMALL_SUBTOTAL": 50, "MOST_FETCHED": 100, "TERMS_PER_TASK": 3}.items():
+        monkeypatch.setattr(totals, name, value)
+    engine = Rehearsal(split_size="4K")
+    found = fastdoopy.compare(list(samples), k=8, metric=metric, filter="not-unique", engine=engine)
+    assert found.similarities == pytest.approx(directly(samples, 8, metric), abs=1e-9)
+    assert engine.tasks_run["AddUp"] >= 3
+    assert not list(Path().glob(".fastdoopy*"))
+
+
+def test_a_pipe_is_judged_on_a_cluster_too():
+    reads = fasta("read{}", 100, 30)
+    reader, writer = os.pipe()
+    os.write(writer, reads.encode())
+    os.close(writer)
+    found = fastdoopy.compare([f"/dev/fd/{reader}", save("a", reads)], engine=Rehearsal())
+    os.close(reader)
+    assert found.filters == ["not-unique"] * 2
+    assert found.similarities[0, 1] == 1

@@ -8,13 +8,10 @@ Example: fastdoopy compare 'gut=gut_R[12].fq.gz' soil.uc sea.uc --plot map.png
 import logging
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Unpack
-
-import numpy as np
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
@@ -22,12 +19,13 @@ from fastdoopy.codecs.extensions import PICTURE_FORMATS, choose_format
 from fastdoopy.commands._shared import TableOutput
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Force, Input, Number, Output
-from fastdoopy.engines import RunOptions, choose_engine
+from fastdoopy.engines import LocalEngine, RunOptions, choose_engine
+from fastdoopy.engines.staging import staged
 from fastdoopy.errors import UsageError, needing
 from fastdoopy.jobs.compare.filters import AUTO, Filters
-from fastdoopy.jobs.compare.jobs import CountAndScore, CountAndStore, score_stored
 from fastdoopy.jobs.compare.measures import FILTERS, METRICS, WEIGHTINGS, Matrix, Measure
-from fastdoopy.jobs.kmers.job import KmerJob
+from fastdoopy.jobs.compare.workflow import total_sums
+from fastdoopy.jobs.kmers.job import PREFIX_BITS, KmerJob, prefix_bits_for
 from fastdoopy.jobs.kmers.memory import within_memory
 from fastdoopy.kernels import pairwise
 from fastdoopy.reading.inputs import find_inputs, list_inputs, log_passed_over
@@ -94,18 +92,23 @@ def compare(
     names, paths = [name for name, _ in named], [path for _, files in named for path in files]
     reads = ReadSet.of_files(list(zip(paths)), codecs)
     storage.check_distinct(output, plot)
-    filters = Filters(filter, reads, [len(files) for _, files in named])
-    measure = Measure(metric, weighting, filters.names)
     tags = [number for number, (_, files) in enumerate(named) for _ in files]
-    counter = KmerJob(k, min_count=measure.least_count, tags=tags)
+    engine, prefix_bits = choose_engine(options), PREFIX_BITS
 
     with ExitStack() as stack:
         table = output and stack.enter_context(table_output(output, force=force, inputs=paths))
         draw = plot and stack.enter_context(_plot_output(plot, metric, force, paths))
-        options = within_memory(counter, options, NUMPY_MEMORY + 64 * len(names) ** 2)
-        total = np.zeros((len(names), len(names)))
-        for sums in _sums(counter, filters, measure, reads, options):
-            total += sums
+        if not isinstance(engine, LocalEngine):  # first, so that even a pipe's filter is known here
+            stack.enter_context(engine.running())
+            reads = stack.enter_context(staged(reads, engine))
+            prefix_bits = prefix_bits_for(reads)
+        filters = Filters(filter, reads, [len(files) for _, files in named])
+        measure = Measure(metric, weighting, filters.names)
+        counter = KmerJob(k, min_count=measure.least_count, tags=tags, prefix_bits=prefix_bits)
+        if isinstance(engine, LocalEngine):
+            memory = NUMPY_MEMORY + 64 * len(names) ** 2
+            engine = choose_engine(within_memory(counter, options, memory))
+        total = total_sums(counter, filters, measure, reads, engine, options.get("progress"))
         filters.announce(names)
         found = Comparison(names, measure.similarities(total), filters.names)
         if table:
@@ -155,26 +158,6 @@ def _samples_in(pattern: str, codecs: Codecs) -> dict[str, list[str]]:
                 name = os.path.dirname(name)
         samples.setdefault(name, []).append(each.path)
     return samples
-
-
-def _sums(
-    counter: KmerJob, filters: Filters, measure: Measure, reads: ReadSet, options: RunOptions
-) -> Iterator[Matrix]:
-    """Run the jobs, and yield what each part of the k-mers adds for each two samples."""
-    engine, progress = choose_engine(options), options.get("progress")
-    if not measure.needs_spectra:
-        yield from engine.run(CountAndScore(counter, filters, measure), reads, progress)
-        return
-    with engine.running(), engine.reading(reads.paths), engine.shared_folder() as folder:
-        files, seen = [], Counter[int]()
-        for stored in engine.run(CountAndStore(counter, filters, folder), reads, progress):
-            files.append((stored.path, stored.width))
-            seen.update(dict(zip(stored.distinct.tolist(), stored.times.tolist(), strict=True)))
-        spectra = [Counter[int]() for _ in measure.filters]
-        for entry, times in seen.items():
-            sample, count = pairwise.parts_of(entry)
-            spectra[sample][count] += times
-        yield from score_stored(engine, files, measure.scorer(spectra))
 
 
 @contextmanager

@@ -1,24 +1,30 @@
 """Defines the jobs that compare. They count all samples together, with a sample in each key."""
 
 import functools
-import os
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+import struct
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy import storage
-from fastdoopy.engines import Engine, Job, Task, Work
+from fastdoopy.engines import Job
 from fastdoopy.engines.job import Result
 from fastdoopy.jobs.compare.filters import Filters
 from fastdoopy.jobs.compare.measures import Matrix, Measure, Scorer
 from fastdoopy.jobs.kmers.job import Keys, KmerJob
 from fastdoopy.kernels import kmers, pairwise, tally
 from fastdoopy.records.batch import Batch
+from fastdoopy.storage import PartFile, Sink
+from fastdoopy.storage.access import Access
+from fastdoopy.storage.base import Placement
+from fastdoopy.storage.joining import PartFolder
 
-FILES_PER_TASK = 64
+_PIECE = struct.Struct("<BQ")  # the width of its entries, and their size
 
 
 class _Counting(Job[Keys, Result]):
@@ -34,15 +40,19 @@ class _Counting(Job[Keys, Result]):
     def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
         return self._counter.combine(partition, values)
 
-    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Result]:
+    @property
+    def most_reducers(self) -> int:
+        return self._counter.most_reducers
+
+    def share_before(self, partition: int) -> float:
+        return self._counter.share_before(partition)
+
+    def _entries(self, partition: int, values: Iterator[Keys]) -> Iterator[memoryview]:
+        """Count the k-mers of a partition, and yield them as kernels/pairwise.py has them."""
         for words, counts, _ in self._counter.reduce(partition, values):
             if counts:
                 tag_bits = self._counter.tag_bits
-                yield self.take(pairwise.entries(memoryview(words), memoryview(counts), tag_bits))
-
-    @abstractmethod
-    def take(self, entries: memoryview) -> Result:
-        """Make a result from the entries of a partition, as kernels/pairwise.py has them."""
+                yield pairwise.entries(memoryview(words), memoryview(counts), tag_bits)
 
 
 class CountAndScore(_Counting[Matrix]):
@@ -57,17 +67,38 @@ class CountAndScore(_Counting[Matrix]):
         """It is made after the mapping, when the filters of pipes are known too."""
         return self._measure.scorer([{}] * len(self._measure.filters))
 
-    def take(self, entries: memoryview) -> Matrix:
-        return self._scorer.sums(entries)
+    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Matrix]:
+        pieces = self._entries(partition, values)
+        if first := next(pieces, None):
+            yield self._scorer.sums(itertools.chain([first], pieces))
 
 
 class Stored(NamedTuple):
-    """This describes a file of entries of `width` bytes, and how often each distinct one occurs."""
+    """This describes files of entries, and how often each distinct entry occurs in them."""
 
-    path: str
-    width: int
+    files: list[PartFile]
     distinct: NDArray[np.uint64]
     times: NDArray[np.int64]
+
+    @classmethod
+    def joined(cls, terms: Iterable["Stored"]) -> "Stored":
+        """Describe the files of several as one."""
+        files, distinct, times = list[PartFile](), np.empty(0, np.uint64), np.empty(0, np.int64)
+        for term in terms:
+            files += term.files
+            known, distinct = distinct, np.union1d(distinct, term.distinct)
+            earlier, times = times, np.zeros(len(distinct), np.int64)
+            times[np.searchsorted(distinct, known)] = earlier
+            times[np.searchsorted(distinct, term.distinct)] += term.times
+        return cls(files, distinct, times)
+
+    def spectra(self, samples: int) -> list[Counter[int]]:
+        """Return how many of each sample's k-mers have each count."""
+        spectra = [Counter[int]() for _ in range(samples)]
+        for entry, times in zip(self.distinct.tolist(), self.times.tolist(), strict=True):
+            sample, count = pairwise.parts_of(entry)
+            spectra[sample][count] += times
+        return spectra
 
 
 class CountAndStore(_Counting[Stored]):
@@ -75,28 +106,31 @@ class CountAndStore(_Counting[Stored]):
 
     def __init__(self, counter: KmerJob, filters: Filters, folder: str) -> None:
         super().__init__(counter, filters)
-        self._folder = folder
+        self._folder = PartFolder(folder, Placement(False, Access(), durable=False))
 
-    def take(self, entries: memoryview) -> Stored:
-        distinct, times = np.unique(np.frombuffer(entries, np.uint64), return_counts=True)
-        width = kmers.key_width(int(distinct[-1]).bit_length())
-        path = f"{self._folder}/{os.urandom(8).hex()}"
-        with storage.create(path, force=False) as sink:
-            sink.write(tally.narrow(entries, 8, width))
-        return Stored(path, width, distinct, times)
+    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Stored]:
+        with self._folder.create() as file:
+            pieces = Stored.joined(_store(each, file) for each in self._entries(partition, values))
+        if file.part.size:
+            yield pieces._replace(files=[file.part])
 
 
-def score_stored(
-    engine: Engine, files: Sequence[tuple[str, int]], scorer: Scorer
-) -> Iterator[Matrix]:
-    """Score the files of `CountAndStore`, each of which comes with the width of its entries."""
+def _store(entries: memoryview, sink: Sink) -> Stored:
+    """Write a piece of a file, in as few bytes for each entry as its largest needs."""
+    distinct, times = np.unique(np.frombuffer(entries, np.uint64), return_counts=True)
+    width = kmers.key_width(int(distinct[-1]).bit_length())
+    narrowed = tally.narrow(entries, 8, width)
+    sink.write(_PIECE.pack(width, len(narrowed)))
+    sink.write(narrowed)
+    return Stored([], distinct, times)
 
-    def score(own: Sequence[tuple[str, int]]) -> Iterator[Matrix]:
-        total = scorer.sums(memoryview(b""))
-        for path, width in own:
-            total += scorer.sums(tally.widen([storage.read_whole(path)], width, 8, 8 * width))
-        yield total
 
-    firsts = range(0, len(files), FILES_PER_TASK)
-    tasks = [Task(files[first : first + FILES_PER_TASK]) for first in firsts]
-    return engine.run_tasks(Work("ScoreStored", score), tasks)
+def stored_entries(files: Iterable[PartFile]) -> Iterator[memoryview]:
+    """Yield the entries in each piece of some files of `CountAndStore`."""
+    for path, end in files:
+        with closing(storage.open_file(path)) as file:
+            offset = 0
+            while offset < end:
+                width, size = _PIECE.unpack(file.read(offset, _PIECE.size))
+                yield tally.widen([file.read(offset + _PIECE.size, size)], width, 8, 8 * width)
+                offset += _PIECE.size + size

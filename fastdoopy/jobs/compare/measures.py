@@ -1,7 +1,7 @@
 """Defines libra's filters, weightings and measures of similarity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,9 +87,10 @@ class Scorer:
     limits: NDArray[np.uint64]
     scales: NDArray[np.float64]
 
-    def sums(self, entries: memoryview) -> Matrix:
-        """Return what some k-mers add for each two samples, in the upper triangle."""
+    def sums(self, pieces: Iterable[memoryview]) -> Matrix:
+        """Return what some k-mers' entries add for each two samples, in the upper triangle."""
         sums = np.zeros((len(self.scales),) * 2)
         rule = WEIGHTINGS[self.measure.weighting], METRICS[self.measure.metric]
-        pairwise.add(entries, self.limits.data, self.scales.data, *rule, sums.data)
+        for entries in pieces:
+            pairwise.add(entries, self.limits.data, self.scales.data, *rule, sums.data)
         return sums

@@ -1,5 +1,6 @@
 import collections
 import csv
+import errno
 import gzip
 import html.parser
 import os
@@ -14,11 +15,14 @@ import oracle
 import pytest
 import texts
 from conftest import COMMAND, ROOT, require, save
+from rehearsal import Rehearsal
 
 import fastdoopy
-from fastdoopy.jobs.binning import clusters, composition, overlaps
+from fastdoopy.engines.pickling import dump_job
+from fastdoopy.jobs.binning import clusters, composition, outputs, overlaps, report
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.storage.local import LocalFileSystem
 
 TWO = communities.species(2)
 
@@ -190,7 +194,7 @@ def test_composition_is_that_of_a_direct_count(length):
         (b"r", texts.letters(rng, b"AAACGTtN", rng.randrange(5000)), None) for _ in range(40)
     ]
     reads, groups = staged(records), np.arange(40, dtype=np.int32) % 4 - 1
-    job = composition.CompositionJob(reads, groups, length)
+    job = composition.CompositionJob(reads, groups, 3, length)
     for group, row in enumerate(job.gather(fastdoopy.run(job, reads.read_set))):
         counts = oracle.kmers(records[group + 1 :: 4], length, "canonical")
         assert row[row > 0].tolist() == [count for _, count in sorted(counts.items())]
@@ -377,3 +381,42 @@ def test_a_browser_shows_names_as_text(tmp_path):
         sum(text.startswith(markup.decode()) for text in page.texts) == page.tags["title"] - 1 > 20
     )
     assert {"<b>reads", "<i> 0 100.0%"} <= set(page.texts)
+
+
+@pytest.mark.slow
+def test_tasks_write_the_files_and_are_sent_no_array_of_all_reads(monkeypatch):
+    files, truth = communities.sequence(TWO, 12_000, paired=True)
+    fastdoopy.compress(files[0], "mix.uc", mates=files[1], block_size="100K")
+    options = {"clusters": 2, "write_reads": True, "truth": truth}
+    monkeypatch.setattr(overlaps, "QMERS_PER_PARTITION", 1000)
+    monkeypatch.setattr(outputs, "SMALL_FILE", 500_000)  # so that only the table is small
+    expected = fastdoopy.bin("mix.uc", output="here", **options)
+
+    engine, plans, execute = Rehearsal(split_size="200K", attempts=2), [], Rehearsal._execute
+
+    def watched(engine, plan, *others):
+        plans.append(plan)
+        return execute(engine, plan, *others)
+
+    monkeypatch.setattr(Rehearsal, "_execute", watched)
+    assert fastdoopy.bin("mix.uc", output="there", engine=engine, **options) == expected
+    assert sorted(os.listdir("there")) == sorted(os.listdir("here"))
+    for name in os.listdir("here"):
+        assert Path("there", name).read_bytes() == Path("here", name).read_bytes(), name
+    assert engine.tasks_run["ListingJob"] > 2
+    assert plans[0].work.shuffle.partitions == 1024
+    assert max(len(dump_job(plan)) for plan in plans) < 12_000
+
+
+@pytest.mark.parametrize("step", ["report", "rename"])
+def test_the_bins_outlive_a_failure_of_the_last_steps(step, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EIO, "the disk is tired")
+
+    monkeypatch.setattr(
+        *{"report": (report, "page"), "rename": (LocalFileSystem, "rename")}[step], fail
+    )
+    with pytest.raises(fastdoopy.FastdoopyError, match="the disk is tired") as raised:
+        fastdoopy.bin(ROOT / "examples/sample.fastq.gz", output="out", clusters=1)
+    folder = "out" if step == "report" else str(raised.value).rpartition(" kept in ")[2]
+    assert len(listed(folder)) == len(list(fastdoopy.open(ROOT / "examples/sample.fastq.gz")))

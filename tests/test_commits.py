@@ -56,7 +56,7 @@ def test_of_several_that_race_for_a_name_one_wins(write, has_links, monkeypatch)
         (winner,) = (data for data, run in runs.items() if not run.exception())
         assert (path / "part-0" if path.is_dir() else path).read_bytes() == winner
         assert sum("already exists" in str(run.exception()) for run in runs.values()) == 3
-    assert len(os.listdir()) == 40
+    assert len(os.listdir()) == (160 if write is write_folder else 40)  # full folders are kept
 
 
 def test_a_link_to_a_folder_is_written_through():

@@ -5,9 +5,8 @@ Example: fastdoopy bin sample.uc --write-reads -o bins
 
 import logging
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
@@ -15,9 +14,9 @@ from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked, showing
 from fastdoopy.config.options import Choice, Flag, Force, Input, Number, Output
 from fastdoopy.config.units import format_count
-from fastdoopy.engines import BaseJob, RunOptions, choose_engine
+from fastdoopy.engines import RunOptions, choose_engine
 from fastdoopy.engines.staging import staged
-from fastdoopy.errors import needing
+from fastdoopy.errors import JobError, describe, needing
 from fastdoopy.jobs.binning.parameters import ALL_LAYOUTS, LAYOUTS, MOST_BINS, Parameters
 from fastdoopy.jobs.binning.truth import Scores, Truth
 from fastdoopy.reading.pairing import as_fragments
@@ -78,10 +77,12 @@ def bin(
         from fastdoopy.jobs.binning import neighbourhoods, report
         from fastdoopy.jobs.binning.listing import ListingJob
         from fastdoopy.jobs.binning.outcome import find_bins
-        from fastdoopy.jobs.binning.outputs import write_parts
+        from fastdoopy.jobs.binning.outputs import note_reads, write_listing
+        from fastdoopy.jobs.binning.passes import Passes
         from fastdoopy.jobs.binning.reads import NumberedReads
 
     chosen = Parameters(clusters, qmer, lmer, layout, seed)
+    neighbourhoods.check_layouts(chosen)
     engine = choose_engine(options)
     given = ReadSet.of(reads, mates, interleaved=interleaved, codecs=Codecs.of(options))
     inputs, tables = given.paths, [] if truth is None else [storage.expand_one(truth)]
@@ -98,18 +99,22 @@ def bin(
         if known:
             known.check(numbered.ids())
 
-        def run(job: BaseJob[Any]) -> Iterator[Any]:
-            return engine.run(job, numbered.read_set, options.get("progress"))
-
-        outcome = find_bins(numbered, run, chosen)
+        passes = Passes(numbered, engine, options.get("progress"), os.path.dirname(folder))
+        outcome = find_bins(passes, chosen)
         graphs = neighbourhoods.sample(outcome, chosen)
         shown = {read for graph in graphs for read in graph.places}
-        listing = ListingJob(numbered, outcome.bins_of_reads, write_reads, None if known else shown)
-        names = write_parts(run(listing), folder, inputs, known, shown)
-        scores = known.scores() if known else None
-        page = report.page(outcome, chosen, inputs, numbered.is_paired, scores, graphs, names)
-        with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:
-            sink.write(page)
+        with passes.shared(outcome.bins_of_reads) as bins:
+            listing = ListingJob(numbered, bins, write_reads, None if known else shown)
+            names = note_reads(write_listing(passes, listing, folder, inputs), known, shown)
+        scores, failure = known.scores() if known else None, None
+        try:
+            page = report.page(outcome, chosen, inputs, numbered.is_paired, scores, graphs, names)
+            with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:
+                sink.write(page)
+        except Exception as error:  # the bins are worth keeping without it
+            failure = error
+    if failure:
+        raise JobError(f"{output} has the bins, but no report: {describe(failure)}") from failure
     done = Binning(outcome.sizes, outcome.overlapping, scores)
     _log_summary(done, output, numbered.is_paired, is_estimate=clusters is None)
     return done

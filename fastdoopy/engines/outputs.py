@@ -27,7 +27,7 @@ def joined_output(
     `add`. The other arguments and the errors are those of `storage.create`.
     """
     with (
-        _part_folder(engine, path, force, inputs, durable) as folder,
+        part_folder(engine, path, force, inputs, durable) as folder,
         engine.running(),  # only now, as Spark asks for tokens of the clusters that we have used
         joining(folder, path, functools.partial(engine.call, "Join")) as joiner,
         storage.unchanged(inputs),
@@ -68,7 +68,7 @@ def folder_output(
     """Do as `joined_output` does for a folder of parts, whose names end in `suffix`."""
     with storage.create_folder(path, force=force, inputs=inputs) as target:
         first = f"{target}/{storage.part_name(0, suffix)}"
-        with engine.running(), _part_folder(engine, first, False, inputs, durable) as folder:
+        with engine.running(), part_folder(engine, first, False, inputs, durable) as folder:
             yield NumberedParts(engine, folder, target, suffix)
 
 
@@ -86,7 +86,7 @@ def folder_beside(engine: "Engine", path: str) -> str | None:
 
 
 @contextmanager
-def _part_folder(
+def part_folder(
     engine: "Engine", path: str, force: bool, inputs: Sequence[str], durable: bool
 ) -> Iterator[PartFolder]:
     """Make a hidden folder for parts: beside the output, or else wherever tasks can write."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from fastdoopy.errors import StorageError, UsageError
+from fastdoopy.errors import StorageError, UsageError, describe
 from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement, Sink, Status, exists_error, temporary_name
 from fastdoopy.storage.inputs import is_folder, open_input, status, unchanged
@@ -121,7 +121,8 @@ def create_folder(
     """Yield a folder to fill, which is marked with _SUCCESS and renamed to `path` at the end.
 
     `force`, `inputs` and the errors are those of `create`. `holds` is a pattern for the names of
-    the files: even `force` replaces only a folder that holds nothing else.
+    the files: even `force` replaces only a folder that holds nothing else. If a folder that is
+    full cannot be given its name, it is kept, and the error says where.
     """
     path = as_text(path).rstrip("/")
     if path == STANDARD_STREAM:
@@ -130,20 +131,26 @@ def create_folder(
     _check_replaceable(path, force, inputs, holds)
     target = system.real(path)
     temporary, old = (os.path.join(os.path.dirname(target), temporary_name()) for _ in range(2))
+    is_filled = False
     try:
         _make_folder_with(temporary, _common_access(map(status, [*inputs, path])).for_folder())
         with unchanged(inputs):
             yield temporary
+        is_filled = True
         with create(os.path.join(temporary, SUCCESS), force=False):
             pass
         if _check_replaceable(path, force, inputs, holds):
             system.rename(target, old)
         system.rename(temporary, path)
-    except BaseException:
-        discard(temporary)
+    except BaseException as error:
+        if not is_filled:
+            discard(temporary)
         with suppress(OSError, StorageError):
             if system.exists(old):
                 system.rename(old, path)
+        if is_filled and isinstance(error, OSError | StorageError):
+            kept = f"the finished files that are not in {path} are kept in {temporary}"
+            raise StorageError(f"{describe(error)}; {kept}") from None
         raise
     discard(old)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import Job
+from fastdoopy.jobs.binning.read_values import ReadValues, values_of
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.kernels import sketches
 from fastdoopy.records.batch import Batch, Batches
@@ -39,24 +40,27 @@ def _narrowed(counts: Counts) -> Counts:
 class CompositionJob(Job[Tallies, Tallies]):
     """The composition job counts the l-mers of each group's seeds.
 
-    `seed_groups` has the group of each read that is a seed, and -1 for the others.
+    `seed_groups` has, for each read that is a seed, which of so many `groups` it is in, and -1 for
+    the others.
     """
 
     overlap = None
     takes_mates = True
 
-    def __init__(self, reads: NumberedReads, seed_groups: NDArray[np.int32], length: int) -> None:
+    def __init__(
+        self, reads: NumberedReads, seed_groups: ReadValues, groups: int, length: int
+    ) -> None:
         self._reads, self._seed_groups, self._columns = reads, seed_groups, lmer_columns(length)
-        self._groups, self._width = int(seed_groups.max()) + 1, int(self._columns.max()) + 1
+        self._groups, self._width = groups, int(self._columns.max()) + 1
         self.partitions = max(1, -(-self._groups // GROUPS_PER_PARTITION))
 
     def map(self, batches: Batches) -> Iterator[tuple[int, Tallies]]:
+        groups = values_of(self._seed_groups, self._reads.numbers(batches[0]))
         for batch in batches:
-            yield from self._map_member(batch)
+            yield from self._map_member(batch, groups)
 
-    def _map_member(self, batch: Batch) -> Iterator[tuple[int, Tallies]]:
-        groups, bases = self._seed_groups[self._reads.numbers(batch)], batch.column("bases")
-        rows = np.flatnonzero(groups >= 0)
+    def _map_member(self, batch: Batch, groups: NDArray[np.int32]) -> Iterator[tuple[int, Tallies]]:
+        bases, rows = batch.column("bases"), np.flatnonzero(groups >= 0)
         present, targets = np.unique(groups[rows], return_inverse=True)
         counts = np.zeros((len(present), self._width), np.uint32)
         sketches.tally(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.engines import MapJob
+from fastdoopy.jobs.binning.read_values import ReadValues, values_of
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.kernels import lines
 from fastdoopy.records.batch import COLUMNS, Batches, Column
@@ -42,7 +43,7 @@ class ListingJob(MapJob[FilePart | Listed]):
     def __init__(
         self,
         reads: NumberedReads,
-        bins: NDArray[np.uint16],
+        bins: ReadValues,
         with_reads: bool,
         wanted: Collection[int] | None,
     ) -> None:
@@ -54,10 +55,12 @@ class ListingJob(MapJob[FilePart | Listed]):
 
     def map(self, batches: Batches) -> Iterator[FilePart | Listed]:
         numbers = self._reads.numbers(batches[0])
-        yield from self._listing(batches[0].column("names"), numbers)
+        bins, format = values_of(self._bins, numbers), self._reads.format
+        if 0 in numbers[:1]:
+            yield FilePart(TABLE, HEADING)
+        yield from self._listing(batches[0].column("names"), numbers, bins)
         if not self._with_reads:
             return
-        bins, format = self._bins[numbers], self._reads.format
         for number in np.unique(bins):
             members = tuple(batch.filter(bins == number) for batch in batches)
             if self._is_one_file:
@@ -66,9 +69,11 @@ class ListingJob(MapJob[FilePart | Listed]):
                 for side, batch in enumerate(members, 1):
                     yield FilePart(f"bin-{number}_{side}.{format}", clean_text(batch))
 
-    def _listing(self, names: Column, numbers: NDArray[np.int64]) -> Iterator[FilePart | Listed]:
+    def _listing(
+        self, names: Column, numbers: NDArray[np.int64], bins: NDArray[np.uint16]
+    ) -> Iterator[FilePart | Listed]:
         """List some reads, or the first mates of some pairs."""
-        ids, bins = Column(*lines.first_words(names.offsets, names.data)), self._bins[numbers]
+        ids = Column(*lines.first_words(names.offsets, names.data))
         if self._reads.is_paired:
             ids = _without_endings(ids)
         yield FilePart(TABLE, _table_lines(ids, bins))

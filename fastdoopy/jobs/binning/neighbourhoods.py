@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from fastdoopy.errors import needing
 from fastdoopy.jobs.binning.outcome import Outcome
-from fastdoopy.jobs.binning.parameters import Parameters
+from fastdoopy.jobs.binning.parameters import LAYOUTS, Parameters
 
 BINS_SHOWN = 6
 READS_SHOWN = 60
@@ -22,6 +22,13 @@ class Neighbourhood(NamedTuple):
     places: dict[int, tuple[float, float]]
     """Each read is drawn here, from -1 to 1."""
     links: list[tuple[int, int]]
+
+
+def check_layouts(chosen: Parameters) -> None:
+    """Fail now, and not after the binning, if a layout needs a library that is missing."""
+    if chosen.layouts != LAYOUTS[:1]:
+        with needing(f"the layout {chosen.layout}", "metagenomes"):
+            import networkx  # noqa: F401
 
 
 def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
@@ -58,8 +65,7 @@ def _layout(links: csr_array, layout: str, seed: int) -> list[tuple[float, float
         return [(0, 0)]
     if layout == "fruchterman-reingold":
         return [(x, y) for x, y in _fruchterman_reingold(links.toarray(), seed).tolist()]
-    with needing(f"the layout {layout}", "metagenomes"):
-        import networkx
+    import networkx
 
     graph = networkx.from_scipy_sparse_array(links)
     if layout == "kamada-kawai":

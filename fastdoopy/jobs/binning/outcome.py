@@ -1,21 +1,18 @@
 """Runs the two phases, and holds what they found."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastdoopy.engines import BaseJob
 from fastdoopy.jobs.binning import clusters
 from fastdoopy.jobs.binning.composition import CompositionJob, gc_content
 from fastdoopy.jobs.binning.features import Features, Floats
 from fastdoopy.jobs.binning.groups import Groups, find_groups
 from fastdoopy.jobs.binning.overlaps import OverlapJob, Overlaps
 from fastdoopy.jobs.binning.parameters import Parameters
-from fastdoopy.jobs.binning.reads import NumberedReads
+from fastdoopy.jobs.binning.passes import Passes
 
 
 @dataclass(frozen=True)
@@ -48,20 +45,17 @@ class Outcome:
         return {number: reads for number, reads in enumerate(counts) if reads}
 
 
-def find_bins(
-    reads: NumberedReads,
-    run: Callable[[BaseJob[Any]], Iterator[Any]],
-    chosen: Parameters,
-) -> Outcome:
-    """Group the reads and cluster the groups. `run` runs a job over all the reads."""
-    random = np.random.default_rng(chosen.seed)
-    overlaps = Overlaps.gather(run(OverlapJob(reads, chosen.qmer)), len(reads))
+def find_bins(passes: Passes, chosen: Parameters) -> Outcome:
+    """Group the reads and cluster the groups."""
+    reads, random = passes.reads, np.random.default_rng(chosen.seed)
+    overlaps = Overlaps.gather(passes.run(OverlapJob(reads, chosen.qmer)), len(reads))
     groups = find_groups(overlaps, random)
     bases = np.bincount(groups.of_reads, overlaps.bases).astype(np.int64)
     del overlaps
 
-    job = CompositionJob(reads, np.where(groups.is_seed, groups.of_reads, -1), chosen.lmer)
-    counts = job.gather(run(job))
+    with passes.shared(np.where(groups.is_seed, groups.of_reads, -1)) as seed_groups:
+        job = CompositionJob(reads, seed_groups, len(groups), chosen.lmer)
+        counts = job.gather(passes.run(job))
     features, gc = Features.of(counts, groups), gc_content(counts, chosen.lmer)
     del counts
 

@@ -21,7 +21,8 @@ QMERS_PER_READ = 24
 SPARSEST = 24  # bases for each sampled q-mer
 # A q-mer in more reads may be an adapter, so it counts only in a read that has many such.
 MOST_SHARERS, LEAST_FREQUENT = 1000, 1 / 3
-PARTITION_BITS = 8
+FEWEST_BITS, MOST_BITS = 8, 14  # that name a partition
+QMERS_PER_PARTITION = 4 << 20
 SMALLEST_MERGE = 8 << 20  # bytes
 
 _SCRAMBLER = 0x9E3779B1
@@ -43,12 +44,14 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
 
     overlap = None
     takes_mates = True
-    partitions = (1 << PARTITION_BITS) + 1  # the last passes on the sizes
 
     def __init__(self, reads: NumberedReads, q: int) -> None:
         self._reads, self._q = reads, q
         fraction = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
         self._limit = int(fraction * (2**32 - 1))
+        qmers = int(len(reads) * (1 + reads.is_paired) * reads.usual_length * fraction)
+        self._bits = min(MOST_BITS, max(FEWEST_BITS, (qmers // QMERS_PER_PARTITION).bit_length()))
+        self.partitions = 1 << self._bits
 
     def map(self, batches: Batches) -> Iterator[tuple[int, Bytes | Sizes]]:
         for batch in batches:
@@ -59,18 +62,22 @@ class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
         lengths = np.diff(bases.offsets)
         hashes, counts = sketches.sample(bases.data, bases.offsets, self._limit, self._q)
         seniority = (numbers * _SCRAMBLER).astype(np.uint32)
-        words = sketches.scatter(hashes, counts, seniority.data, PARTITION_BITS)
+        words = sketches.scatter(hashes, counts, seniority.data, self._bits)
         yield from ((partition, part) for partition, part in enumerate(words) if part)
         sizes = Sizes(numbers.astype(np.int32), lengths.astype(np.uint32), np.array(counts))
-        yield self.partitions - 1, sizes
+        if batch.rows:  # any partition can pass these on, so all take their share
+            yield int(seniority[0]) >> 32 - self._bits, sizes
 
     def reduce(self, partition: int, values: Iterator[Bytes | Sizes]) -> Iterator[Bytes | Sizes]:
-        if partition == self.partitions - 1:
-            yield from values
-            return
-        parts = [memoryview(value) for value in values if not isinstance(value, Sizes)]
+        parts, sizes = [], []
+        for value in values:
+            if isinstance(value, Sizes):
+                sizes.append(value)
+            else:
+                parts.append(memoryview(value))
         words, _ = tally.count(tally.widen(parts, 8, 8, 64), 8, 64)
         yield sketches.link(words, MOST_SHARERS, _UNSCRAMBLER)
+        yield from sizes
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def test_tables_go_to_tsv_or_parquet(cli):
         (["decompress", "in"], 2, "name the output"),
         (["cat", "in", "--shard", "0/4"], 2, "counting from 1"),
         (["cat", "in", "--records", "7"], 2, "0:1000"),
-        (["cat", "in", "-o", "folder/"], 1, "folder/: "),
+        (["count", "in", "-o", "folder/"], 1, "folder/: "),
         (["cat", "in", "-o", ""], 2, "empty"),
         (["cuont", "in"], 2, "count"),
         ([], 2, "Usage"),
@@ -121,14 +121,42 @@ def test_a_terminal_gets_a_progress_bar():
     assert "KiB" in shown
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["count", "in.uc"]])
-def test_start_up_imports_nothing_heavy(arguments):
+HEAVY_MODULES = [
+    *("numpy", "pyarrow", "rich", "yaml", "Bio", "jinja2", "psutil", "lazy_loader", "cloudpickle"),
+    *("importlib.metadata", "concurrent.futures", "subprocess", "tempfile", "socket", "pickle"),
+    *(f"fastdoopy.engines.{name}" for name in ("cluster", "outputs", "archiving")),
+]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needless"),
+    [
+        (["--help"], "storage"),
+        (["count", "in"], "codecs.columnar.bundle"),
+        (["count", "in.uc"], "codecs.columnar.qualities"),
+        (["cat", "in.uc"], "containers.uc.writer"),
+        (["stats", "in.uc"], "reports"),
+        (["compress", "in", "-o", "again.uc"], "kernels.matches"),
+    ],
+)
+def test_start_up_imports_nothing_heavy(arguments, needless):
     fastdoopy.compress(save("in", TEXT))
     command = [sys.executable, "-X", "importtime", "-m", "fastdoopy", *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "click" in imported
-    assert not imported & {"numpy", "pyarrow", "rich", "yaml", "Bio", "importlib.metadata"}
+    assert not imported & {*HEAVY_MODULES, f"fastdoopy.{needless}"}
+
+
+def test_exit_handlers_run_and_their_output_is_kept():
+    program = """if True:
+        import atexit, fastdoopy.__main__, fastdoopy.cli
+        fastdoopy.cli.execute = lambda _: atexit.register(print, "last words") and 3
+        fastdoopy.__main__.main()
+    """
+    environment = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, env=environment)
+    assert (done.returncode, done.stdout, done.stderr) == (3, b"last words\n", b"")
 
 
 def test_every_export_exists():

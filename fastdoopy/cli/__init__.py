@@ -1,6 +1,5 @@
 """Runs the command line. Expected failures become one message and an exit status here."""
 
-import gc
 import logging
 import os
 import signal
@@ -93,8 +92,8 @@ def _unwind(number: int, _: object) -> NoReturn:
     sys.exit(KILLED_BY + number)
 
 
-def main() -> NoReturn:
-    """Run the process's command line, and exit."""
+def main() -> int:
+    """Run the process's command line, and return its exit status."""
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _unwind)
@@ -103,11 +102,4 @@ def main() -> NoReturn:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.open(os.devnull, flags), "w"))  # noqa: SIM115
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else importing NumPy sets threads spinning
-    gc.set_threshold(20_000)  # importing would set off dozens of collections
-    status = execute(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError:  # already dealt with; without this, Python would report it again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # spares a last collection, which is a tenth of a short run
-    sys.exit(status)
+    return execute(sys.argv[1:])

@@ -1,7 +1,6 @@
 """Gathers a job's mapped values by partition, within a budget of memory."""
 
 import os
-import pickle
 import threading
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Generic
@@ -114,6 +113,8 @@ class Shuffle(Generic[Value]):
         while values:
             yield values.pop()
         for offset, size in self._spilled[partition]:
+            import pickle
+
             assert self._spill
             yield pickle.loads(os.pread(self._spill.fileno(), size, offset))
 

@@ -15,18 +15,16 @@ from fastdoopy.errors import FormatError
 
 LARGEST_LIST = 64 << 20
 _LIST_NAME = re.compile(r"md5|sha-?256|checksum", re.IGNORECASE)
-_OWN_LIST = re.compile(r"(.+?)[._-](?:md5|sha256)(?:sum)?(?:\.txt)?", re.IGNORECASE)
-_SEQUENCE_NAME = re.compile(r"\.(?:f(?:ast)?[aq]|fna)(?:\.(?:b?gz|bz2|xz|zst))?(?![\w.])", re.I)
+# These are compiled when a list is found, since that takes as long as compressing a small file.
+_OWN_LIST = r"(?i)(.+?)[._-](?:md5|sha256)(?:sum)?(?:\.txt)?"
+_SEQUENCE_NAME = r"(?i)\.(?:f(?:ast)?[aq]|fna)(?:\.(?:b?gz|bz2|xz|zst))?(?![\w.])"
 _DIGEST = r"(?<![\w.-])(?:[0-9a-fA-F]{64}|[0-9a-fA-F]{32})(?![\w.-])"
 _BETWEEN = r"(?:[\t,;].*[\t,;]|:? +|[\t,;] *)"  # a separator, or other columns
-_LINE_FORMS = [
-    re.compile(form)
-    for form in (
-        rf"\w[\w-]* ?\((?P<name>.+)\) ?= (?P<digest>{_DIGEST})",  # BSD's and OpenSSL's
-        rf'\\?"?(?P<digest>{_DIGEST})"?(?:[ \t,;]+[*"]?(?P<name>.+?)"?)?',  # md5sum's
-        rf'"?(?P<name>[^\t,;"]+?)"?{_BETWEEN}"?(?P<digest>{_DIGEST})"?(?:[\t,;].*)?',  # a table's
-    )
-]
+_LINE_FORMS = (
+    rf"\w[\w-]* ?\((?P<name>.+)\) ?= (?P<digest>{_DIGEST})",  # BSD's and OpenSSL's
+    rf'\\?"?(?P<digest>{_DIGEST})"?(?:[ \t,;]+[*"]?(?P<name>.+?)"?)?',  # md5sum's
+    rf'"?(?P<name>[^\t,;"]+?)"?{_BETWEEN}"?(?P<digest>{_DIGEST})"?(?:[\t,;].*)?',  # a table's
+)
 
 log = logging.getLogger(__name__)
 
@@ -131,8 +129,8 @@ def _read_list(path: str, size: int, neighbours: Collection[str]) -> Iterator[_L
         raise FormatError(path, None, "a list of checksums must be UTF-8 text, and not UTF-16")
     entries = {line: _entries(line.strip()) for line in text.splitlines()}
     found = list(itertools.chain(*entries.values()))
-    unread = [line for line, own in entries.items() if not own and _SEQUENCE_NAME.search(line)]
-    if len(found) == 1 and (own := _OWN_LIST.fullmatch(os.path.basename(path))):
+    unread = [line for line, own in entries.items() if not own and re.search(_SEQUENCE_NAME, line)]
+    if len(found) == 1 and (own := re.fullmatch(_OWN_LIST, os.path.basename(path))):
         found = [(_listed_file(own[1], found[0][0], neighbours), found[0][1])]
     if unread or not any(name for name, _ in found):
         where = f"the line {unread[0][:200]!r}" if unread else "it"
@@ -146,10 +144,10 @@ def _entries(line: str) -> list[tuple[str, str]]:
     """Return the names and digests on a line. A submission's sheet has a pair for each mate."""
     cells = [cell.strip(' "') for cell in re.split(r"[\t,;]", line)]
     digests = [cell for cell in cells if re.fullmatch(_DIGEST, cell)]
-    names = [cell for cell in cells if _SEQUENCE_NAME.search(cell)]
+    names = [cell for cell in cells if re.search(_SEQUENCE_NAME, cell)]
     if len(digests) == len(names) > 1:
         return list(zip(names, digests, strict=True))
-    matches = filter(None, (form.fullmatch(line) for form in _LINE_FORMS))
+    matches = filter(None, (re.fullmatch(form, line) for form in _LINE_FORMS))
     return [(match["name"] or "", match["digest"]) for match in itertools.islice(matches, 1)]
 
 
@@ -159,7 +157,7 @@ def _listed_file(stem: str, name: str, neighbours: Collection[str]) -> str:
         return stem
     if name or promise_of(stem).format:
         return name or stem
-    alike = [each for each in neighbours if _SEQUENCE_NAME.fullmatch(each.removeprefix(stem))]
+    alike = [each for each in neighbours if re.fullmatch(_SEQUENCE_NAME, each.removeprefix(stem))]
     return alike[0] if len(alike) == 1 else ""
 
 

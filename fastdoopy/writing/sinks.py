@@ -9,18 +9,15 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive, promise_of
 from fastdoopy.codecs.outputs import Compressor, sequence_compressor
 from fastdoopy.config.options import Force, Number, Option, Size
-from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.provenance import Provenance
-from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings, encode_block
 from fastdoopy.errors import FormatError, UsageError
-from fastdoopy.reading.naming import named_after
 from fastdoopy.records import mates
 from fastdoopy.records.batch import Batches, Format
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, member_block_size
@@ -29,6 +26,10 @@ from fastdoopy.records.text import clean_block, clean_text, text_size
 from fastdoopy.references.search import Reference
 from fastdoopy.runtime.parallel import Threads, ordered_map, thread_count
 from fastdoopy.storage import Bytes
+
+if TYPE_CHECKING:  # an output of text needs none of these
+    from fastdoopy.containers.uc.placing import Placing
+    from fastdoopy.containers.uc.writer import ArchiveWriter, BlockSettings
 
 CodecChoice = Annotated[
     str | BlockCodec | None,
@@ -73,7 +74,7 @@ class Encoder(ABC):
 
     overlap: int | None = None
     """It takes whole records or, if this is 0, pieces too."""
-    placing: Placing | None = None
+    placing: "Placing | None" = None
     """It needs this reference, wherever it runs."""
     member_labels: Sequence[str] = ()
     """The input's members have these labels, such as R1 and I1, which an archive keeps."""
@@ -127,7 +128,7 @@ class TextEncoder(Encoder):
 class ArchiveEncoder(Encoder):
     """It gathers batches into blocks, and encodes their columns with no parsing."""
 
-    def __init__(self, settings: BlockSettings) -> None:
+    def __init__(self, settings: "BlockSettings") -> None:
         self.settings, self.placing = settings, settings.placing
 
     def prepare(self, batches: Batches) -> Batches:
@@ -137,12 +138,16 @@ class ArchiveEncoder(Encoder):
         return ordered_map(self._encode, _regrouped(prepared, self.settings.block_size), threads)
 
     def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+        from fastdoopy.containers.uc.writer import ArchiveWriter
+
         return ArchiveSink(names, ArchiveWriter(files[0], self.settings), self)
 
     def suffix(self, name: str) -> str:
         return ".uc"
 
     def _encode(self, groups: list[Batches]) -> Part:
+        from fastdoopy.containers.uc.writer import encode_block
+
         blocks = [clean_block(mates.concatenated(each)) for each in zip(*groups, strict=True)]
         extent = blocks[0].extent
         shape = Shape(extent.format, len(blocks))
@@ -256,7 +261,7 @@ class TextSink(Sink):
 class ArchiveSink(Sink):
     """It writes one archive of all members."""
 
-    def __init__(self, names: Sequence[str], writer: ArchiveWriter, encoder: Encoder) -> None:
+    def __init__(self, names: Sequence[str], writer: "ArchiveWriter", encoder: Encoder) -> None:
         super().__init__(names, encoder)
         self._writer = writer
 
@@ -268,6 +273,8 @@ class ArchiveSink(Sink):
         name, labels = self._names[0], self.encoder.member_labels
         sources = [Provenance()] * members
         if len(labels) == members > 1:
+            from fastdoopy.reading.naming import named_after
+
             # Under the input's own names, a part of its reads could be restored over the whole.
             sources = [Provenance(named_after(name, label, format)) for label in labels]
         self._writer.finish(name, format, sources)
@@ -287,6 +294,8 @@ def choose_encoder(names: Sequence[str], options: SinkOptions, codecs: Codecs) -
     """
     codec, block_size, level = options.get("codec"), options.get("block_size"), options.get("level")
     if codec or any(map(names_an_archive, names)):
+        from fastdoopy.containers.uc.writer import BlockSettings
+
         if len(names) > 1 or level:
             raise UsageError(f"{names[0]}: an archive is the only output, and has no level")
         check_archive_name(names[0])

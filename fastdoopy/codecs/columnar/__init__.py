@@ -1,20 +1,18 @@
-"""Defines the `columnar` codec, whose stream for each column lets a reader fetch only some."""
+"""Defines the `columnar` codec, whose stream for each column lets a reader fetch only some.
+
+The module for each stream is imported when a block first needs it, since most jobs need few.
+"""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastdoopy.codecs.base import BlockCodec, EncodedBlock, Streams
-from fastdoopy.codecs.columnar.bases import encode_bases, read_bases
-from fastdoopy.codecs.columnar.block import ColumnarBlock
-from fastdoopy.codecs.columnar.bundle import BundleWriter, Method
-from fastdoopy.codecs.columnar.lengths import encode_lengths, read_counts
-from fastdoopy.codecs.columnar.names import encode_names, read_names
-from fastdoopy.codecs.columnar.placed import Genome, no_genome
-from fastdoopy.codecs.columnar.qualities import encode_qualities, read_qualities
-from fastdoopy.kernels.layout import render
 from fastdoopy.records.batch import COLUMNS, Batch, Column
-from fastdoopy.records.block import MARKERS, WITH_LAYOUT, Block
-from fastdoopy.records.counts import Counts
+from fastdoopy.records.block import WITH_LAYOUT, Block
+
+if TYPE_CHECKING:
+    from fastdoopy.codecs.columnar.placed import Genome
+    from fastdoopy.records.counts import Counts
 
 
 class Gain(NamedTuple):
@@ -42,9 +40,15 @@ class ColumnarCodec(BlockCodec):
         return self.encode_on(blocks, None)[0]
 
     def encode_on(
-        self, blocks: Sequence[Block], genome: Genome | None
+        self, blocks: Sequence[Block], genome: "Genome | None"
     ) -> tuple[list[Streams], Gain]:
         """Do as `encode` does, and place the reads on a genome wherever that makes them smaller."""
+        from fastdoopy.codecs.columnar.bases import encode_bases
+        from fastdoopy.codecs.columnar.layout import encode_layout
+        from fastdoopy.codecs.columnar.lengths import encode_lengths
+        from fastdoopy.codecs.columnar.names import encode_names
+        from fastdoopy.codecs.columnar.qualities import encode_qualities
+
         batches = [block.batch for block in blocks]
         is_fastq = batches[0].format == "fastq"
         names = encode_names(batches, self.is_thorough)
@@ -62,7 +66,7 @@ class ColumnarCodec(BlockCodec):
                     "lengths": encode_lengths(block.batch, quality_counts),
                     "bases": own_bases.stream,
                     "qualities": qualities,
-                    "layout": _encode_layout(block),
+                    "layout": encode_layout(block),
                 }
             )
         return streams, Gain(
@@ -70,9 +74,12 @@ class ColumnarCodec(BlockCodec):
         )
 
     def decode(self, block: EncodedBlock, members: Sequence[int]) -> list[memoryview]:
+        from fastdoopy.codecs.columnar.block import ColumnarBlock
+        from fastdoopy.codecs.columnar.layout import render_text
+
         batches = self.read(block, members, frozenset(COLUMNS))
         return [
-            _render(ColumnarBlock(block), member, batch)
+            render_text(ColumnarBlock(block), member, batch)
             for member, batch in zip(members, batches, strict=True)
         ]
 
@@ -80,6 +87,8 @@ class ColumnarCodec(BlockCodec):
         self, encoded: EncodedBlock, members: Sequence[int], columns: frozenset[str]
     ) -> list[Batch]:
         """Decode some columns of some members, without making their text."""
+        from fastdoopy.codecs.columnar.block import ColumnarBlock
+
         if encoded.extents[0].format == "fasta":
             columns -= {"qualities"}
         needs_lengths = "bases" in columns or "qualities" in columns
@@ -89,20 +98,30 @@ class ColumnarCodec(BlockCodec):
         def with_offsets(strings: Iterable[memoryview]) -> list[Column]:
             return list(map(Column, map(block.offsets, members), strings))
 
-        absent = [None] * len(members)
-        names = read_names(block, members) if "names" in columns else absent
-        genome = encoded.genome or no_genome
-        bases = with_offsets(read_bases(block, members, genome)) if "bases" in columns else absent
-        qualities = (
-            with_offsets(read_qualities(block, members)) if "qualities" in columns else absent
-        )
+        absent: Sequence[Column | None] = [None] * len(members)
+        names = bases = qualities = absent
+        if "names" in columns:
+            from fastdoopy.codecs.columnar.names import read_names
+
+            names = read_names(block, members)
+        if "bases" in columns:
+            from fastdoopy.codecs.columnar.bases import read_bases
+
+            bases = with_offsets(read_bases(block, members, encoded.genome))
+        if "qualities" in columns:
+            from fastdoopy.codecs.columnar.qualities import read_qualities
+
+            qualities = with_offsets(read_qualities(block, members))
         return [
             block.extents[member].batch(names[place], bases[place], qualities[place])
             for place, member in enumerate(members)
         ]
 
-    def counts(self, encoded: EncodedBlock, member: int) -> Counts | None:
+    def counts(self, encoded: EncodedBlock, member: int) -> "Counts | None":
         """Return the counts that are stored for a member, or None if there are none."""
+        from fastdoopy.codecs.columnar.block import ColumnarBlock
+        from fastdoopy.codecs.columnar.lengths import read_counts
+
         block = ColumnarBlock(encoded)
         counts = read_counts(block.bundle(member, "lengths"), block.extents[0].format == "fastq")
         if counts:
@@ -117,31 +136,3 @@ class ColumnarMaxCodec(ColumnarCodec):
     name = "columnar-max"
     block_size = 128 << 20  # the more reads a block has, the more of them overlap
     is_thorough = True
-
-
-def _encode_layout(block: Block) -> bytes:
-    assert block.layout is not None
-    bundle = BundleWriter()
-    bundle.number(Method.STEPS)
-    bundle.column(block.layout.steps, may_differ=False)
-    bundle.section(block.layout.literals)
-    return bundle.finish()
-
-
-def _render(block: ColumnarBlock, member: int, batch: Batch) -> memoryview:
-    """Rebuild a member's text from its columns and its layout."""
-    extent, layout = block.extents[member], block.bundle(member, "layout")
-    names, bases = batch.column("names"), batch.column("bases")
-    layout.method(Method.STEPS)
-    return render(
-        extent.size,
-        MARKERS[extent.format],
-        extent.resumes,
-        layout.column(),
-        layout.section(),
-        names.offsets,
-        names.data,
-        bases.offsets,
-        bases.data,
-        memoryview(b"") if batch.qualities is None else batch.qualities.data,
-    )

@@ -12,8 +12,7 @@ from fastdoopy.codecs.columnar.block import ColumnarBlock
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter, Method
 from fastdoopy.codecs.columnar.placed import Genome, GenomeSource, PlacedBases
 from fastdoopy.codecs.columnar.strings import GENERAL_METHODS, Coded, Shape
-from fastdoopy.kernels import matches, packing
-from fastdoopy.kernels.replay import replay
+from fastdoopy.kernels import packing
 from fastdoopy.records.batch import Column
 
 BASES_PER_RUN = 24  # with runs any closer, a general method does better
@@ -136,6 +135,8 @@ def _without_genome(group: Sequence[_Member], is_fastq: bool, is_thorough: bool)
     streams = [_as_packed(member, is_fastq) for member in group]
     if not is_thorough:
         return streams
+    from fastdoopy.kernels import matches
+
     scripts = matches.parse(
         [member.column.data for member in group], [member.column.offsets for member in group]
     )
@@ -251,14 +252,14 @@ def _code_packed(packed: memoryview, any_saving_counts: bool) -> Coded:
 
 
 def read_bases(
-    block: ColumnarBlock, members: Sequence[int], genome: GenomeSource = placed.no_genome
+    block: ColumnarBlock, members: Sequence[int], genome: GenomeSource | None = None
 ) -> list[memoryview]:
     """Return the joined bases of some members of a block.
 
     `genome` is called only for placed bases, and need not give an index. Raises
     `placed.WrongGenomeError` if it is not the genome that they were placed on.
     """
-    reader = _PlacedReader(block, genome)
+    reader = _PlacedReader(block, genome or placed.no_genome)
     decoded: dict[int, memoryview] = {}
     for member in members:
         if member not in decoded:
@@ -362,6 +363,9 @@ def _open_mate(block: _Block, member: int, mate: int) -> BundleReader:
 
 def _read_matches(block: _Block, bundles: dict[int, BundleReader]) -> dict[int, memoryview]:
     """Decode the members that share an assembly, from streams that are open at their thymine."""
+    from fastdoopy.kernels import matches
+    from fastdoopy.kernels.replay import replay
+
     group, runs, scripts = sorted(bundles), [], []
     for member, column_count in zip(group, matches.COLUMN_COUNTS, strict=False):
         bundle = bundles[member]

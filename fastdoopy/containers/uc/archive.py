@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.containers.base import Container, Result, SplitBatches, stream_of_frames
@@ -14,10 +15,12 @@ from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.reference import PACKED_SECTION, ReferenceFinder
 from fastdoopy.errors import DamageError, UsageError, blaming
 from fastdoopy.records.batch import Batch, Format
-from fastdoopy.records.counts import Counts
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
+
+if TYPE_CHECKING:
+    from fastdoopy.records.counts import Counts
 
 
 class Archive(Container):
@@ -171,7 +174,7 @@ class Archive(Container):
         codec, members = self.codec(entry), self._member_numbers
         return read_batches(self.file, entry, codec, members, columns, self.finder)
 
-    def block_counts(self, entry: BlockEntry) -> list[Counts] | None:
+    def block_counts(self, entry: BlockEntry) -> "list[Counts] | None":
         """Return each member's counts for one block, or None if they are not stored."""
         return read_stored_counts(self.file, entry, self.codec(entry), self._member_numbers)
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fastdoopy.codecs import BlockCodec, ColumnarCodec
 from fastdoopy.codecs.base import EncodedBlock
@@ -11,9 +11,11 @@ from fastdoopy.containers.uc.reference import ReferenceFinder
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import parse_block
-from fastdoopy.records.counts import Counts
 from fastdoopy.records.residues import refuse_digits
 from fastdoopy.storage import Bytes, File
+
+if TYPE_CHECKING:
+    from fastdoopy.records.counts import Counts
 
 
 def read_texts(
@@ -67,7 +69,7 @@ def read_batches(
 
 def read_stored_counts(
     file: File, entry: BlockEntry, codec: BlockCodec, members: Sequence[int]
-) -> list[Counts] | None:
+) -> "list[Counts] | None":
     """Return the counts that a block holds for some members, or None unless they all have them."""
     if not isinstance(codec, ColumnarCodec):
         return None

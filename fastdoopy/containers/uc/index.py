@@ -3,7 +3,6 @@
 import bisect
 import functools
 import io
-import json
 import struct
 import weakref
 from array import array
@@ -141,6 +140,8 @@ class IndexBuilder:
         self, format: Format, is_lossy: bool, member_count: int, sections: Mapping[bytes, Bytes]
     ) -> Iterator[Bytes]:
         """Yield the parts of the footer, of the index with its `sections`, and of the tail."""
+        import json
+
         last_page = self._close_page() if self._open_page else b""
         fastdoopc_would_misread = self._has_cuts or self._has_fallbacks or member_count > 1
         footer = frame.footer(self._block_sizes, guarded=fastdoopc_would_misread)
@@ -214,6 +215,8 @@ class Index:
         """It gives the entries in a page, by its number."""
 
     def _read_root(self, root: io.BytesIO, root_offset: int, version: int) -> None:
+        import json
+
         def table(row: struct.Struct, count: int) -> list[tuple[Any, ...]]:
             data = root.read(count * row.size)
             if len(data) < count * row.size:

@@ -7,15 +7,17 @@ import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.base import EncodedBlock
-from fastdoopy.codecs.columnar.placed import Genome
 from fastdoopy.errors import DamageError, FastdoopyError, MissingReferenceError
 from fastdoopy.references.packed import Identity, PackedReference
 from fastdoopy.references.search import VARIABLE, Copy, Packer, Search, map_packed
 from fastdoopy.storage import Bytes, File
+
+if TYPE_CHECKING:
+    from fastdoopy.codecs.columnar.placed import Genome
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +130,9 @@ class ReferenceFinder:
         attempt = 0
         used: Copy | None = None
 
-        def genome() -> Genome:
+        def genome() -> "Genome":
+            from fastdoopy.codecs.columnar.placed import Genome
+
             nonlocal used
             used = self._copy(attempt)
             return Genome(used.reference.bases, used.reference.identity.size)

@@ -1,6 +1,5 @@
 """Draws similarities as a clustered heat map."""
 
-import io
 import warnings
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from fastdoopy.jobs.compare.measures import Matrix
+from fastdoopy.reports.pictures import picture_of
 
 MOST_NUMBERED, MOST_NAMED = 14, 120  # samples
 LONGEST_LABEL = 40
@@ -35,11 +35,9 @@ def picture(samples: Sequence[str], similarities: Matrix, metric: str, format: s
         for (row, column), value in np.ndenumerate(ordered):
             ink = "black" if value > 0.6 else "white"
             axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=ink, fontsize=8)
-    file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the font lacks a letter of a name
-        figure.savefig(file, format=format)
-    return file.getvalue()
+        return picture_of(figure, format)
 
 
 def _draw_tree(axes: Axes, tree: Matrix, order: np.ndarray) -> None:

@@ -1,6 +1,5 @@
 """Writes the histogram of k-mer counts."""
 
-import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -32,6 +31,8 @@ def spectrum_output(
 def _picture(spectrum: Mapping[int, int], k: int, format: str) -> bytes:
     from matplotlib.figure import Figure
 
+    from fastdoopy.reports.pictures import picture_of
+
     figure = Figure(figsize=(7, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     axes.plot(list(spectrum), list(spectrum.values()), marker=".", markersize=4, linewidth=0.8)
@@ -39,6 +40,4 @@ def _picture(spectrum: Mapping[int, int], k: int, format: str) -> bytes:
         axes.set(xscale="log", yscale="log")
     axes.set(title=f"{k}-mer spectrum", xlabel="times seen", ylabel=f"distinct {k}-mers")
     axes.grid(alpha=0.3)
-    file = io.BytesIO()
-    figure.savefig(file, format=format)
-    return file.getvalue()
+    return picture_of(figure, format)

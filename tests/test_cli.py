@@ -161,7 +161,7 @@ def test_exit_handlers_run_and_their_output_is_kept():
 
 def test_every_export_exists():
     assert all(getattr(fastdoopy, name) for name in fastdoopy.__all__)
-    assert set(command_names()) - set(fastdoopy.__all__) == {"codecs"}  # which is list_codecs
+    assert set(command_names()) - set(fastdoopy.__all__) == {"codecs", "serve"}  # see list_codecs
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import texts
 from conftest import ROOT, require, save
 
 import fastdoopy
-from fastdoopy.commands import command_names, load_command
+from fastdoopy.commands import load_command, task_names
 
 PROPERTIES = """\
 task=compression
@@ -137,7 +137,7 @@ def test_there_is_a_working_sample_for_each_task(cli):
         (ROOT / "conf").iterdir(), key=lambda path: not path.name.startswith("compress")
     )
     assert {fastdoopy.load_settings(path).task or "compress" for path in samples} == set(
-        command_names()
+        task_names()
     )
     for path in samples:
         assert cli(path).status == 0, path

@@ -108,6 +108,7 @@ def call(
                 "codecs": settings.codecs,
                 "mappers": settings.mappers,
                 "conf": settings.cluster,
+                "conf_file": settings.path,
             }
         command.main(
             **arguments, **{name: offered[name] for name in offered.keys() & command.parameters}

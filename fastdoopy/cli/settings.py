@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastdoopy.commands import Command, command_names, load_command
+from fastdoopy.commands import Command, load_command, task_names
 from fastdoopy.config import keyfiles
 from fastdoopy.config.declarations import read_value
 from fastdoopy.config.definitions import files_in, users_folder
@@ -121,16 +121,14 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
 def _task(path: str, keys: Mapping[str, Value]) -> str | None:
     for key, value in keys.items():
         if key.lower() == "task":
-            task = _read_value(
-                Choice("", [*command_names(), "compression"]), value, f"{path}: task"
-            )
+            task = _read_value(Choice("", [*task_names(), "compression"]), value, f"{path}: task")
             return "compress" if task == "compression" else str(task)
     return None
 
 
 def _find_option(key: str, likeliest: str | None = None) -> Option | None:
     """Find an option in any command, importing as few as can be."""
-    for name in dict.fromkeys([likeliest or "compress", "benchmark", *command_names()]):
+    for name in dict.fromkeys([likeliest or "compress", "benchmark", *task_names()]):
         if key in (options := load_command(name).options):
             return options[key][1]
     return None
@@ -163,7 +161,7 @@ def _refuse_misspelt(path: str, typed: str) -> None:
     if _OF_HADOOP.match(typed):
         return
     key = canonical(typed)
-    ours = {canonical(each) for name in command_names() for each in load_command(name).options}
+    ours = {canonical(each) for name in task_names() for each in load_command(name).options}
     hint = suggestion(key, [*sorted(ours), *_OF_EVERY_TASK, "uc.codec"], cutoff=0.75)
     if command := re.search(r"([^.]+)\.((?:de)?compress\.cmd)$", typed):
         hint = f"; did you mean uc.{command[1].upper()}.{command[2]}?"

@@ -38,6 +38,11 @@ def command_names() -> list[str]:
     return sorted(name for name, suffix in files if suffix == ".py" and not name.startswith("_"))
 
 
+def task_names() -> list[str]:
+    """List the commands that a job file can run."""
+    return [name for name in command_names() if name != "serve"]
+
+
 def load_command(name: str) -> Command:
     """Import one command."""
     module = importlib.import_module(f"{__name__}.{name}")

@@ -59,7 +59,8 @@ class SearchOptions(RunOptions, total=False):
         int | None, Number("Allow this many substitutions.", least=0, is_common=True)
     ]
     edits: Annotated[
-        int | None, Number("Allow this many substitutions, insertions and deletions.", least=0)
+        int | None,
+        Number("Allow this many substitutions, insertions and deletions.", least=0, is_common=True),
     ]
 
 
@@ -74,9 +75,7 @@ def search(
         Path | None, Output("A table, or a .bed file.  [default: standard output]", short="o")
     ] = None,
     *,
-    counts: Annotated[
-        bool, Flag("Write one row for each pattern, not for each hit.", is_common=True)
-    ] = False,
+    counts: Annotated[bool, Flag("Write one row for each pattern, not for each hit.")] = False,
     by_input: Annotated[bool, Flag("With --counts, count the reads of each sample.")] = False,
     reads: Annotated[
         Paths | None,

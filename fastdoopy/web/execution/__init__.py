@@ -1,0 +1,1 @@
+"""Carries out imports and runs: their queue, their processes and their limits."""

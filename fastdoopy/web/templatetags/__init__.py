@@ -1,0 +1,1 @@
+"""Holds the filters and tags of the templates."""

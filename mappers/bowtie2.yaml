@@ -5,3 +5,4 @@ fasta-args: -f
 file-args: --un --un-* --al --al-* --met-file -S
 quality-args: --phred* --solexa-quals --int-quals
 filter-args: --no-unal
+input-args: -s* --skip -u* --upto --qupto -1 -2 -U --interleaved -b -c -r -F* --tab[56] --qseq

@@ -8,3 +8,4 @@ paired:
   - bwa sampe {final-args} {index}/ref 1.sai 2.sai {reads} {mates}
 file-args: -f*
 quality-args: -I
+input-args: -b* -0 -1 -2 -Y

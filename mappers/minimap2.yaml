@@ -4,3 +4,6 @@ single: minimap2 -ax sr -t {threads} {args} {index}/ref.mmi {reads}
 paired: minimap2 -ax sr -t {threads} {args} {index}/ref.mmi {reads} {mates}
 file-args: -o* -d*
 filter-args: --sam-hit-only
+# A second preset would be mixed with the first.
+fixed-args: -x* -ax*
+indexing-args: -k* -w* -H*

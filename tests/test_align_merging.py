@@ -16,10 +16,9 @@ from rehearsal import Rehearsal
 
 import fastdoopy
 from fastdoopy.engines.plan import Plan
-from fastdoopy.jobs.align import bam, chunk_files, merging, sorting
+from fastdoopy.jobs.align import bam, chunk_files, merging, reference, sorting
 from fastdoopy.jobs.align.encoding import Encoding
 from fastdoopy.jobs.align.header import header_lines
-from fastdoopy.jobs.align.reference import Reference
 from fastdoopy.kernels import alignments
 
 LENGTHS = {"empty": 900, "long": 90_000_000, "short": 300, "middling": 200_000, "last": 50}
@@ -82,7 +81,7 @@ def mapped_chunks(layout, lengths=LENGTHS, sizes=(3000, 0, 1, 2500)):
 
 
 def merge(files, output, engine, sort=True, lengths=LENGTHS):
-    target = merging.Output(output, sort, False, [], Reference("", (), "", lengths))
+    target = merging.Output(output, sort, False, [], max(lengths.values()))
     encoding = Encoding.of(header_lines(files, lengths, [], "", sort), target.is_bam, target.depth)
     merging.Merger(target, files, encoding, engine, 2, None).write()
 
@@ -187,8 +186,9 @@ def test_on_workers_the_records_stay_out_of_this_process(monkeypatch):
     done = fastdoopy.align("1.fq", "2.fq", output="local.bam", **options)
     engine = fastdoopy.DaskEngine(threads=2, split_size="600K")
     with engine.running():
-        steps = {"output": "out.bam", "engine": engine, **options}
-        fastdoopy.align("1.fq", "2.fq", steps=["stage", "map"], **steps)
+        steps = {"output": "out.bam", "engine": engine, "index_dir": "indexes", **options}
+        monkeypatch.setattr(reference, "_clean_batches", None)  # here, but not in the workers
+        fastdoopy.align("1.fq", "2.fq", steps=["index", "stage", "map"], **steps)
         assert len(list(Path().glob(".fastdoopy-align-*/reads-*-[01].uc"))) == 2
         monkeypatch.setattr(chunk_files.Segments, "_bounds", None)  # here, but not in the workers
         assert fastdoopy.align("1.fq", "2.fq", **steps).mapped == done.mapped

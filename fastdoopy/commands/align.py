@@ -4,8 +4,11 @@ Example: fastdoopy align sample.uc --reference genome.fa --mapper bwa-mem --sort
 """
 
 import logging
+import os
 import shlex
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Annotated, Unpack
 
 from fastdoopy import storage
@@ -32,7 +35,7 @@ from fastdoopy.jobs.align.summary import Alignment
 from fastdoopy.reading.inputs import find_input
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime import processes
-from fastdoopy.storage import Path
+from fastdoopy.storage import Path, caches
 
 STEPS = ("index", "stage", "map", "merge", "clean")
 Arguments = str | Sequence[str]
@@ -104,8 +107,8 @@ def align(
     """
     with needing("mapping", "align"):
         from fastdoopy.jobs.align import header, merging, workflow
-    from fastdoopy.jobs.align.index import Index, default_folder
-    from fastdoopy.jobs.align.planning import Mapping
+    from fastdoopy.jobs.align.index import Index
+    from fastdoopy.jobs.align.planning import Mapping, shares_files
     from fastdoopy.jobs.align.reference import Reference
 
     steps = set(STEPS if steps is None else steps)
@@ -120,23 +123,25 @@ def align(
     place = None if mapper_path is None else storage.as_text(mapper_path)
     arguments = _arguments(mapper_args, "args", commands)
     final_arguments = _arguments(final_args, "final-args", commands)
-    chosen.check_arguments(arguments + final_arguments)
+    index_arguments = _arguments(index_args, "args", chosen.index)
+    chosen.check_arguments(arguments + final_arguments, index_arguments)
     programs = known_mappers.locate(commands, chosen, place)
-    genome = Reference.read(find_input(reference, codecs), codecs.portable())
-    index = Index(
-        genome,
-        chosen,
-        known_mappers.locate(chosen.index, chosen, place),
-        _arguments(index_args, "args", chosen.index),
-        storage.as_text(index_dir or default_folder()),
-    )
-    mapping = Mapping(index, programs, arguments, final_arguments)
-    inputs = [genome.path, *read_set.paths]
-    target = merging.Output(storage.as_text(output), sort, force, inputs, genome)
+    index_programs = known_mappers.locate(chosen.index, chosen, place)
+    indexes = os.path.abspath(index_dir or caches.users_folder("indexes"))
+    fasta, in_tasks = find_input(reference, codecs), shares_files(engine)
+    target = merging.Output(storage.as_text(output), sort, force, [fasta, *read_set.paths])
+    if "merge" in steps:
+        target.check()
     folder = workflow.work_folder(target, storage.as_text(work_dir) if work_dir else None, engine)
-    done = workflow.Workflow(
-        read_set, groups, chunk_size, mapping, target, folder, engine, run_options
-    ).run(steps)
+
+    with engine.running() if in_tasks else nullcontext():
+        genome = Reference.read(fasta, codecs.portable(), engine if in_tasks else None)
+        index = Index(genome, chosen, index_programs, index_arguments, indexes)
+        mapping = Mapping(index, programs, arguments, final_arguments)
+        target = replace(target, longest_contig=max(genome.lengths.values()))
+        done = workflow.Workflow(
+            read_set, groups, chunk_size, mapping, target, folder, engine, run_options
+        ).run(steps)
     if done:
         log.info("%s: %s", output, _summary(done))
     return done

@@ -13,6 +13,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.references import cache
 from fastdoopy.references.packed import PackedReference
 from fastdoopy.references.search import lies_beside, put_in
+from fastdoopy.storage import caches
 
 if TYPE_CHECKING:
     from fastdoopy.engines.base import Engine
@@ -45,8 +46,9 @@ def share_references(reads: ReadSet, engine: "Engine") -> None:
 
 def _share(reference: PackedReference, codecs: Codecs, engine: "Engine") -> None:
     if home := engine.home():
-        folder = f"{home}/.cache/fastdoopy/references"
+        folder = cache.uploads_folder(home)
         storage.file_system(folder).make_folder(folder, 0o700)
+        caches.note_upload_used(f"{folder}/{reference.identity.digest.hex()}")
         put_in(folder, reference)
     else:  # the tasks see the local files, though they may have another cache
         folder = cache.users_folder()

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from fastdoopy import storage
+from fastdoopy.storage import caches
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class SideFolder:
 
     path: str
     key: str
+    description: str = ""
+    """The command `cache` shows this beside the upload."""
 
     @property
     def name(self) -> str:
@@ -29,9 +32,11 @@ class SideFolder:
         """Upload the folder if need be, and return the URI that Hadoop and Spark unpack."""
         import tarfile
 
-        archive = f"{home}/.cache/fastdoopy/{self.key}.tar"
+        folder = caches.uploads_folder(home)
+        storage.file_system(folder).make_folder(folder, 0o700)
+        caches.note_upload_used(f"{folder}/{self.key}", self.description)
+        archive = f"{folder}/{self.key}.tar"
         if not storage.exists(archive):
-            storage.file_system(archive).make_folder(os.path.dirname(archive), 0o700)
             with (
                 storage.create(archive, force=True) as sink,
                 tarfile.open(fileobj=sink, mode="w|", bufsize=1 << 20, dereference=True) as tar,  # type: ignore[call-overload]

@@ -5,8 +5,10 @@ Any file here may be deleted or damaged at any time. That costs time, and nothin
 
 import fcntl
 import logging
+import mmap
 import os
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -15,19 +17,29 @@ from xxhash import xxh3_64, xxh3_128_hexdigest
 from fastdoopy import storage
 from fastdoopy.errors import StorageError
 from fastdoopy.references.packed import Identity, PackedReference
-from fastdoopy.storage import Bytes
+from fastdoopy.storage import Bytes, caches
 
 log = logging.getLogger(__name__)
 
 SETTLED_SECONDS = 2.0  # before then, a file could change again and keep its times
 INDEX_SAMPLES, INDEX_SAMPLE_SIZE = 64, 256 << 10
+NOTES = (".source", ".contigs")  # end the names of small files that say what a FASTA file holds
 _CHECKSUM_SIZE = 8
 
 
 def users_folder() -> str:
     """Return the folder of the cache."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(os.path.abspath(home), "fastdoopy", "references")
+    return caches.users_folder("references")
+
+
+def uploads_folder(home: str) -> str:
+    """Return where nodes fetch references from, given the user's home on their file system."""
+    return f"{caches.uploads_folder(home)}/references"
+
+
+def folders() -> list[str]:
+    """Return the user's cache, and any that stands in for it when that cannot be written."""
+    return list(_folders(may_create=False))
 
 
 def find(identity: Identity) -> tuple[str, PackedReference] | None:
@@ -46,18 +58,32 @@ def fetched(identity: Identity, fetch: Callable[[], PackedReference]) -> PackedR
 
 def packed(fasta: str, pack: Callable[[], PackedReference], threads: int) -> PackedReference:
     """Return the intact reference of a FASTA file, calling `pack` unless the cache has it."""
-    if (name := _name_of_state(fasta)) is None:
-        return _keep(pack())
+    if (name := _name_of_state(fasta, ".source")) is None:
+        return _keep(pack(), fasta)
     with _turn(name):
         for _, note in _entries(name):
             identity = Identity(int.from_bytes(note[:8], "little"), bytes(note[8:24]))
             if reference := _intact(identity, threads):
                 return reference
-        reference = _keep(pack())
-        if _name_of_state(fasta) == name:
+        reference = _keep(pack(), fasta)
+        if _name_of_state(fasta, ".source") == name:
             size, digest = reference.identity
             _write(name, [size.to_bytes(8, "little"), digest])
         return reference
+
+
+def contigs(fasta: str, version: str, read: Callable[[], bytes]) -> bytes:
+    """Return what `read` has to say of a FASTA file's records, calling it unless that is cached."""
+    suffix = f".{version}.contigs"
+    if (name := _name_of_state(fasta, suffix)) is None:
+        return read()
+    for _, note in _entries(name):
+        if xxh3_64(note[_CHECKSUM_SIZE:]).digest() == note[:_CHECKSUM_SIZE]:
+            return bytes(note[_CHECKSUM_SIZE:])
+    found = read()
+    if _name_of_state(fasta, suffix) == name:
+        _write(name, [xxh3_64(found).digest(), found])
+    return found
 
 
 def index(
@@ -92,7 +118,7 @@ def _checksum(index: memoryview, name: str) -> bytes:
     return digest.digest()
 
 
-def _name_of_state(path: str) -> str | None:
+def _name_of_state(path: str, suffix: str) -> str | None:
     """Return a name that changes whenever a file does, or None if there can be no such name."""
     status = storage.status(path)
     if status is None or storage.is_pipe(path) or status.modified is None:
@@ -103,24 +129,24 @@ def _name_of_state(path: str) -> str | None:
         if time.time() - changed < SETTLED_SECONDS:
             return None
         state.append(changed)
-    return f"{xxh3_128_hexdigest(ascii(state).encode())}.source"
+    return f"{xxh3_128_hexdigest(ascii(state).encode())}{suffix}"
 
 
-def _intact(identity: Identity, threads: int) -> PackedReference | None:
-    for _, data in _entries(identity.file_name):
+def _intact(identity: Identity, threads: int, fasta: str = "") -> PackedReference | None:
+    for _, data in _entries(identity.file_name, fasta and storage.absolute(fasta)):
         with suppress(ValueError):
             if (reference := PackedReference(data, identity)).is_intact(threads):
                 return reference
     return None
 
 
-def _keep(reference: PackedReference) -> PackedReference:
+def _keep(reference: PackedReference, fasta: str = "") -> PackedReference:
     """Cache a reference if it is intact, and return the copy that other processes can share."""
-    if cached := _intact(reference.identity, 1):
+    if cached := _intact(reference.identity, 1, fasta):
         return cached
     if reference.is_intact():
         _write(reference.identity.file_name, [reference.data])
-    return _intact(reference.identity, 1) or reference
+    return _intact(reference.identity, 1, fasta) or reference
 
 
 def _folders(may_create: bool) -> Iterator[str]:
@@ -137,8 +163,11 @@ def _folders(may_create: bool) -> Iterator[str]:
             yield folder
 
 
-def _entries(name: str) -> Iterator[tuple[str, memoryview]]:
-    """Yield the path and the content of each readable file of some name."""
+def _entries(name: str, description: str = "") -> Iterator[tuple[str, memoryview]]:
+    """Yield the path and the content of each readable file of some name.
+
+    Its entry counts as in use for as long as the content is mapped.
+    """
     for folder in _folders(may_create=False):
         path = os.path.join(folder, name)
         try:
@@ -146,6 +175,10 @@ def _entries(name: str) -> Iterator[tuple[str, memoryview]]:
                 data = file.map(0, file.size)
         except (OSError, StorageError):
             continue
+        if isinstance(data.obj, mmap.mmap) and not name.endswith(NOTES):
+            use = ExitStack()
+            use.enter_context(caches.using(os.path.splitext(path)[0], description))
+            weakref.finalize(data.obj, use.close)
         yield path, data
 
 

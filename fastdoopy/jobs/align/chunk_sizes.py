@@ -5,7 +5,7 @@ Some mappers' results follow the chunks, so these must not depend on the engine 
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from fastdoopy.containers import Archive
 from fastdoopy.reading.read_set import ReadSet
@@ -23,22 +23,27 @@ def usual_reads(reference_size: int, reads: int) -> int:
     return min(MOST_READS, max(FEWEST_READS, wanted // FEWEST_READS * FEWEST_READS))
 
 
-def within_bases(
-    reads: ReadSet, sample: Sample, ranges: Iterable[tuple[int, int]], usual: int
-) -> list[tuple[int, int]]:
-    """Divide any range of a sample that has more bases than the `usual` number of reads may."""
+def usual_ranges(reads: ReadSet, sample: Sample, count: int, usual: int) -> list[tuple[int, int]]:
+    """Divide a sample into ranges of up to the `usual` number of reads, or of fewer long ones.
+
+    The ranges are even, since bwa could not estimate insert sizes from a few pairs left over.
+    """
     with reads.open(sample) as opened:
 
         def divided(first: int, stop: int) -> Iterator[tuple[int, int]]:
-            count = min(stop - first, math.ceil(_bases(opened, first, stop) / (LONG_READ * usual)))
-            if count <= 1:
+            parts = min(stop - first, math.ceil(_bases(opened, first, stop) / (LONG_READ * usual)))
+            if parts <= 1:
                 yield first, stop
                 return
-            bounds = (first + (stop - first) * part // count for part in range(count + 1))
-            for part in itertools.pairwise(bounds):  # again, since lengths may vary along a file
+            for part in _evenly(first, stop, parts):  # again, since lengths may vary along a file
                 yield from divided(*part)
 
+        ranges = _evenly(0, count, math.ceil(count / usual)) if count else ()
         return [part for each in ranges for part in divided(*each)]
+
+
+def _evenly(first: int, stop: int, parts: int) -> Iterator[tuple[int, int]]:
+    return itertools.pairwise(first + (stop - first) * part // parts for part in range(parts + 1))
 
 
 def _bases(opened: OpenSample, first: int, stop: int) -> float:

@@ -54,6 +54,7 @@ def header_lines(
     read_groups = dict.fromkeys("\t".join(["@RG", *fields]) for fields in groups if fields)
     # A mapper's command line names temporary files and threads, so it differs between runs.
     programs = [re.sub(r"\tCL:[^\t]*", "", line) for line in lines(files[:1], "@PG")]
+    comments = [line for line in lines(files[:1], "@CO") if "\tuser command line:" not in line]
     version, command = fastdoopy.__version__, ascii(description)[1:-1]
     return [
         f"@HD\tVN:1.6\tSO:{'coordinate' if is_sorted else 'unsorted'}",
@@ -61,4 +62,5 @@ def header_lines(
         *(read_groups or lines(files, "@RG")),
         *programs,
         f"@PG\tID:fastdoopy\tPN:fastdoopy\tVN:{version}\tCL:{command}",
+        *comments,
     ]

@@ -2,6 +2,7 @@
 
 import fnmatch
 import itertools
+import logging
 import os
 import re
 import shutil
@@ -14,6 +15,8 @@ from fastdoopy.config import definitions, keyfiles
 from fastdoopy.config.values import Value, as_truth, suggestion
 from fastdoopy.errors import JobError, UsageError
 
+log = logging.getLogger(__name__)
+
 SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
 _PLACEHOLDER = re.compile(r"\{([a-z-]+)\}")
 _PLACEHOLDERS = (
@@ -25,6 +28,7 @@ _PLACEHOLDERS = (
     "args",
     "final-args",
     "suffix-bases",
+    "bin-bits",
 )
 
 
@@ -53,10 +57,7 @@ class Command(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapper:
-    """A mapper is a definition whose fields are the keys that docs/mapping.md describes.
-
-    Its fields are the keys that docs/mapping.md describes.
-    """
+    """A mapper is a definition whose fields are the keys that docs/mapping.md describes."""
 
     name: str
     index: tuple[Command, ...] = ()
@@ -68,11 +69,33 @@ class Mapper:
     file_args: tuple[str, ...] = ()
     filter_args: tuple[str, ...] = ()
     quality_args: tuple[str, ...] = ()
+    input_args: tuple[str, ...] = ()
+    fixed_args: tuple[str, ...] = ()
+    indexing_args: tuple[str, ...] = ()
+    pooling_args: tuple[str, ...] = ()
 
-    def check_arguments(self, arguments: Iterable[str]) -> None:
-        """Raise UsageError for an option that makes the mapper write a file of its own."""
+    def check_arguments(self, arguments: Sequence[str], index_arguments: Sequence[str]) -> None:
+        """Raise UsageError for an option that would not do here what it does in a single run."""
         if option := first_match(self.file_args, arguments):
             raise UsageError(self.extra_file_message(option))
+        if option := first_match(self.input_args, arguments):
+            raise UsageError(
+                f"{option}: {self.name} is given each chunk as plain reads and mates, so it cannot "
+                "choose or parse them; to map only some, select them first with `fastdoopy cat`"
+            )
+        if option := first_match(self.fixed_args, [*arguments, *index_arguments]):
+            raise UsageError(
+                f"{option} clashes with the arguments that the mapper {self.name} always has; "
+                "choose another mapper, or define your own"
+            )
+        for pattern in self.indexing_args:
+            option = first_match([pattern], arguments)
+            if option and not first_match([pattern], index_arguments):
+                raise UsageError(
+                    f"{option} shapes {self.name}'s index; give it in --index-args too"
+                )
+        if option := first_match(self.pooling_args, arguments):
+            log.warning("%s: %s pools its evidence only within each chunk", option, self.name)
 
     def extra_file_message(self, cause: str) -> str:
         """Say why an option, or the file that it led to, is refused."""
@@ -118,6 +141,10 @@ _KEYS: dict[str, Callable[[Value], Any]] = {
     "file.args": definitions.as_words,
     "filter.args": definitions.as_words,
     "quality.args": definitions.as_words,
+    "input.args": definitions.as_words,
+    "fixed.args": definitions.as_words,
+    "indexing.args": definitions.as_words,
+    "pooling.args": definitions.as_words,
     "output": definitions.as_words,
     "reports.every.read": as_truth,
 }

@@ -21,7 +21,6 @@ from fastdoopy.jobs.align.bam_index import (
 )
 from fastdoopy.jobs.align.chunk_files import ChunkFile, Segments
 from fastdoopy.jobs.align.encoding import Encoding
-from fastdoopy.jobs.align.reference import Reference
 from fastdoopy.jobs.align.sorting import Blocks, SortJob
 from fastdoopy.reading.splits import SPLIT_SIZE
 from fastdoopy.runtime.progress import Progress
@@ -38,7 +37,8 @@ class Output:
     sort: bool
     force: bool
     inputs: Sequence[str]
-    reference: Reference
+    longest_contig: int | None = None
+    """This decides the kind of index, once the reference has been read."""
 
     def __post_init__(self) -> None:
         is_named = self.path.lower().endswith((".bam", ".sam"))
@@ -61,9 +61,9 @@ class Output:
     @property
     def depth(self) -> int | None:
         """Any index has this depth, which is BAI's unless a contig is too long for that."""
-        if not (self.sort and self.is_bam):
+        if not (self.sort and self.is_bam and self.longest_contig):
             return None
-        return CSI_DEPTH if max(self.reference.lengths.values()) > LONGEST_FOR_BAI else BAI_DEPTH
+        return CSI_DEPTH if self.longest_contig > LONGEST_FOR_BAI else BAI_DEPTH
 
     def check(self) -> None:
         """Fail now if the files could not be written at the end."""

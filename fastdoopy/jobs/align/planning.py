@@ -27,6 +27,11 @@ log = logging.getLogger(__name__)
 JUDGED_READS = 10_000  # from whose qualities the encoding is told
 
 
+def shares_files(engine: Engine) -> bool:
+    """Tell whether an engine's tasks run elsewhere, and yet see this machine's files."""
+    return not isinstance(engine, LocalEngine) and not engine.home()
+
+
 @dataclass(frozen=True)
 class Mapping:
     """This holds all that decides what becomes of a read."""
@@ -35,6 +40,13 @@ class Mapping:
     programs: dict[str, str]
     arguments: tuple[str, ...]
     final_arguments: tuple[str, ...]
+
+    def build_index(self, engine: Engine, threads: int) -> None:
+        """Build the index in a task if tasks share our files, and else here, on some threads."""
+        if shares_files(engine):
+            engine.call("BuildIndex", self.index.build, [engine.threads or 1])
+        else:
+            self.index.build(threads)
 
     def chunks(
         self, reads: ReadSet, groups: Sequence[tuple[str, ...]], size: int | None, folder: str
@@ -63,9 +75,10 @@ class Mapping:
             which = (sample.is_interleaved, sample.members, sample.first)
             key = (settings, content, which, group[:1], fastdoopy.__version__, chunk_files.VERSION)
             is_phred64 = self._is_phred64(reads, sample)
-            ranges = [(first, min(first + usual, count)) for first in range(0, count, usual)]
-            if not size:
-                ranges = chunk_sizes.within_bases(reads, sample, ranges, usual)
+            if size:
+                ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
+            else:
+                ranges = chunk_sizes.usual_ranges(reads, sample, count, usual)
             for first, stop in ranges:
                 path = f"{folder}/chunk-{workbench.key_of(key, first, stop)}"
                 chunks.append(Chunk(sample, first, stop, members, group, is_phred64, path))
@@ -89,7 +102,7 @@ class Mapping:
             engine, chunks = self._share_cores(engine, chunks)
         else:
             chunks = [replace(chunk, threads=engine.threads or 1) for chunk in chunks]
-        index = SideFolder(self.index.path, self.index.key)
+        index = SideFolder(self.index.path, self.index.key, self.index.description)
         with processes.private_folder() as folder:
             shipped = self._gather_programs(str(folder)) if engine.home() else None
             mapper = ChunkMapper(
@@ -130,6 +143,7 @@ class Mapping:
         return SideFolder(
             folder,
             workbench.key_of(names, [workbench.file_key(f"{folder}/{name}") for name in names]),
+            f"the programs of {self.index.mapper.name}",
         )
 
 

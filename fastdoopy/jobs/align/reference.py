@@ -1,18 +1,25 @@
 """Reads the reference, and gives it to a mapper as clean FASTA."""
 
+import functools
+import json
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xxhash import xxh3_128
 
+import fastdoopy
+from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec
 from fastdoopy.config.units import format_count
+from fastdoopy.engines import Engine
 from fastdoopy.errors import FormatError
 from fastdoopy.jobs.align import cleaning
 from fastdoopy.reading import reader
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.text import clean_text
+from fastdoopy.references import cache
+from fastdoopy.storage.base import changed_error
 
 log = logging.getLogger(__name__)
 
@@ -32,24 +39,18 @@ class Reference:
     """This gives the length of each record that has bases, by its ID."""
 
     @classmethod
-    def read(cls, path: str, codecs: tuple[BlockCodec, ...]) -> "Reference":
-        """Read it through once. Raise FormatError for what no mapper or no BAM file could take."""
-        digest, lengths = xxh3_128(), dict[str, int]()
-        for batch in _clean_batches(path, codecs):
-            for text in _texts(batch):
-                digest.update(text)
-            offsets = batch.column("bases").offsets
-            for row, name in enumerate(batch.column("names")):
-                id = cleaning.read_id(name).decode(errors="surrogateescape")
-                is_new = row > 0 or not batch.resumes
-                number = len(lengths) + is_new
-                fault = _fault_of_id(id, lengths) if is_new else None
-                lengths[id] = lengths.get(id, 0) + offsets[row + 1] - offsets[row]
-                if lengths[id] > LONGEST_RECORD:
-                    fault = f"it has more than the {LONGEST_RECORD:,} bases that BAM allows"
-                if fault:
-                    record = f"record {number:,} ({cleaning.quoted_id(name)})"
-                    raise FormatError(path, None, f"{record}: {fault}")
+    def read(cls, path: str, codecs: tuple[BlockCodec, ...], engine: Engine | None) -> "Reference":
+        """Read it through, in a task if there is an engine, unless that is done for this file.
+
+        Raises FormatError for what no mapper or no BAM file could take.
+        """
+        path = storage.absolute(path) if engine else path
+
+        def survey() -> bytes:
+            read = functools.partial(_survey, codecs=codecs)
+            return bytes(engine.call("ReadReference", read, [path])[0] if engine else read(path))
+
+        key, lengths = json.loads(cache.contigs(path, fastdoopy.__version__, survey))
         empty = [id for id, length in lengths.items() if not length]
         if len(empty) == len(lengths):
             raise FormatError(path, None, "the reference has no bases")
@@ -57,7 +58,7 @@ class Reference:
             records = format_count(len(empty), "record")
             log.warning("%s: left out %s without bases, such as %r", path, records, empty[0])
         kept = {id: length for id, length in lengths.items() if length}
-        return cls(path, codecs, digest.hexdigest(), kept)
+        return cls(path, codecs, key, kept)
 
     @property
     def size(self) -> int:
@@ -66,8 +67,34 @@ class Reference:
 
     def text(self) -> Iterator[memoryview]:
         """Yield it as FASTA of DNA, without its empty records."""
+        digest = xxh3_128()
         for batch in _clean_batches(self.path, self.codecs):
-            yield from _texts(batch)
+            for text in _texts(batch):
+                digest.update(text)
+                yield text
+        if digest.hexdigest() != self.key:
+            raise changed_error(self.path)
+
+
+def _survey(path: str, codecs: tuple[BlockCodec, ...]) -> bytes:
+    """Check a reference, and return its key and the lengths of all its records, as JSON."""
+    digest, lengths = xxh3_128(), dict[str, int]()
+    for batch in _clean_batches(path, codecs):
+        for text in _texts(batch):
+            digest.update(text)
+        offsets = batch.column("bases").offsets
+        for row, name in enumerate(batch.column("names")):
+            id = cleaning.read_id(name).decode(errors="surrogateescape")
+            is_new = row > 0 or not batch.resumes
+            number = len(lengths) + is_new
+            fault = _fault_of_id(id, lengths) if is_new else None
+            lengths[id] = lengths.get(id, 0) + offsets[row + 1] - offsets[row]
+            if lengths[id] > LONGEST_RECORD:
+                fault = f"it has more than the {LONGEST_RECORD:,} bases that BAM allows"
+            if fault:
+                record = f"record {number:,} ({cleaning.quoted_id(name)})"
+                raise FormatError(path, None, f"{record}: {fault}")
+    return json.dumps([digest.hexdigest(), lengths]).encode()
 
 
 def _fault_of_id(id: str, earlier: dict[str, int]) -> str | None:

@@ -7,10 +7,11 @@ what it needs, so nothing that was made from other inputs or settings can be tak
 import os
 import shlex
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from fastdoopy import storage
-from fastdoopy.engines import Engine, LocalEngine, RunOptions
+from fastdoopy.engines import Engine, RunOptions
 from fastdoopy.engines.references import share_references
 from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
 from fastdoopy.engines.zones import scratch_in_zone
@@ -46,20 +47,21 @@ class Workflow:
         if "merge" in steps:
             self.target.check()
         has_chunks = bool({"stage", "map", "merge"}.intersection(steps))
-        # Staging finds what is wrong with the reads, so it comes first, unless a cluster's workers
-        # would then wait idle for the index.
-        if not (has_chunks and isinstance(self.engine, LocalEngine)):
-            self._index(steps)
-        if has_chunks:
-            with self.engine.running(), self.engine.reading(self.reads.paths):
-                summary = self._run_on_chunks(steps)
+        with self.mapping.index.in_use() if {"index", "map"}.intersection(steps) else nullcontext():
+            # Staging finds what is wrong with the reads, so it comes first, unless a cluster's
+            # workers would then wait idle for this machine to build the index.
+            if not has_chunks or self.engine.home():
+                self._index(steps)
+            if has_chunks:
+                with self.engine.running(), self.engine.reading(self.reads.paths):
+                    summary = self._run_on_chunks(steps)
         if "clean" in steps and storage.exists(self.folder):
             storage.file_system(self.folder).remove(self.folder)
         return summary
 
     def _index(self, steps: Collection[str]) -> None:
         if "index" in steps and not os.path.isdir(self.mapping.index.path):
-            self.mapping.index.build(self._threads)
+            self.mapping.build_index(self.engine, self._threads)
 
     def _run_on_chunks(self, steps: Collection[str]) -> Alignment | None:
         share_references(self.reads, self.engine)
@@ -103,7 +105,7 @@ class Workflow:
     def _map(self, reads: ReadSet, chunks: Sequence[Chunk]) -> None:
         if not os.path.isdir(self.mapping.index.path):
             raise JobError(
-                f"{self.target.reference.path} has no index for these settings; "
+                f"{self.mapping.index.reference.path} has no index for these settings; "
                 "run the step 'index' first"
             )
         self._make_folder()
@@ -113,7 +115,7 @@ class Workflow:
         mapping, target, threads = self.mapping, self.target, self._threads
         files = chunk_files.in_order([chunk.path for chunk in chunks], threads)
         words = [mapping.index.mapper.name, *mapping.arguments, *mapping.final_arguments]
-        lengths = target.reference.lengths
+        lengths = mapping.index.reference.lengths
         header = header_lines(files, lengths, self.groups, shlex.join(words), target.sort)
         encoding = Encoding.of(header, target.is_bam, target.depth)
         Merger(target, files, encoding, self.engine, threads, self.options.get("progress")).write()

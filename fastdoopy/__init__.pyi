@@ -7,6 +7,7 @@ from .commands._storing import CompressOptions as CompressOptions
 from .commands.align import align as align
 from .commands.benchmark import benchmark as benchmark
 from .commands.bin import Binning as Binning, bin as bin
+from .commands.cache import CacheEntry as CacheEntry, cache as cache
 from .commands.cat import cat as cat
 from .commands.compare import Comparison as Comparison, compare as compare
 from .commands.compress import compress as compress, compress_all as compress_all

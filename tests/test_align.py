@@ -60,12 +60,14 @@ def test_bwa_places_sure_reads_as_in_a_whole_file_run(mapper, mates):
 
 @both_ways
 @pytest.mark.parametrize(
-    ("mapper", "program"), [("gsnap",) * 2, ("star", "STAR"), ("soap2", "soap")]
+    ("mapper", "program"), [("gsnap",) * 2, ("star", "STAR"), ("soap2", "soap"), ("bismark",) * 2]
 )
 @pytest.mark.slow
 def test_other_mappers_find_where_reads_came_from(mapper, program, mates):
     if mapper == "soap2" and not shutil.which("2bwt-builder"):
         pytest.skip("SOAP2's 2bwt-builder is not installed; see docs/mapping.md")
+    if mapper == "bismark" and not shutil.which(program):
+        pytest.skip("Bismark is not installed; see docs/mapping.md")
     require(program)
     align(mates=mates, mapper=mapper)
     found = [row for row in view("out.bam", "-F0x984") if row[0].endswith(f"_{row[2]}_{row[3]}")]
@@ -275,6 +277,17 @@ def test_chunks_of_long_reads_have_fewer_of_them(monkeypatch, interleaved):
         assert all(10_000 < sum(lengths[each.first : each.stop]) <= 40_000 for each in seen[2:])
 
 
+def test_no_chunk_is_left_with_too_few_pairs_to_estimate_insert_sizes(monkeypatch):
+    require("bwa")
+    monkeypatch.setattr(chunk_sizes, "FEWEST_READS", PAIRS - 5)
+    assert align(mapper="bwa-mem", chunk_size=None).chunks == 2
+    flags = [
+        [row[1] for row in rows[-10:]]
+        for rows in (view("out.bam"), mapping.direct("bwa-mem", True))
+    ]
+    assert flags[0] == flags[1]
+
+
 def test_a_folder_gets_parts_and_is_checked_before_mapping():
     align(output="out/", sort=True)
     assert sorted(os.listdir("out")) == ["_SUCCESS", "part-00000.bam", "part-00000.bam.bai"]
@@ -289,7 +302,7 @@ def test_a_job_files_paths_may_start_at_home(cli, monkeypatch, tmp_path):
     mapping.wrapper("")
     keys = "input=~/1.fq reference=~/ref.fa output=~/o.bam mapper-path=~/bin index-dir=~/indexes"
     assert cli(save("uc.conf", f"task=align mapper=minimap2 {keys}".replace(" ", "\n"))).status == 0
-    assert len(os.listdir("indexes")) == 1
+    assert len(fastdoopy.cache(index_dir="indexes")) == 1
 
 
 @pytest.mark.parametrize("command", ["align", "bin"])

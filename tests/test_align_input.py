@@ -203,6 +203,76 @@ def test_so_are_those_of_a_mapper_that_does_not_list_them(arguments, tmp_path):
         align(simulated(1), simulated(2), mapper_args=arguments.format(tmp_path), **options)
 
 
+@pytest.mark.parametrize(
+    ("mapper", "arguments", "message"),
+    [
+        ("bowtie2", "--upto=100", "cannot choose or parse"),
+        ("bowtie", "-s5", "cannot choose or parse"),
+        ("bwa-mem", "-p", "cannot choose or parse"),
+        ("minimap2", "-x map-ont", "clashes with the arguments"),
+        ("star", "--outFilterType BySJout", "clashes with the arguments"),
+        ("minimap2", "-k15", "give it in --index-args too"),
+        ("minimap2-ont", "-x splice", "give it in --index-args too"),
+    ],
+)
+def test_options_that_would_act_otherwise_than_in_one_run_are_refused(mapper, arguments, message):
+    with pytest.raises(UsageError, match=message):
+        align(simulated(), mapper=mapper, mapper_args=arguments)
+
+
+def test_another_preset_of_minimap2_gives_what_it_does_alone():
+    spliced = [["r", GENOME[1000:1400] + GENOME[6000:6400], "I" * 800]]
+    found = align(spliced, mapper="minimap2-ont", mapper_args="-x splice", index_args="-x splice")
+    alone = subprocess.check_output(["minimap2", "-ax", "splice", "ref.fa", "1.fq"])
+    assert found == view(save("alone.sam", alone))
+    assert "N" in found[0][5]
+
+
+@pytest.mark.parametrize(("arguments", "records"), [("-k 2", PAIRS + 2), ("-m 1", PAIRS - 2)])
+def test_bowtie_may_report_a_read_twice_or_not_at_all(arguments, records):
+    require("bowtie")
+    save("ref.fa", f">one\n{GENOME}\n>copy\n{GENOME[: STEP + LENGTH]}\n")
+    assert len(align(simulated(), mapper="bowtie", mapper_args=arguments)) == records
+
+
+def test_a_mappers_own_read_group_and_comment_are_kept():
+    require("bwa")
+    arguments = ["-R", r"@RG\tID:a\tSM:b", "-H", r"@CO\tmine"]
+    found = align(simulated(), mapper="bwa-mem", mapper_args=arguments, chunk_size=40)
+    assert all("RG:Z:a" in row for row in found)
+    kept = [row for row in view("out.bam", "-H") if row[0] in ("@RG", "@CO")]
+    assert kept == [["@RG", "ID:a", "SM:b"], ["@CO", "mine"]]
+
+
+def test_star_indexes_many_contigs_in_little_room():
+    require("STAR")
+    rng = random.Random(2)
+    scraps = "".join(f">s{n}\n{''.join(rng.choices('ACGT', k=30))}\n" for n in range(5100))
+    save("ref.fa", f">one\n{GENOME}\n{scraps}")
+    found = align(simulated(), mapper="star", index_dir="indexes")
+    assert [int(row[3]) for row in found] == list(range(1, PAIRS * STEP, STEP))
+    assert fastdoopy.cache(index_dir="indexes")[0].size < 20e6  # and not 5,100 times 256 KiB
+    assert not any("reads.fq" in "".join(row) for row in view("out.bam", "-H"))
+
+
+@pytest.mark.parametrize(("members", "flags"), [(1, [0, 16]), (2, [99, 147, 65])])
+def test_soaps_reads_are_paired_only_if_they_are(members, flags):
+    """Debian cannot build SOAP2's index, so a script writes the hits for samtools to convert."""
+    require("soap2sam.pl")
+
+    def hit(name, mate, strand, position):
+        return f"{name}\tACGT\tIIII\t1\t{mate}\t4\t{strand}\tone\t{position}\t0\t4M\t4\n"
+
+    save("hits.soap", hit("r0", "a", "+", 1) + hit("r1", "a", "-", 9))
+    save("pairs.soap", hit("r0", "a", "+", 1) + hit("r0", "b", "-", 9))
+    save("singles.soap", hit("r1", "a", "+", 1))
+    Path("bin").mkdir()
+    save("bin/soap", f"#!/bin/sh\ncp {Path.cwd()}/*.soap .\n").chmod(0o755)
+    save("bin/2bwt-builder", "#!/bin/sh\n").chmod(0o755)
+    found = align(*[simulated()[:2]] * members, mapper="soap2", mapper_path="bin")
+    assert [int(row[1]) for row in found] == flags
+
+
 def test_bowtie_loses_none_of_a_few_reads():
     require("bowtie")
     assert [len(align(simulated()[:2], mapper="bowtie", threads=2)) for _ in range(5)] == [2] * 5

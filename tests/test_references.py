@@ -332,7 +332,7 @@ def test_a_truncated_archive_is_salvaged_with_its_fasta():
     assert restored(salvage=True, reference="same.fa.gz") == READS
 
 
-@pytest.mark.parametrize("name", sorted(set(command_names()) - {"info", "serve"}))
+@pytest.mark.parametrize("name", sorted(set(command_names()) - {"cache", "info", "serve"}))
 def test_every_command_that_reads_bases_takes_a_reference(name):
     assert "reference" in load_command(name).options
 

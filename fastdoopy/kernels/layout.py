@@ -1,5 +1,7 @@
 """Puts text together again from its columns and layout."""
 
+from typing import Any
+
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     ACTION_MASK,
@@ -32,6 +34,11 @@ from fastdoopy.kernels.memory import allocate
 CLEAN_FASTA = (HEADER | LF, BASES | LF)
 CLEAN_FASTQ = (HEADER | LF, BASES | LF, PLUS | LF, QUALITIES | LF)
 UNENDED_BASES = BASES
+
+# The columns of one member. `offsets` are those of its bases and of its qualities.
+Member: Any = cython.struct(
+    name_offsets=p_i64, names=p_u8, offsets=p_i64, bases=p_u8, qualities=p_u8
+)
 
 
 def render(
@@ -125,6 +132,50 @@ def render(
     if done < step_count or written < size:
         raise ValueError("the layout does not fit the columns")
     return text
+
+
+def render_clean(
+    size: i64, marker: u8, rows: i64, members: list[tuple[memoryview, ...]]
+) -> memoryview:
+    """Return the clean text of the first row of each member, then of the second, and so on.
+
+    A member is the last five buffers that `render` takes, and has qualities if `marker` is "@".
+    The caller must have checked that each has `rows` rows, whose text adds up to `size`.
+    """
+    text, table = allocate(size), allocate(cython.sizeof(Member) * len(members))
+    first: cython.pointer[Member] = cython.cast(cython.pointer[Member], address(table))
+    count: i64 = len(members)
+    place: i64
+    for place in range(count):
+        name_offsets, names, offsets, bases, qualities = members[place]
+        first[place] = Member(
+            as_i64(name_offsets), as_u8(names), as_i64(offsets), as_u8(bases), as_u8(qualities)
+        )
+    out: p_u8 = as_u8(text)
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            for place in range(count):
+                member: Member = first[place]
+                out[0] = marker
+                out = _write_line(out + 1, member.names, member.name_offsets + row)
+                out = _write_line(out, member.bases, member.offsets + row)
+                if marker == ord("@"):
+                    out[0], out[1] = ord("+"), ord("\n")
+                    out = _write_line(out + 2, member.qualities, member.offsets + row)
+    return text
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_line(out: p_u8, data: p_u8, bounds: p_i64) -> p_u8:
+    """Write one row of a column with a line feed, and return where that ends."""
+    size: i64 = bounds[1] - bounds[0]
+    memcpy(out, data + bounds[0], size)
+    out[size] = ord("\n")
+    return out + size + 1
 
 
 def same(first: memoryview, second: memoryview) -> bool:

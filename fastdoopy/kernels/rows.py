@@ -59,32 +59,6 @@ def every_other(offsets: memoryview, data: memoryview, first: i64) -> tuple[memo
     return new_offsets, new_data[: offset_out[rows]]
 
 
-def interleave(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryview, memoryview]:
-    """Return the offsets and data of the rows of some equally long columns, taken in turn."""
-    count: i64 = len(columns)
-    rows: i64 = min([len(offsets) for offsets, _ in columns]) - 1
-    new_offsets, new_data = _allocate_column(count * rows, sum([len(data) for _, data in columns]))
-    offset_out: p_i64 = as_i64(new_offsets)
-    out: p_u8 = as_u8(new_data)
-    offset_at: p_i64
-    place: i64
-    row: i64
-    for place in range(count):
-        offset_at = as_i64(columns[place][0])
-        for row in range(rows):
-            offset_out[count * row + place + 1] = offset_at[row + 1] - offset_at[row]
-    for row in range(count * rows):
-        offset_out[row + 1] += offset_out[row]
-    for place in range(count):
-        offset_at = as_i64(columns[place][0])
-        source: p_u8 = as_u8(columns[place][1])
-        with cython.nogil:
-            for row in range(rows):
-                size: i64 = offset_at[row + 1] - offset_at[row]
-                memcpy(out + offset_out[count * row + place], source + offset_at[row], size)
-    return new_offsets, new_data[: offset_out[count * rows]]
-
-
 def concatenate(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryview, memoryview]:
     """Return the offsets and data of the rows of some columns, one column after another."""
     new_offsets, new_data = _allocate_column(

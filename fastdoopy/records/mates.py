@@ -67,17 +67,6 @@ def _pairs(batch: Batch) -> Batches:
     return side(0), side(1)
 
 
-def interleaved(batches: Batches) -> Batch:
-    """Return one batch in which each read is followed by its mates."""
-    if len(batches) == 1:
-        return batches[0]
-    return batches[0].with_columns(
-        lambda name: Column(*rows.interleave(_buffers(batches, name))),
-        sum(map(len, batches)),
-        first_record=None,
-    )
-
-
 def concatenated(batches: Sequence[Batch]) -> Batch:
     """Join consecutive batches, of which only the last may be cut."""
     if len(batches) == 1:

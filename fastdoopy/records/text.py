@@ -2,6 +2,7 @@
 
 from array import array
 
+from fastdoopy.errors import UsageError
 from fastdoopy.kernels import layout
 from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import MARKERS, Block, Extent, Layout
@@ -17,39 +18,39 @@ def text_size(batch: Batch, stop: int | None = None) -> int:
     return names + (bases + 3 * stop) * (2 if batch.format == "fastq" else 1)
 
 
-def clean_text(batch: Batch) -> memoryview:
-    """Return a batch's text. Those of consecutive batches join up, even inside a cut record."""
-    return clean_block(batch).text
+def clean_text(*mates: Batch) -> memoryview:
+    """Return a batch's text. Those of consecutive batches join up, even inside a cut record.
+
+    Given the batches of several members in step, it writes each read and then its mates.
+    """
+    first = mates[0]
+    if any((mate.format, mate.rows) != (first.format, first.rows) for mate in mates):
+        raise UsageError("mates must have one format, and equally many rows")
+    size, marker = sum(map(text_size, mates)), MARKERS[first.format]
+    text = layout.render_clean(size, marker, first.rows, list(map(_buffers, mates)))
+    repeated_header = len(first.column("names")[0]) + 2 if first.resumes else 0
+    return text[repeated_header : size - first.is_cut]
+
+
+def _buffers(batch: Batch) -> tuple[memoryview, ...]:
+    names, bases = batch.column("names"), batch.column("bases")
+    qualities = batch.column("qualities").data if batch.format == "fastq" else _EMPTY
+    return names.offsets, names.data, bases.offsets, bases.data, qualities
 
 
 def clean_block(batch: Batch) -> Block:
     """Return the block that parsing a batch's clean text would give, without parsing it."""
-    names, bases = batch.column("names"), batch.column("bases")
+    names, text = batch.column("names"), clean_text(batch)
     is_fastq = batch.format == "fastq"
     steps = array("I", layout.CLEAN_FASTQ if is_fastq else layout.CLEAN_FASTA) * batch.rows
-    size = text_size(batch)
     if batch.resumes:
         del steps[0]
-        size -= names.offsets[1] + 2
     if batch.is_cut:
         steps[-1] = layout.UNENDED_BASES
-        size -= 1
-    text = layout.render(
-        size,
-        MARKERS[batch.format],
-        batch.resumes,
-        memoryview(steps),
-        _EMPTY,
-        names.offsets,
-        names.data,
-        bases.offsets,
-        bases.data,
-        batch.column("qualities").data if is_fastq else _EMPTY,
-    )
     extent = Extent(
         batch.format,
         start=0,
-        size=size,
+        size=len(text),
         rows=batch.rows,
         resumed_name=names[0] if batch.resumes else None,
         resumed_offset=batch.offset,

@@ -106,9 +106,9 @@ class TextEncoder(Encoder):
 
     def prepare(self, batches: Batches) -> Part:
         shape, records = Shape(batches[0].format, len(batches)), batches[0].records
-        if len(self.compressors) == 1:
-            batches = (mates.interleaved(batches),)
-        return Part(shape, records, self.compress([clean_text(batch) for batch in batches]))
+        is_one_file = len(self.compressors) == 1
+        texts = [clean_text(*batches)] if is_one_file else list(map(clean_text, batches))
+        return Part(shape, records, self.compress(texts))
 
     def parts(self, prepared: Iterable[Part], threads: int) -> Iterator[Part]:
         return iter(prepared)

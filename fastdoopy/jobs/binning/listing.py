@@ -11,7 +11,6 @@ from fastdoopy.jobs.binning.read_values import ReadValues, values_of
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.kernels import lines
 from fastdoopy.records.batch import COLUMNS, Batches, Column
-from fastdoopy.records.mates import interleaved
 from fastdoopy.records.text import clean_text
 from fastdoopy.storage import Bytes
 from fastdoopy.writing.table_text import escape_names
@@ -64,7 +63,7 @@ class ListingJob(MapJob[FilePart | Listed]):
         for number in np.unique(bins):
             members = tuple(batch.filter(bins == number) for batch in batches)
             if self._is_one_file:
-                yield FilePart(f"bin-{number}.{format}", clean_text(interleaved(members)))
+                yield FilePart(f"bin-{number}.{format}", clean_text(*members))
             else:
                 for side, batch in enumerate(members, 1):
                     yield FilePart(f"bin-{number}_{side}.{format}", clean_text(batch))

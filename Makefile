@@ -54,7 +54,7 @@ fuzz: .venv/dev
 	  $(UNDER_ASAN) tests/fuzz_jobs.py $(FUZZ_JOB_ROUNDS) $${baseline:+$(FUZZ_JOB_ROUNDS)} || exit; \
 	done
 
-bench: .venv/dev
+bench: .venv/bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 # Needs the Hadoop jars that cluster/start fetches.
@@ -81,6 +81,10 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml | .venv/built
 	@$(SAY) "Installing the extras and the tools for tests"
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	@touch $@
+
+.venv/bench: pyproject.toml | .venv/dev
+	$(BIN)/pip install --quiet --editable ".[bench]"
 	@touch $@
 
 .venv/packaging: | $(BIN)/pip

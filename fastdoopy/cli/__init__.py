@@ -18,6 +18,7 @@ from fastdoopy.errors import FastdoopyError, UsageError, describe
 
 FAILED, MISUSED, KILLED_BY = 1, 2, 128
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_COMPLETING = "_FASTDOOPY_COMPLETE"  # the script of --completion sets this variable
 _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 log = logging.getLogger(__name__)
@@ -38,21 +39,47 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary(name)) for name in command_names()])
 
+    def shell_complete(self, context: click.Context, start: str) -> list[Any]:
+        from fastdoopy.cli.completion import beginning_with
+
+        commands = beginning_with(start, {name: summary(name) for name in command_names()})
+        return commands + click.Command.shell_complete(self, context, start)
+
+
+def _complete(instruction: str) -> int:
+    """Print a shell's script, or the words that it asks for."""
+    from click.shell_completion import shell_complete
+
+    return shell_complete(group, _CONTEXT, "fastdoopy", _COMPLETING, instruction)
+
+
+def _print_script(context: click.Context, _: object, shell: str | None) -> None:
+    if shell and not context.resilient_parsing:
+        context.exit(_complete(f"{shell}_source"))
+
 
 @click.group(cls=_Commands, subcommand_metavar="[CONF | COMMAND [ARGS]...]")
 @click.version_option(fastdoopy.__version__, prog_name="fastdoopy", message="%(prog)s %(version)s")
+@click.option(
+    "--completion",
+    type=click.Choice(["bash", "zsh", "fish"]),
+    callback=_print_script,
+    expose_value=False,
+    help="Print a script that makes the Tab key complete commands.",
+)
 def group() -> None:
     """Store FASTA and FASTQ in splittable compressed blocks, and run jobs on them.
 
     Without a command, run the job file CONF, by default ./uc.conf. An input is a path, a folder, a
-    glob, or - for standard input.
+    glob, or - for standard input. For the options of a command, and an example, give it --help.
     """
 
 
 def _choose(arguments: Sequence[str]) -> click.Command:
     """Return the group of commands, unless the arguments are for a job file."""
     first = arguments[0] if arguments else "-"
-    if first in (*command_names(), *_CONTEXT["help_option_names"], "--version"):
+    own_words = (*command_names(), *_CONTEXT["help_option_names"], "--version")
+    if first in own_words or first.startswith("--completion"):
         return group
     from fastdoopy.cli.job_file import DEFAULT, job_file
 
@@ -102,4 +129,6 @@ def main() -> int:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.open(os.devnull, flags), "w"))  # noqa: SIM115
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else importing NumPy sets threads spinning
+    if instruction := os.environ.get(_COMPLETING):
+        return _complete(instruction)
     return execute(sys.argv[1:])

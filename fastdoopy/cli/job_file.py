@@ -8,7 +8,13 @@ import click
 
 from fastdoopy import storage
 from fastdoopy.cli.output import set_verbosity
-from fastdoopy.cli.parsing import COMMON_OPTIONS, call, click_parameters, typed_arguments
+from fastdoopy.cli.parsing import (
+    COMMON_OPTIONS,
+    SectionedCommand,
+    call,
+    click_parameters,
+    typed_arguments,
+)
 from fastdoopy.cli.settings import Settings, load_settings
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands import Command, load_command
@@ -104,7 +110,7 @@ def _run_into_folder(command: Command, arguments: Mapping[str, Any], settings: S
         call(command, {**arguments, **fixed}, settings, quiet=True)
 
 
-job_file = click.Command(
+job_file = SectionedCommand(
     "fastdoopy",
     callback=_run,
     params=[

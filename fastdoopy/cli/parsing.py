@@ -1,5 +1,6 @@
 """Derives a command's options from its declaration, and calls it with what the user typed."""
 
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +9,54 @@ import click
 from fastdoopy.cli.output import progress_bar, set_verbosity
 from fastdoopy.commands import Command
 from fastdoopy.config.declarations import REQUIRED, Parameter, read_value
-from fastdoopy.config.options import Flag, Option
+from fastdoopy.config.options import ON_A_CLUSTER, RUNNING, Flag, Option
 from fastdoopy.errors import UsageError
 
 if TYPE_CHECKING:
     from fastdoopy.cli.settings import Settings
 
+_OWN = "Options"
+_WIDEST_NAMES = 24  # after longer ones, the help starts on the next line
+
+
+class _Option(click.Option):
+    """It knows the section of the help that it belongs to."""
+
+    def __init__(self, names: list[str], section: str = RUNNING, **settings: Any) -> None:
+        super().__init__(names, **settings)
+        self.section = section
+
+
+class SectionedCommand(click.Command):
+    """Its help keeps the options for running and for clusters apart from its own."""
+
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {_OWN: [], RUNNING: [], ON_A_CLUSTER: []}
+        for parameter in self.get_params(context):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(context)):
+                sections[getattr(parameter, "section", RUNNING)].append(row)
+        for heading, rows in sections.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows, col_max=_WIDEST_NAMES)
+
+    def format_help_text(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        """Set the example apart, and do not wrap it, so that it can be copied."""
+        description, _, example = (self.help or "").partition("Example: ")
+        formatter.write_paragraph()
+        with formatter.indentation():
+            formatter.write_text(description)
+        if example:
+            formatter.write(f"\nExample:\n  {example.strip()}\n")
+
+
 COMMON_OPTIONS = [
-    click.Option(["-q", "--quiet"], is_flag=True, help="Show no progress and no summary."),
-    click.Option(["-v", "--verbose"], is_flag=True, help="Say what is going on."),
+    _Option(["-q", "--quiet"], is_flag=True, help="Show no progress and no summary."),
+    _Option(["-v", "--verbose"], is_flag=True, help="Say what is going on."),
 ]
-_CONF = click.Option(
+_CONF = _Option(
     ["--conf", "conf_files"],
+    type=click.Path(readable=False),  # which a shell can complete
     metavar="FILE",
     multiple=True,
     help="A job file to take settings from.",
@@ -41,31 +78,46 @@ def click_command(command: Command) -> click.Command:
             call(command, arguments, None, quiet)
 
     parameters = [*click_parameters(command), _CONF, *COMMON_OPTIONS]
-    return click.Command(command.name, callback=callback, params=parameters, help=command.help)
+    return SectionedCommand(command.name, callback=callback, params=parameters, help=command.help)
 
 
 def click_parameters(command: Command) -> list[click.Parameter]:
-    """Make click's parameters, with those for clusters last."""
-    options = sorted(command.options.items(), key=lambda item: "needs_cluster" in item[1][1].traits)
-    return [_click_parameter(key, *declared) for key, declared in options]
+    """Make click's parameters, with those that most users need first."""
+
+    def is_rare(key: str) -> bool:
+        parameter, option = command.options[key]
+        return parameter.default is not REQUIRED and not option.traits.get("is_common")
+
+    keys = sorted(command.options, key=is_rare)
+    return [_click_parameter(key, *command.options[key]) for key in keys]
 
 
 def _click_parameter(key: str, parameter: Parameter, option: Option) -> click.Parameter:
     """Every option may be repeated as far as click knows, so that no occurrence is dropped."""
     traits, default = option.traits, parameter.default
+    settings: dict[str, Any] = {"shell_complete": functools.partial(_completions, option)}
     if traits.get("is_argument"):
         count, is_required = -1 if traits.get("many") else 1, default is REQUIRED
-        return click.Argument([parameter.name], is_required, metavar=option.metavar, nargs=count)
+        return click.Argument(
+            [parameter.name], is_required, metavar=option.metavar, nargs=count, **settings
+        )
     names = [*([f"-{traits['short']}"] if "short" in traits else []), _spelling(key)]
-    help = f"On a cluster. {option.help}" if traits.get("needs_cluster") else option.help
+    help = option.help
     if default is REQUIRED:
         help += "  [required]"
     elif default and isinstance(default, str | int):
         help += f"  [default: {'yes' if default is True else default}]"
+    settings |= {"multiple": True, "help": help, "section": traits.get("section", _OWN)}
     if isinstance(option, Flag):
         names[-1] += f"/--no-{key}" if default else ""
-        return click.Option([*names, parameter.name], is_flag=True, multiple=True, help=help)
-    return click.Option([*names, parameter.name], metavar=option.metavar, multiple=True, help=help)
+        return _Option([*names, parameter.name], is_flag=True, **settings)
+    return _Option([*names, parameter.name], metavar=option.metavar, **settings)
+
+
+def _completions(option: Option, context: object, parameter: object, start: str) -> list[Any]:
+    from fastdoopy.cli.completion import values_of
+
+    return values_of(option, start)
 
 
 def _spelling(key: str) -> str:

@@ -9,7 +9,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands._referencing import CopyKeeper, summarise, with_reference
 from fastdoopy.commands._runs import Outcome, failure, for_each
-from fastdoopy.config.options import Flag, Force, Number, Size
+from fastdoopy.config.options import ON_A_CLUSTER, Flag, Force, Number, Size, Traits
 from fastdoopy.config.units import format_count, format_size, parse_size
 from fastdoopy.containers import Archive
 from fastdoopy.containers.uc.placing import Placing
@@ -26,6 +26,8 @@ from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.runtime.progress import NO_GAUGE, Gauge, Progress
 from fastdoopy.writing.archives import Archiving, Destination
 from fastdoopy.writing.sinks import BlockSize, CodecChoice
+
+_ON_HDFS: Traits = {"is_tuning": True, "section": ON_A_CLUSTER}
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +55,10 @@ class CompressOptions(RunOptions, total=False):
     allow_lossy: Annotated[
         bool, Flag("Keep blocks that an external codec altered.", default=False, is_for_shell=True)
     ]
-    replication: Annotated[int | None, Number("On HDFS: the copies to keep.", is_tuning=True)]
-    hdfs_block_size: Annotated[int | str | None, Size("On HDFS: its block size.", is_tuning=True)]
+    replication: Annotated[int | None, Number("The copies that HDFS keeps.", **_ON_HDFS)]
+    hdfs_block_size: Annotated[
+        int | str | None, Size("The size of its blocks on HDFS.", **_ON_HDFS)
+    ]
     force: Force
 
 

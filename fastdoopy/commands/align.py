@@ -50,7 +50,11 @@ def align(
     *,
     reference: Annotated[Path, Input("What to map to.", metavar="FASTA")],
     mapper: Annotated[
-        str, Option("bwa-mem, bwa-aln, bowtie, bowtie2, minimap2, gsnap, star or another.")
+        str,
+        Option(
+            "bwa-mem, bwa-aln, bowtie, bowtie2, minimap2, gsnap, star or another.",
+            known_values=known_mappers.list_mappers,
+        ),
     ],
     output: Annotated[
         Path, Output("A .bam or .sam file, a folder/ for parts, or - for SAM.", short="o")

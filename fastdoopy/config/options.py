@@ -8,13 +8,14 @@ the command line and job files accept and refuse the same things.
 
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypedDict, Unpack
 
 from fastdoopy.config.units import format_size, parse_size
 from fastdoopy.config.values import as_choice, as_truth
 
 LEAST_BARE_SIZE = 4096  # a smaller number that was typed without a unit was not meant as bytes
+RUNNING, ON_A_CLUSTER = "Running", "On a cluster"  # the sections of a command's help
 
 
 class Traits(TypedDict, total=False):
@@ -38,6 +39,10 @@ class Traits(TypedDict, total=False):
     """It says how to run and not what to do, so it may stand in any file that `--conf` names."""
     needs_cluster: bool
     """It means nothing on the local engine."""
+    section: str
+    """The help lists it under this heading, after the command's own options."""
+    known_values: Callable[[], Iterable[str]]
+    """A shell offers what this returns, when the user asks it to complete the value."""
     is_common: bool
     """Most users set it, so the dashboard's form shows it first."""
     is_for_shell: bool
@@ -136,6 +141,7 @@ class Choice(Option):
     def __init__(self, help: str, choices: Iterable[str], **traits: Unpack[Traits]) -> None:
         self.choices = tuple(choices)
         self.metavar = f"[{'|'.join(self.choices)}]"
+        traits["known_values"] = lambda: self.choices
         super().__init__(help, **traits)
 
     def read_one(self, value: Any) -> Any:

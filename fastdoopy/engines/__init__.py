@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict, Unpack
 
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.declarations import checked
-from fastdoopy.config.options import Choice, LocalPath, Option, Size, Traits
+from fastdoopy.config.options import ON_A_CLUSTER, RUNNING, Choice, LocalPath, Option, Size, Traits
 from fastdoopy.engines.base import Engine
 from fastdoopy.engines.job import BaseJob, Job, MapJob, Result, SplitJob
 from fastdoopy.engines.local import LocalEngine
@@ -32,7 +32,7 @@ __all__ = [
     "run_job",
 ]
 
-_CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True}
+_CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True, "section": ON_A_CLUSTER}
 _ENGINES = ("local", "dask", "spark", "hadoop")
 _ENGINES_OF_OPTIONS = {
     "queue": ("dask", "spark", "hadoop"),
@@ -48,9 +48,12 @@ class EngineOptions(TypedDict, total=False):
     """Engine options are the keywords that say where and how a job runs."""
 
     threads: Threads
-    memory: Annotated[int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True)]
+    memory: Annotated[
+        int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True, section=RUNNING)
+    ]
     engine: Annotated[
-        str | Engine, Choice("Where to run.", _ENGINES, default="local", is_tuning=True)
+        str | Engine,
+        Choice("Where to run.", _ENGINES, default="local", is_tuning=True, section=ON_A_CLUSTER),
     ]
     scheduler: Annotated[
         str | None,

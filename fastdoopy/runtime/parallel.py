@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Annotated, Generic, TypeVar
 
-from fastdoopy.config.options import Number
+from fastdoopy.config.options import RUNNING, Number
 from fastdoopy.errors import UsageError
 from fastdoopy.runtime.limits import usable_cores
 
@@ -22,7 +22,8 @@ _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", de
 _SIGNAL_INTERVAL = 0.5  # seconds
 
 Threads = Annotated[
-    int | None, Number("Threads to use.  [default: all cores]", short="t", is_tuning=True)
+    int | None,
+    Number("Threads to use.  [default: all cores]", short="t", is_tuning=True, section=RUNNING),
 ]
 
 

@@ -33,7 +33,11 @@ if TYPE_CHECKING:  # an output of text needs none of these
 
 CodecChoice = Annotated[
     str | BlockCodec | None,
-    Option("The archive's codec; see 'fastdoopy codecs'.  [default: columnar]", is_tuning=True),
+    Option(
+        "The archive's codec; see 'fastdoopy codecs'.  [default: columnar]",
+        is_tuning=True,
+        known_values=lambda: Codecs().names(),
+    ),
 ]
 BlockSize = Annotated[
     int | str | None,

@@ -160,6 +160,17 @@ def test_an_archive_too_large_for_the_store_is_refused_before_any_task(monkeypat
     assert not engine.tasks_run
 
 
+def test_a_table_that_may_be_too_large_is_warned_of_before_any_task(monkeypatch, caplog):
+    limits = Limits(largest_file=16 * len(READS))
+    monkeypatch.setattr(LocalFileSystem, "limits", lambda *_: limits)
+    run_table("search", "hits.tsv", engine=cluster())
+    run_table("kmers", "parts/", engine=cluster())
+    assert "folder of parts" not in caplog.text
+    with pytest.raises(fastdoopy.JobError, match="went away"):
+        run_table("kmers", "kmers.tsv", engine=cluster(dies_after=0))
+    assert "folder of parts" in caplog.text
+
+
 def fail_after(tasks, *arguments, function=fastdoopy.compress, **options):
     with pytest.raises(fastdoopy.JobError, match="went away"):
         function(*arguments, engine=cluster(dies_after=tasks), **options)

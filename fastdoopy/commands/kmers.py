@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 PARQUET_MEMORY = 80 << 20
 
+_GROWTH = 32  # each stored byte holds some bases, and each of those can start a row of the table
+
 log = logging.getLogger(__name__)
 
 
@@ -118,7 +120,9 @@ def kmers(
     with ExitStack() as stack:
         counts = write_spectrum = None
         if output is not None:
-            counts = stack.enter_context(long_table(output, engine, force=force, inputs=paths))
+            counts = stack.enter_context(
+                long_table(output, engine, force=force, inputs=paths, growth=_GROWTH)
+            )
         if histogram is not None:
             write_spectrum = stack.enter_context(spectrum_output(histogram, k, force, paths))
         if counts:

@@ -38,10 +38,6 @@ _FOR_READS = ("codec", "block_size", "level")
 class SearchOptions(RunOptions, total=False):
     """`search` and `search_batches` take these keywords."""
 
-    patterns: Annotated[
-        Paths | None,
-        Input("FASTA, FASTQ, a list or a table; repeat it.", metavar="FILE", many=True),
-    ]
     sequences: Annotated[
         Sequences,
         Words(
@@ -50,6 +46,16 @@ class SearchOptions(RunOptions, total=False):
             short="p",
             metavar="SEQ",
             many=True,
+            is_common=True,
+        ),
+    ]
+    patterns: Annotated[
+        Paths | None,
+        Input(
+            "Patterns as FASTA, FASTQ, a list or a table; repeat it.",
+            metavar="FILE",
+            many=True,
+            is_common=True,
         ),
     ]
     strand: Annotated[str, Choice("Where to look.", ("both", "forward"), default="both")]

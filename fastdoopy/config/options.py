@@ -44,7 +44,7 @@ class Traits(TypedDict, total=False):
     known_values: Callable[[], Iterable[str]]
     """A shell offers what this returns, when the user asks it to complete the value."""
     is_common: bool
-    """Most users set it, so the dashboard's form shows it first."""
+    """Most users set it, so the help and the dashboard's form show it first."""
     is_for_shell: bool
     """The dashboard never offers it, although its kind is plain."""
 

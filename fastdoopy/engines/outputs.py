@@ -1,14 +1,16 @@
 """Lets tasks write an output, so that its bytes need not pass through the submitter."""
 
 import functools
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from fastdoopy import storage
+from fastdoopy.config.units import format_size
 from fastdoopy.storage.joining import Joiner, PartFolder, is_stream, join, joining
-from fastdoopy.storage.outputs import place
+from fastdoopy.storage.outputs import TEXT_GROWTH, place
 
 if TYPE_CHECKING:
     from fastdoopy.engines.base import Engine
@@ -16,10 +18,18 @@ if TYPE_CHECKING:
 OWN_PARTS = 2  # a header, and what ends the file
 MOST_NUMBERED = 99_999  # parts in a folder, whose names then sort in their order
 
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def joined_output(
-    engine: "Engine", path: str, *, force: bool, inputs: Sequence[str], durable: bool = False
+    engine: "Engine",
+    path: str,
+    *,
+    force: bool,
+    inputs: Sequence[str],
+    durable: bool = False,
+    growth: int = TEXT_GROWTH,
 ) -> Iterator[Joiner]:
     """Yield the joiner of a file, which appears when the block succeeds.
 
@@ -27,12 +37,25 @@ def joined_output(
     `add`. The other arguments and the errors are those of `storage.create`.
     """
     with (
-        part_folder(engine, path, force, inputs, durable) as folder,
+        part_folder(engine, path, force, inputs, durable, growth) as folder,
         engine.running(),  # only now, as Spark asks for tokens of the clusters that we have used
         joining(folder, path, functools.partial(engine.call, "Join")) as joiner,
         storage.unchanged(inputs),
     ):
+        _warn_of_size(path, folder.placement.expected_size)
         yield joiner
+
+
+def _warn_of_size(path: str, expected_size: int) -> None:
+    """Only the job can tell the real size, so the user decides whether to let it run."""
+    largest = storage.file_system(path).limits(os.path.dirname(path)).largest_file
+    if expected_size > largest:
+        log.warning(
+            "%s: a file there can have %s, and the job fails at its end if it makes more; "
+            "end the name with / for a folder of parts, which has no limit",
+            path,
+            format_size(largest),
+        )
 
 
 class NumberedParts:
@@ -87,9 +110,14 @@ def folder_beside(engine: "Engine", path: str) -> str | None:
 
 @contextmanager
 def part_folder(
-    engine: "Engine", path: str, force: bool, inputs: Sequence[str], durable: bool
+    engine: "Engine",
+    path: str,
+    force: bool,
+    inputs: Sequence[str],
+    durable: bool,
+    growth: int = TEXT_GROWTH,
 ) -> Iterator[PartFolder]:
     """Make a hidden folder for parts: beside the output, or else wherever tasks can write."""
-    placement = place(path, force=force, inputs=inputs)._replace(durable=durable)
+    placement = place(path, force=force, inputs=inputs, growth=growth)._replace(durable=durable)
     with engine.reading(inputs), engine.shared_folder(folder_beside(engine, path)) as folder:
         yield PartFolder(folder, placement)

@@ -13,6 +13,7 @@ from fastdoopy.engines.job import BaseJob
 from fastdoopy.engines.local import LocalEngine
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.progress import Progress
+from fastdoopy.storage.outputs import TEXT_GROWTH
 from fastdoopy.writing.tables import TableWriter
 
 
@@ -44,6 +45,7 @@ def long_table(
     force: bool,
     inputs: Sequence[str],
     formats: Sequence[str] = TABLE_FORMATS,
+    growth: int = TEXT_GROWTH,
 ) -> Iterator[LongTable]:
     """Open a table as `table_output` does. A folder gets parts, each of which is a whole table."""
     name, is_folder = storage.as_text(output).rstrip("/") or "/", storage.names_a_folder(output)
@@ -55,7 +57,7 @@ def long_table(
             if is_folder:
                 file = storage.create_only_part(name, suffix, force=force, inputs=inputs)
             else:
-                file = storage.create(name, force=force, inputs=inputs)
+                file = storage.create(name, force=force, inputs=inputs, growth=growth)
             write = functools.partial(_write_here, engine, stack.enter_context(file), *kind)
         else:
             from fastdoopy.engines.outputs import folder_output, joined_output
@@ -65,7 +67,7 @@ def long_table(
                 parts = folder_output(engine, name, suffix, force=force, inputs=inputs)
                 write = functools.partial(write_numbered, engine, stack.enter_context(parts), *kind)
             else:
-                joined = joined_output(engine, name, force=force, inputs=inputs)
+                joined = joined_output(engine, name, force=force, inputs=inputs, growth=growth)
                 write = functools.partial(write_joined, engine, stack.enter_context(joined), *kind)
         yield LongTable(*kind, write)
 

@@ -20,6 +20,7 @@ SUITES = (
     "align",
     "metagenomes",
     "clusters",
+    "dask_engine",
     "submitter",
     "survey",
 )

@@ -140,7 +140,8 @@ def test_there_is_a_working_sample_for_each_task(cli):
         task_names()
     )
     for path in samples:
-        assert cli(path).status == 0, path
+        if path.name != "slurm.yaml":  # which test_slurm.py runs
+            assert cli(path).status == 0, path
 
 
 def test_references_and_the_home_folder(cli, monkeypatch, tmp_path):

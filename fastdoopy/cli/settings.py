@@ -28,6 +28,7 @@ _OF_HADOOP = re.compile(
     r"|(hive|tez|hbase|zookeeper|parquet|avro|java|map|reduce|tfile|seq|compression)\."
     r"|(compressed|uncompressed|look_ahead)_buffer_size$"
 )
+_OF_DASK = re.compile(r"(dask|slurm)[._-]", re.IGNORECASE)
 
 
 class Settings(NamedTuple):
@@ -42,7 +43,7 @@ class Settings(NamedTuple):
     mappers: tuple["Mapper", ...]
     """The job file defines these."""
     cluster: Mapping[str, str]
-    """These keys are not ours, and are for Hadoop and Spark."""
+    """These keys are not ours, and are for Hadoop, Spark, Dask and Slurm."""
 
     def arguments_for(self, command: Command, typed: Mapping[str, Any]) -> dict[str, Any]:
         """Return the arguments for running the file, and refuse any key that would be ignored."""
@@ -76,9 +77,7 @@ class Settings(NamedTuple):
         self, command: Command, typed: Mapping[str, Any], may_drop_cluster: bool
     ) -> dict[str, Any]:
         engine = typed.get("engine") or str(self.options.get("engine", "local")).lower()
-        strangers = [key for key in self.cluster if not _OF_HADOOP.match(key)]
-        if strangers and engine == "local" and "engine" not in self.options:
-            raise UsageError(f"{self.path}: unknown key {strangers[0]}: it is not ours or Hadoop's")
+        self._refuse_strangers(engine, is_chosen="engine" in self.options or "engine" in typed)
         arguments = {}
         for key, (parameter, option) in command.options.items():
             is_idle = may_drop_cluster and engine == "local" and option.traits.get("needs_cluster")
@@ -86,6 +85,17 @@ class Settings(NamedTuple):
                 label = f"{self.path}: {key}"
                 arguments[parameter.name] = _read_value(option, self.options[key], label)
         return arguments
+
+    def _refuse_strangers(self, engine: str, is_chosen: bool) -> None:
+        """Refuse a key that no cluster will get, lest a job for Slurm run on the login node."""
+        for key in self.cluster:
+            if _OF_DASK.match(key):
+                if not is_chosen:
+                    raise UsageError(f"{self.path}: the key {key} needs the engine dask")
+            elif not _OF_HADOOP.match(key):
+                is_plainly_local = engine == "local" and "engine" not in self.options
+                if is_plainly_local or engine == "dask":
+                    raise UsageError(f"{self.path}: unknown key {key}: it is not ours or Hadoop's")
 
 
 def load_settings(path: str | os.PathLike[str]) -> Settings:
@@ -108,7 +118,7 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
         if typed.count(".") > 1 and typed.lower().startswith(("uc.", "mappers.")):
             kind, name, rest = typed.split(".", 2)
             defined[kind.lower()].setdefault(name.lower(), {})[rest] = value
-        elif not _OF_HADOOP.match(typed) and (key in _OF_EVERY_TASK or _find_option(key, task)):
+        elif not _is_for_cluster(typed) and (key in _OF_EVERY_TASK or _find_option(key, task)):
             if options.setdefault(key, value) != value:
                 raise UsageError(f"{path}: {typed}: it is set twice, under two spellings")
         elif typed not in keys.variables:
@@ -116,6 +126,10 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
             cluster[typed] = value if isinstance(value, str) else ",".join(value)
     codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mappers"])
     return Settings(path, task, options, codecs, mappers, cluster)
+
+
+def _is_for_cluster(key: str) -> bool:
+    return bool(_OF_HADOOP.match(key) or _OF_DASK.match(key))
 
 
 def _task(path: str, keys: Mapping[str, Value]) -> str | None:
@@ -158,7 +172,7 @@ def _path(text: str, label: str) -> str:
 
 def _refuse_misspelt(path: str, typed: str) -> None:
     """Refuse what cannot be meant for a cluster: a key that is nearly ours, or that has no dot."""
-    if _OF_HADOOP.match(typed):
+    if _is_for_cluster(typed):
         return
     key = canonical(typed)
     ours = {canonical(each) for name in task_names() for each in load_command(name).options}

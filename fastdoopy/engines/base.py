@@ -76,12 +76,12 @@ class Engine(ABC):
         return reads.splits(lambda path: factor * self.size_of_splits(path))
 
     def call(
-        self, name: str, function: Callable[[Any], Any], arguments: Sequence[Any]
+        self, name: str, function: Callable[[Any], Any], arguments: Sequence[Any], cores: int = 1
     ) -> list[Any]:
         """Call a function for each argument in a task of its own, and return the results."""
         if not arguments:
             return []
-        work = Work(name, lambda argument: [function(argument)])
+        work = Work(name, lambda argument: [function(argument)], cores=cores)
         return list(self.run_tasks(work, [Task(argument) for argument in arguments]))
 
     def sees(self, path: str) -> bool:
@@ -97,6 +97,10 @@ class Engine(ABC):
         from fastdoopy.reading.splits import usual_size
 
         return usual_size(path)
+
+    def cores_of_a_task(self) -> int:
+        """Return how many cores to give a task whose program can use several, as a mapper can."""
+        return self.threads or 1
 
     def home(self) -> str | None:
         """Return the user's folder on the cluster's file system, unless tasks see the local one."""

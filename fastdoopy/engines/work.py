@@ -33,3 +33,5 @@ class Work(NamedTuple):
     finish: Callable[[Iterator[Any]], Any] | None = None
     """After a shuffle, it turns all the results of a run of partitions into one, where they are."""
     most_reducers: int | None = None
+    cores: int = 1
+    """Each task keeps this many cores busy."""

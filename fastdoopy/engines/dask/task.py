@@ -6,28 +6,29 @@ random name, and Dask carries only that name. So a dead worker takes no finished
 
 import os
 import pickle
+import queue
 import signal
 import socket
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import fastdoopy
+from fastdoopy.engines import liveness
 from fastdoopy.engines.dask.runs import Table, read_key, write_runs
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.plan import Plan
 from fastdoopy.errors import StorageError, UsageError
 
 PLAN_FILE, MAPPED_FILE = "plan", "mapped"
-HEARTBEAT_INTERVAL = 0.5  # seconds
-IDLE_TIMEOUT = 60  # seconds
+IDLE_TIMEOUT = 60  # seconds, after which the process ends, in case the submitter has been killed
 _VALUE_OVERHEAD = 128  # bytes that Python needs to hold a value and its partition
 VERSIONS = (
     f"fastdoopy {fastdoopy.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
@@ -43,8 +44,14 @@ class Context(NamedTuple):
     """The job's files are in this shared folder."""
     working_folder: str
     timeout: float
-    """A task is hung after this many seconds without progress."""
+    """A task has hung once it has been idle for this many seconds."""
+    cores: int
+    """A task keeps this many cores busy."""
     versions: str = VERSIONS
+
+    def tasks_at_once(self, threads: int) -> int:
+        """Return how many tasks a worker with some threads has room for."""
+        return max(1, threads // self.cores)
 
 
 class Output(NamedTuple):
@@ -61,36 +68,46 @@ class Output(NamedTuple):
 
 
 def serve(descriptor: int) -> None:
-    """Read a context from the worker, and then answer each task with an Output or a TaskError.
+    """Answer each task that the worker sends with an Output or a TaskError.
 
-    A map task is a line of the manifest, and a reduce task is the reducer's number.
+    The worker first sends the context, and the memory that a task may give to its values. A map
+    task is then a line of the manifest, and a reduce task is the reducer's number.
     """
     signal.signal(signal.SIGTERM, _unwind)
-    worker, sending, is_busy = Connection(descriptor), threading.Lock(), threading.Event()
+    worker, tasks = Connection(descriptor), queue.SimpleQueue[str | int]()
+    (context, memory), plan = worker.recv(), None
 
-    def send_heartbeats() -> None:
-        with suppress(OSError):
-            while is_busy.wait():
-                time.sleep(HEARTBEAT_INTERVAL)
-                with sending:
-                    worker.send(round(sum(os.times()[:4]), 0))
-        os.kill(os.getpid(), signal.SIGTERM)  # the worker has died
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                tasks.put(worker.recv())
+        signal.pthread_kill(main_thread, signal.SIGTERM)  # the worker has died
 
-    threading.Thread(target=send_heartbeats, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        context, plan = worker.recv(), None
-        while worker.poll(IDLE_TIMEOUT):
-            task = worker.recv()
-            is_busy.set()
+    main_thread = threading.get_ident()
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(queue.Empty, ConnectionError):
+        while True:
+            task = tasks.get(timeout=IDLE_TIMEOUT)
             answer: Output | TaskError
             try:
-                plan = plan or _load_plan(context)
-                answer = _run(plan, context.folder, task)
+                with liveness.watched(context.timeout, key="dask.timeout"):
+                    plan = plan or _load_plan(context, memory)
+                    answer = _run(plan, context.folder, task)
             except Exception as error:
-                answer = TaskError.of(error)
-            is_busy.clear()
-            with sending:
-                worker.send(answer)
+                answer = _explained(error)
+            worker.send(answer)
+
+
+def _explained(error: Exception) -> TaskError:
+    """Wrap an error. A file that is missing only here is most likely not shared."""
+    missing = error.__context__ if isinstance(error, TaskError) else error
+    if isinstance(missing, FileNotFoundError) and missing.filename:
+        node = socket.gethostname()
+        cause = (
+            f"{missing.filename}: no such file on the node {node}; is it on a shared file system?"
+        )
+        return TaskError(StorageError(cause))
+    return TaskError.of(error)
 
 
 def _unwind(number: int, _: object) -> NoReturn:
@@ -99,12 +116,12 @@ def _unwind(number: int, _: object) -> NoReturn:
     sys.exit(128 + number)
 
 
-def _load_plan(context: Context) -> Plan:
+def _load_plan(context: Context, memory: int) -> Plan:
     node = socket.gethostname()
     if context.versions != VERSIONS:
         raise UsageError(f"the node {node} has {VERSIONS}, but the job is for {context.versions}")
     try:
-        plan = Path(context.folder, PLAN_FILE).read_bytes()
+        pickled = Path(context.folder, PLAN_FILE).read_bytes()
     except (FileNotFoundError, PermissionError):
         raise StorageError(
             f"the node {node} cannot read {context.folder}; "
@@ -112,7 +129,8 @@ def _load_plan(context: Context) -> Plan:
         ) from None
     with suppress(OSError):  # our own paths are absolute, but those in a user's job may not be
         os.chdir(context.working_folder)
-    return pickle.loads(plan)  # type: ignore[no-any-return]
+    plan: Plan = pickle.loads(pickled)
+    return replace(plan, memory=min(plan.memory, memory))
 
 
 def _run(plan: Plan, folder: str, task: str | int) -> Output:
@@ -121,6 +139,7 @@ def _run(plan: Plan, folder: str, task: str | int) -> Output:
     is_for_reducers = bool(plan.reducers) and not isinstance(task, int)
     keys, key_of = (plan.reducers, plan.reducer_of) if is_for_reducers else (1, lambda _: 0)
     name = os.urandom(8).hex()
+    pairs = liveness.stepping(pairs)
     with open(os.path.join(folder, name), "xb") as file:
         table = write_runs(file, keys, ((key_of(number), number, value) for number, value in pairs))
     return Output(name, table)
@@ -132,7 +151,7 @@ def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
     They are sorted in $TMPDIR, so that the shared file system is read once, in long ranges.
     """
     outputs: list[Output] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
-    pairs = (pair for output in outputs for pair in output.read(folder, reducer))
+    pairs = liveness.stepping(pair for each in outputs for pair in each.read(folder, reducer))
     partitions = plan.partitions_of(reducer)
     if len(partitions) == 1:
         yield from pairs

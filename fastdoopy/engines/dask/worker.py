@@ -1,9 +1,10 @@
-"""Is what Dask's workers run. Each of their threads hands its task to a process of our own.
+"""Runs a task on one of Dask's workers, whose thread hands it to a process of our own.
 
 Unlike a thread, that process can be stopped when it hangs or is no longer wanted, has a GIL and a
 working folder to itself, and can run out of memory without harm to the worker.
 """
 
+import asyncio
 import multiprocessing
 import os
 import signal
@@ -12,16 +13,19 @@ import subprocess
 import sys
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
+import distributed
 import psutil
 
 from fastdoopy.engines.dask.task import Context, Output
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.errors import JobError
+from fastdoopy.runtime.limits import usable_memory
 
+SHARE_FOR_VALUES = 0.25  # of a worker's memory, as on the local engine
 GRACE = 2  # seconds for a process to clean up, before it is killed
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
@@ -29,24 +33,30 @@ _START = (
 )
 
 
-def run_task(context: Context, task: str | int) -> Output | TaskError:
-    """Run a task. A lasting failure is returned; any other is raised, so that Dask tries again."""
-    answer = _pools[context.folder].run(context, task)
-    if isinstance(answer, TaskError) and not answer.is_lasting:
-        raise answer
-    return answer
+class Failure(NamedTuple):
+    """A failure is the error of one attempt at a task, and the address of its worker."""
+
+    error: TaskError
+    worker: str
 
 
-def end_job(context: Context) -> None:
+def run_task(context: Context, task: str | int) -> Output | Failure:
+    """Run one attempt at a task."""
+    try:
+        return _pool(context, distributed.get_worker()).run(task)
+    except Exception as error:
+        return Failure(TaskError.of(error), distributed.get_worker().address)
+
+
+async def end_job(context: Context, dask_worker: distributed.Worker) -> None:
     """Stop the processes of a job, whether they are idle or not, and start no more."""
-    _pools[context.folder].close()
+    await asyncio.to_thread(_pool(context, dask_worker).close)
 
 
 class _TaskProcess:
     """A task process runs the tasks of one job, one at a time."""
 
-    def __init__(self, context: Context) -> None:
-        self._timeout = context.timeout
+    def __init__(self, context: Context, memory: int) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         with theirs:
             self.process = subprocess.Popen(
@@ -63,29 +73,25 @@ class _TaskProcess:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the submitter, which then stops it
             )
-        self._connection.send(context)
+        self._connection.send((context, memory))
 
-    def run(self, task: str | int) -> Output | TaskError:
-        """Return the answer to a task, or raise TaskError if the process hangs or dies."""
-        progress, deadline = None, time.monotonic() + self._timeout
+    def run(self, task: str | int) -> Output:
+        """Run a task. Raise TaskError if it fails, and JobError if the process dies."""
         try:
             self._connection.send(task)
-            while self._connection.poll(max(0, deadline - time.monotonic())):
-                message = self._connection.recv()
-                if isinstance(message, Output | TaskError):
-                    return message
-                if message != progress:
-                    progress, deadline = message, time.monotonic() + self._timeout
-            fate = f"made no progress for {self._timeout:g} s; see dask.timeout"
+            answer: Output | TaskError = self._connection.recv()
         except (EOFError, OSError):
             status = self.process.wait()
-            fate = f"exited with status {status}"
-            if status < 0:
-                fate = f"was killed by signal {-status}"
+            fate = (
+                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            )
             if status == -signal.SIGKILL:
-                fate += ", perhaps for lack of memory"
-        _stop([self])
-        raise TaskError(JobError(f"a task on {socket.gethostname()} {fate}"))
+                fate += ", as happens to one that runs out of memory or hangs"
+            raise JobError(f"a task on {socket.gethostname()} {fate}") from None
+        if isinstance(answer, Output):
+            return answer
+        _stop([self])  # since its state may be the cause
+        raise answer
 
 
 def _stop(processes: Iterable[_TaskProcess]) -> None:
@@ -107,27 +113,44 @@ def _stop(processes: Iterable[_TaskProcess]) -> None:
 
 
 class _Pool:
-    """A pool has a process for each thread of this worker that has run a task of one job."""
+    """A pool holds the processes that run one job's tasks on one worker."""
 
-    def __init__(self) -> None:
-        self._processes: dict[int, _TaskProcess] = {}
+    def __init__(self, context: Context, worker: distributed.Worker) -> None:
+        at_once = context.tasks_at_once(worker.state.nthreads)
+        memory = min(usable_memory(), worker.memory_manager.memory_limit or sys.maxsize)
+        self._context, self._memory = context, int(SHARE_FOR_VALUES * memory / at_once)
+        self._room = threading.Semaphore(at_once)
+        self._idle: list[_TaskProcess] = []
+        self._busy: set[_TaskProcess] = set()
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def run(self, context: Context, task: str | int) -> Output | TaskError:
-        with self._lock:
-            if self._is_closed:
-                return TaskError(JobError("the job has ended"))
-            own = self._processes.get(threading.get_ident())
-            if own is None or own.process.poll() is not None:
-                own = self._processes[threading.get_ident()] = _TaskProcess(context)
-        return own.run(task)
+    def run(self, task: str | int) -> Output:
+        """Run a task once there are cores for it, or raise TaskError."""
+        with self._room:
+            with self._lock:
+                if self._is_closed:
+                    raise JobError("the job has ended")
+                self._idle = [each for each in self._idle if each.process.poll() is None]
+                own = self._idle.pop() if self._idle else _TaskProcess(self._context, self._memory)
+                self._busy.add(own)
+            try:
+                return own.run(task)
+            finally:
+                with self._lock:
+                    self._busy.remove(own)
+                    self._idle += [] if self._is_closed else [own]
 
     def close(self) -> None:
+        """Stop every process."""
         with self._lock:
-            self._is_closed = True
-            processes, self._processes = self._processes, {}
-        _stop(processes.values())
+            processes, self._idle, self._is_closed = [*self._idle, *self._busy], [], True
+        _stop(processes)
 
 
-_pools: defaultdict[str, _Pool] = defaultdict(_Pool)
+_pools: dict[tuple[str, str], _Pool] = {}  # a closed one stays, to turn away a task that is late
+
+
+def _pool(context: Context, worker: distributed.Worker) -> _Pool:
+    key = context.folder, worker.address
+    return _pools.get(key) or _pools.setdefault(key, _Pool(context, worker))

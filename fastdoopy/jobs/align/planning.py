@@ -44,7 +44,8 @@ class Mapping:
     def build_index(self, engine: Engine, threads: int) -> None:
         """Build the index in a task if tasks share our files, and else here, on some threads."""
         if shares_files(engine):
-            engine.call("BuildIndex", self.index.build, [engine.threads or 1])
+            cores = engine.cores_of_a_task()
+            engine.call("BuildIndex", self.index.build, [cores], cores)
         else:
             self.index.build(threads)
 
@@ -99,9 +100,11 @@ class Mapping:
     ) -> None:
         """Map some chunks, each in a task of its own."""
         if isinstance(engine, LocalEngine):
+            cores = 1
             engine, chunks = self._share_cores(engine, chunks)
         else:
-            chunks = [replace(chunk, threads=engine.threads or 1) for chunk in chunks]
+            cores = engine.cores_of_a_task()
+            chunks = [replace(chunk, threads=cores) for chunk in chunks]
         index = SideFolder(self.index.path, self.index.key, self.index.description)
         with processes.private_folder() as folder:
             shipped = self._gather_programs(str(folder)) if engine.home() else None
@@ -115,7 +118,8 @@ class Mapping:
                 index,
                 shipped,
             )
-            work = Work("MapChunks", mapper.map, side_folders=[index, *filter(None, [shipped])])
+            side_folders = [index, *filter(None, [shipped])]
+            work = Work("MapChunks", mapper.map, side_folders=side_folders, cores=cores)
             list(engine.run_tasks(work, _tasks(reads, chunks), progress))
 
     def _share_cores(

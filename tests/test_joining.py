@@ -46,12 +46,11 @@ def test_parts_are_merged_to_suit_the_store(monkeypatch):
         seen.extend(part.size for part in parts)
         concatenate(system, parts, *others)
 
-    monkeypatch.setattr(LocalFileSystem, "limits", lambda *_: Limits(20_000, 5, 300_000))
+    monkeypatch.setattr(LocalFileSystem, "limits", lambda *_: Limits(5, 300_000))
     monkeypatch.setattr(LocalFileSystem, "concatenate", watched)
     expected = joined([random.randbytes(7_000) for _ in range(30)])
     assert Path("out").read_bytes() == expected
     assert 2 <= len(seen) <= 5
-    assert min(seen[:-1]) >= 20_000
     with pytest.raises(fastdoopy.StorageError, match="a file there can have"):
         joined([bytes(300_000)], "larger")
     assert not os.path.exists("larger")

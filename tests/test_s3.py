@@ -1,11 +1,14 @@
 """Against moto's S3 server, on loopback."""
 
 import gzip
+import itertools
 import os
 import pickle
+import random
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,14 +18,21 @@ import oracle
 import pytest
 import texts
 from conftest import COMMAND, rows, save
+from s3_proxy import running_proxy
 
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.engines.outputs import joined_output
 from fastdoopy.engines.pickling import dump_job
 from fastdoopy.reading.inputs import find_inputs
+from fastdoopy.storage import hadoop_conf
+from fastdoopy.storage.s3 import bucket as requests, copying, uploading
+from fastdoopy.storage.systems import forget_clients
 
 TEXT = texts.fastq(2000)
+MIB, GIB, TIB = 1 << 20, 1 << 30, 1 << 40
+SLOW_DOWN = 503, "SlowDown"
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +64,26 @@ def bucket(server, request):
     name = request.node.name.replace("_", "-")[:60].strip("-")
     server.create_bucket(Bucket=name)
     return name
+
+
+@pytest.fixture
+def proxy(server, monkeypatch):
+    """All our requests go through it. Parts are as small as S3 allows."""
+    with running_proxy(int(server.meta.endpoint_url.rpartition(":")[2])) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+        monkeypatch.setattr(uploading, "USUAL_PART", 5 * MIB)
+        forget_clients()
+        yield proxy
+    forget_clients()
+
+
+def unfinished_uploads(server, bucket):
+    return server.list_multipart_uploads(Bucket=bucket).get("Uploads", [])
+
+
+def write(uri, data, force=False):
+    with storage.create(uri, force=force) as sink:
+        sink.write(data)
 
 
 def objects(server, bucket):
@@ -198,3 +228,297 @@ def test_a_local_reference_reaches_tasks_elsewhere(server):
     fastdoopy.cat("s3://elsewhere/alone.uc", output="copy.uc", reference=genome, engine=engine)
     assert fastdoopy.info("copy.uc").reference.is_embedded
     assert rows(fastdoopy.open("copy.uc")) == oracle.parse(reads)
+
+
+@pytest.mark.slow
+def test_a_server_that_is_slow_and_fails_gives_the_same_results(server, bucket, proxy, cli):
+    fates = itertools.cycle([SLOW_DOWN, None, None, "cut", None, None, "unanswered", None, None])
+    proxy.fate = lambda _: time.sleep(0.02) or next(fates)
+    save("in", texts.fastq(3000))
+    on_dask = ["--engine=dask", "--threads=2", "--split-size=400K"]
+    for name, *arguments in (
+        ("a.uc", "compress", "in", "--block-size=50K"),
+        ("text.fq", "decompress", "{}a.uc"),
+        ("b.uc", "compress", "{}text.fq", "--block-size=50K"),
+    ):
+        engine = on_dask if name == "b.uc" else []
+        for place, options in ("", []), (f"s3://{bucket}/", engine):
+            outcome = cli(*(it.format(place) for it in arguments), "-o", place + name, *options)
+            assert outcome.status == 0, outcome.err
+    names = "a.uc", "text.fq", "b.uc"
+    assert objects(server, bucket) == {name: Path(name).read_bytes() for name in names}
+
+
+@pytest.mark.parametrize("fate", [SLOW_DOWN, "cut", "unanswered"])
+@pytest.mark.parametrize("size", [1000, 6 * MIB])
+def test_every_request_may_fail_once(server, proxy, fate, size):
+    server.create_bucket(Bucket=(bucket := f"once-{size}-{str(fate[-1]).lower()}"))
+    seen = set()
+
+    def first_fails(request):
+        is_first = request[:2] not in seen
+        seen.add(request[:2])
+        return fate if is_first else None
+
+    proxy.fate, data = first_fails, random.randbytes(size)
+    write(f"s3://{bucket}/out", data)
+    assert storage.read_whole(f"s3://{bucket}/out") == data
+    assert objects(server, bucket) == {"out": data}
+
+
+@pytest.mark.parametrize("size", [10, 6 * MIB])
+def test_of_two_that_commit_at_once_one_fails(server, proxy, size):
+    server.create_bucket(Bucket=(bucket := f"race-{size}"))
+
+    def rival(request):
+        if request.is_commit:
+            server.put_object(Bucket=bucket, Key="out", Body=b"theirs")
+
+    proxy.fate = rival
+    with pytest.raises(fastdoopy.StorageError, match="--force"):
+        write(f"s3://{bucket}/out", bytes(size))
+    assert (objects(server, bucket), unfinished_uploads(server, bucket)) == ({"out": b"theirs"}, [])
+
+
+def test_a_server_may_lack_conditional_writes(server, bucket, proxy):
+    proxy.fate = lambda it: (501, "NotImplemented") if "If-None-Match" in it.headers else None
+    write(f"s3://{bucket}/out", b"ours")
+    assert objects(server, bucket) == {"out": b"ours"}
+
+
+def test_a_writer_waits_for_a_slow_server(server, bucket, proxy):
+    may_answer, written = threading.Event(), []
+
+    def hold_parts(request):
+        if request.is_part:
+            may_answer.wait(60)
+
+    proxy.fate = hold_parts
+
+    def produce():
+        with storage.create(f"s3://{bucket}/out", force=False) as sink:
+            for number in range(33):
+                sink.write(bytes([number]) * MIB)
+                written.append(number)
+
+    (producer := threading.Thread(target=produce)).start()
+    while sum(each.is_part for each in proxy.requests) < 3 and producer.is_alive():
+        time.sleep(0.05)
+    producer.join(0.5)
+    held = len(written)
+    may_answer.set()
+    producer.join()
+    assert held <= 4 * 5  # three parts under way, and one that is full
+    assert objects(server, bucket) == {"out": b"".join(bytes([it]) * MIB for it in range(33))}
+
+
+@pytest.mark.parametrize("failure", ["interrupt", "denied", "outage"])
+def test_a_failed_upload_is_aborted(server, proxy, monkeypatch, failure):
+    server.create_bucket(Bucket=(bucket := f"aborted-{failure}"))
+    monkeypatch.setattr(requests, "LONG_WAIT", 0.3)
+    fate = {"denied": (403, "AccessDenied"), "outage": SLOW_DOWN}.get(failure)
+    proxy.fate = lambda request: fate if "partNumber=2" in request.path else None
+
+    def upload():
+        with storage.create(f"s3://{bucket}/out", force=False) as sink:
+            sink.write(bytes(11 * MIB))
+            assert len(unfinished_uploads(server, bucket)) == 1
+            if not fate:
+                raise KeyboardInterrupt
+
+    with pytest.raises(fastdoopy.StorageError if fate else KeyboardInterrupt) as caught:
+        upload()
+    if fate:
+        assert str(caught.value) == f"s3://{bucket}/out: The proxy says {fate[0]}. ({fate[1]})"
+    assert (objects(server, bucket), unfinished_uploads(server, bucket)) == ({}, [])
+
+
+def test_the_upload_of_a_killed_task_goes_with_its_folder(server, bucket):
+    server.create_multipart_upload(Bucket=bucket, Key="theirs")
+    with storage.scratch_folder(f"s3://{bucket}") as folder:
+        server.create_multipart_upload(Bucket=bucket, Key=f"{os.path.basename(folder)}/part")
+    assert [each["Key"] for each in unfinished_uploads(server, bucket)] == ["theirs"]
+
+
+def test_the_parts_of_a_stream_reach_the_largest_object():
+    sizes, total = [], 0
+    while total < 5 * TIB:
+        sizes.append(uploading.part_size(len(sizes), total))
+        total += sizes[-1]
+    assert len(sizes) <= 10_000
+    assert 5 * MIB <= min(sizes) <= max(sizes) <= 5 * GIB
+
+
+def test_parts_grow_and_an_object_has_a_limit(server, bucket, proxy, monkeypatch):
+    monkeypatch.setattr(uploading, "EQUAL_PARTS", 2)
+    monkeypatch.setattr(uploading, "GROWTH_DIVISOR", 1)
+    monkeypatch.setattr(uploading, "LIMITS", uploading.LIMITS._replace(largest_file=21 * MIB))
+    write(f"s3://{bucket}/out", data := random.randbytes(21 * MIB))
+    assert sorted(each.size // MIB for each in proxy.requests if each.is_part) == [1, 5, 5, 10]
+    with pytest.raises(fastdoopy.StorageError, match=r"a file there can have 21\.0 MiB"):
+        write(f"s3://{bucket}/larger", data + b"x")
+    assert objects(server, bucket) == {"out": data}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_files_within_the_limits_are_copied_in_parts_that_s3_takes(seed):
+    generator, most = random.Random(seed), uploading.LIMITS.most_parts
+    small = [1, 4 * MIB, 5 * MIB - 1, 5 * MIB, 5 * MIB + 1, 10 * MIB - 1, 300 * MIB]
+    sizes = generator.choices(small if seed < 6 else [5 * MIB], k=[0, 3, 40, most - 1][seed % 4])
+    sizes.insert(generator.randint(0, len(sizes)), 5 * TIB - sum(sizes))
+    files = [storage.PartFile(str(number), size) for number, size in enumerate(sizes)]
+    parts = copying.plan_parts(files)
+    lengths = [sum(stop - start for _, start, stop in part) for part in parts]
+    assert len(parts) <= 10_000
+    assert 5 * MIB <= min(lengths[:-1]) <= max(lengths) <= 5 * GIB
+    assert all(size < 15 * MIB for size, part in zip(lengths, parts, strict=True) if len(part) > 1)
+    remaining, position = iter(files), 0
+    for file, start, stop in itertools.chain.from_iterable(parts):
+        assert start == position < stop
+        assert position or file == next(remaining)
+        position = 0 if stop == file.size else stop
+    assert (position, list(remaining)) == (0, [])
+
+
+def test_parts_are_joined_by_the_server_but_for_their_seams(server, bucket, proxy):
+    pieces = [random.randbytes(size) for size in (100, 16 * MIB, 6 * MIB, 50)]
+    engine, of_tasks = fastdoopy.LocalEngine(1), []
+
+    def call(name, function, arguments):
+        before = len(proxy.requests)
+        results = list(map(function, arguments))
+        of_tasks.extend(proxy.requests[before:])
+        del proxy.requests[before:]
+        return results
+
+    engine.call = call
+    with joined_output(engine, f"s3://{bucket}/out", force=False, inputs=[]) as joiner:
+        for piece in pieces:
+            with joiner.folder.create() as file:
+                file.write(piece)
+            joiner.add(file.part)
+        proxy.requests.clear()
+    assert objects(server, bucket) == {"out": b"".join(pieces)}
+    assert sum(each.size for each in of_tasks) == 5 * MIB
+    assert sum(each.size for each in proxy.requests) < 1000
+    assert not any("Range" in each.headers for each in proxy.requests)
+
+
+def test_a_rename_copies_a_large_object_in_parts(server, bucket, proxy, monkeypatch):
+    monkeypatch.setattr(copying, "USUAL_COPY", 10 * MIB)
+    files = {"large": random.randbytes(11 * MIB), "empty": b"", "deep/small": b"x"}
+    with storage.create_folder(f"s3://{bucket}/out", force=False) as folder:
+        for name, data in files.items():
+            write(f"{folder}/{name}", data)
+        proxy.requests.clear()
+    assert objects(server, bucket) == {
+        f"out/{name}": data for name, data in (files | {"_SUCCESS": b""}).items()
+    }
+    assert sum("x-amz-copy-source-range" in each.headers for each in proxy.requests) == 2
+    assert [each.path for each in proxy.requests if each.is_commit][-1].endswith("/out/_SUCCESS")
+
+
+def test_a_folder_that_cannot_be_renamed_leaves_the_old_one(server, bucket, proxy):
+    def fill(*names):
+        with storage.create_folder(f"s3://{bucket}/out", force=True) as folder:
+            for name in names:
+                write(f"{folder}/{name}", name.encode())
+
+    fill("part-old")
+    proxy.fate = lambda it: (403, "AccessDenied") if it[:2] == refused else None
+    refused = "PUT", f"/{bucket}/out/part-2"
+    with pytest.raises(fastdoopy.StorageError, match="AccessDenied"):
+        fill("part-1", "part-2")
+    assert objects(server, bucket) == {"out/part-old": b"part-old", "out/_SUCCESS": b""}
+
+
+def test_a_listing_has_pages_and_a_bucket_may_be_absent(server, bucket, monkeypatch):
+    pages = requests.Bucket.pages
+    monkeypatch.setattr(requests.Bucket, "pages", lambda *it, **more: pages(*it, **more | small))
+    small, names = {"MaxKeys": 2}, [f"{number} +%41.fq" for number in range(5)]
+    for name in names:
+        server.put_object(Bucket=bucket, Key=f"run/{name}", Body=b"")
+    assert sorted(storage.file_system(f"s3://{bucket}").children(f"s3://{bucket}/run")) == names
+    with pytest.raises(fastdoopy.StorageError, match="NoSuchBucket"):
+        fastdoopy.count("s3://absent/reads.fq")
+
+
+def site_file(monkeypatch, keys):
+    rows = "".join(
+        f"<property><name>fs.s3a.{key}</name><value>{value}</value></property>"
+        for key, value in keys.items()
+    )
+    save("core-site.xml", f"<configuration>{rows}</configuration>")
+    monkeypatch.setenv("HADOOP_CONF_DIR", os.getcwd())
+
+
+def test_s3a_heeds_the_site_files_and_s3_does_not(server, bucket, proxy, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.meta.endpoint_url)
+    monkeypatch.setenv("OUR_TOKEN", "token")
+    keys = {
+        "endpoint": proxy.url.removeprefix("http://"),
+        "connection.ssl.enabled": "false",
+        "endpoint.region": "eu-west-2",
+        "access.key": "general",
+        f"bucket.{bucket}.access.key": "special",
+        "secret.key": "hidden",
+        "session.token": "${env.OUR_TOKEN}",
+        "server-side-encryption-algorithm": "SSE-KMS",
+        "encryption.key": "alias/reads",
+        "acl.default": "BucketOwnerFullControl",
+        "requester.pays.enabled": "true",
+    }
+    site_file(monkeypatch, keys)
+    write(f"s3://{bucket}/plain", b"x")
+    assert not proxy.requests
+    write(f"s3a://{bucket}/out", b"x")
+    (headers,) = (each.headers for each in proxy.requests if each.is_commit)
+    assert "Credential=special/" in headers["Authorization"]
+    assert "/eu-west-2/" in headers["Authorization"]
+    names = "security-token", "acl", "request-payer", "server-side-encryption-aws-kms-key-id"
+    sent = [headers[f"x-amz-{name}"] for name in names]
+    assert sent == ["token", "bucket-owner-full-control", "requester", "alias/reads"]
+    for_tasks = hadoop_conf.keys_for_tasks()
+    assert for_tasks["fs.s3a.encryption.key"] == "alias/reads"
+    assert not {"general", "special", "hidden", keys["session.token"]} & set(for_tasks.values())
+
+
+@pytest.mark.slow
+def test_a_job_files_keys_reach_the_tasks(server, bucket, proxy, monkeypatch, cli):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.meta.endpoint_url)
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT)
+    keys = f"""
+task: count
+input: s3a://{bucket}/in
+engine: dask
+fs.s3a: {{endpoint: "{proxy.url}", access.key: ofjob, secret.key: hidden}}
+"""
+    assert cli(save("job.yaml", keys)).out == cli("count", save("in", TEXT)).out
+    assert sum("Range" in each.headers for each in proxy.requests) > 1
+    assert all("Credential=ofjob/" in each.headers["Authorization"] for each in proxy.requests)
+    assert not hadoop_conf.job_keys()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "complaint"),
+    [
+        ("encryption.algorithm", "CSE-KMS", "CSE-KMS is not one of AES256"),
+        ("access.key", "alone", "must be set together"),
+        ("path.style.access", "perhaps", "fs.s3a.path.style.access: "),
+        ("aws.credentials.provider", "a.AssumedRoleCredentialProvider", "use s3:// and an AWS_"),
+    ],
+)
+def test_keys_that_cannot_be_heeded_are_refused(proxy, cli, key, value, complaint):
+    outcome = cli("count", "s3a://any/in", "--conf", save("job.conf", f"fs.s3a.{key}={value}"))
+    assert (outcome.status, proxy.requests) == (2, [])
+    assert complaint in outcome.err
+
+
+def test_without_credentials_a_public_object_is_read(server, bucket, proxy, monkeypatch):
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT, ACL="public-read")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, os.devnull)
+    assert storage.read_whole(f"s3://{bucket}/in") == TEXT
+    assert not any("Authorization" in each.headers for each in proxy.requests)

@@ -15,7 +15,7 @@ from fastdoopy.cli.parsing import (
     click_parameters,
     typed_arguments,
 )
-from fastdoopy.cli.settings import Settings, load_settings
+from fastdoopy.cli.settings import Settings, start_using
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands import Command, load_command
 from fastdoopy.config.declarations import REQUIRED, parameters, read_value
@@ -39,7 +39,7 @@ _OVERRIDES = Command("fastdoopy", "", _overrides, parameters(_overrides))
 
 def _run(job_file: str, quiet: bool, verbose: bool, **values: object) -> None:
     """Run a job file: Java properties, as FASTdoopC's, or YAML."""
-    settings, typed = load_settings(job_file), typed_arguments(_OVERRIDES, values)
+    settings, typed = start_using(job_file), typed_arguments(_OVERRIDES, values)
     quiet, verbose = quiet or _is_set(settings, "quiet"), verbose or _is_set(settings, "verbose")
     set_verbosity(quiet, verbose)
     conf, task = hadoop_conf.load(settings.cluster), settings.task or "compress"

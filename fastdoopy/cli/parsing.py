@@ -70,9 +70,9 @@ def click_command(command: Command) -> click.Command:
         set_verbosity(quiet, verbose)
         arguments = typed_arguments(command, typed)
         if conf := _only_one(conf_files, "--conf"):
-            from fastdoopy.cli.settings import load_settings
+            from fastdoopy.cli.settings import start_using
 
-            settings = load_settings(conf)
+            settings = start_using(conf)
             call(command, settings.shared_with(command, arguments) | arguments, settings, quiet)
         else:
             call(command, arguments, None, quiet)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import click
+
 from fastdoopy.commands import Command, load_command, task_names
 from fastdoopy.config import keyfiles
 from fastdoopy.config.declarations import read_value
@@ -13,6 +15,7 @@ from fastdoopy.config.definitions import files_in, users_folder
 from fastdoopy.config.options import Choice, Input, Option, PathOption
 from fastdoopy.config.values import Value, as_text, canonical, suggestion
 from fastdoopy.errors import UsageError
+from fastdoopy.storage import hadoop_conf
 
 if TYPE_CHECKING:
     from fastdoopy.codecs import BlockCodec
@@ -126,6 +129,14 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
             cluster[typed] = value if isinstance(value, str) else ",".join(value)
     codecs, mappers = _define_codecs(path, defined["uc"]), _define_mappers(path, defined["mappers"])
     return Settings(path, task, options, codecs, mappers, cluster)
+
+
+def start_using(path: str) -> Settings:
+    """Read a job file, and reach S3 with its keys until the current command ends."""
+    settings = load_settings(path)
+    hadoop_conf.use_job_keys(settings.cluster)
+    click.get_current_context().call_on_close(lambda: hadoop_conf.use_job_keys({}))
+    return settings
 
 
 def _is_for_cluster(key: str) -> bool:

@@ -35,6 +35,7 @@ class Plan:
     """With a shuffle, this many tasks each reduce a run of its partitions."""
     user: str = field(default_factory=lambda: hadoop_conf.user(hadoop_conf.load({})))
     hadoop_keys: dict[str, str] = field(default_factory=hadoop_conf.keys_for_tasks)
+    job_keys: dict[str, str] = field(default_factory=hadoop_conf.job_keys)
 
     def reducer_of(self, partition: int) -> int:
         """Return the number of the reduce task that takes a partition."""
@@ -65,6 +66,7 @@ class Plan:
         """Use the submitter's name. Without Kerberos, a container runs as YARN's own user."""
         os.environ.setdefault("HADOOP_USER_NAME", self.user)
         hadoop_conf.enter_task(self.hadoop_keys)
+        hadoop_conf.use_job_keys(self.job_keys)
 
     def map(self, line: str) -> Iterator[tuple[int, bytes]]:
         """Yield pickles, each with its partition or, with no shuffle, with the task's number."""

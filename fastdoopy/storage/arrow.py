@@ -1,7 +1,6 @@
-"""Reaches s3 and the other file systems of pyarrow."""
+"""Reaches Google Cloud Storage and the other file systems of pyarrow."""
 
 import ctypes
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,17 +18,9 @@ class ArrowFileSystem(RemoteFileSystem):
 
     def __init__(self, root: str) -> None:
         super().__init__(root)
-        scheme, _, self._bucket = root.partition("://")
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
         with explaining(root):
-            if scheme in ("s3", "s3a") and endpoint:  # from_uri would ask Amazon for the region
-                region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-                self._system = fs.S3FileSystem(
-                    endpoint_override=endpoint, region=region or "us-east-1"
-                )
-            else:
-                uri = f"s3://{self._bucket}" if scheme == "s3a" else root
-                self._system, self._bucket = fs.FileSystem.from_uri(uri)
+            self._system, bucket = fs.FileSystem.from_uri(root)
+        self._bucket = str(bucket)
 
     def inside(self, path: str) -> str:
         return super().inside(path).rstrip("/")

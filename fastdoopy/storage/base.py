@@ -104,7 +104,6 @@ class PartFile(NamedTuple):
 class Limits(NamedTuple):
     """Limits say what a file system can join and hold."""
 
-    least_part: int = 1  # bytes in each part file but the last
     most_parts: int = 99_999
     largest_file: int = 1 << 62
 

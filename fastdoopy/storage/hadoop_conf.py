@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from fastdoopy.errors import StorageError
 from fastdoopy.storage.local import STANDARD_STREAM
-from fastdoopy.storage.systems import as_text, root
+from fastdoopy.storage.systems import as_text, forget_clients, root
 
 KEY_SERVER = "hadoop.security.key.provider.path"
+S3_PREFIX = "fs.s3a."
 _SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
 # These say where clusters are and how to talk to them. None of them holds a secret.
 _CLIENT_KEYS = (
@@ -23,7 +24,12 @@ _CLIENT_KEYS = (
     "hadoop.security.authentication",
     KEY_SERVER,
 )
+_S3_CLIENT_KEY = re.compile(
+    r"fs\.s3a\.(bucket\..+\.)?(endpoint(\.region)?|path\.style\.access|connection\.ssl\.enabled"
+    r"|aws\.credentials\.provider|requester\.pays\.enabled|acl\.default|.*encryption.algorithm)"
+)
 
+_job_keys: dict[str, str] = {}
 _submitters_keys: dict[str, str] | None = None
 _reached: dict[str | None, set[str]] = {}  # the URLs of clusters, by folder of configuration
 
@@ -50,7 +56,30 @@ def folder() -> str | None:
 
 def keys_for_tasks() -> dict[str, str]:
     """Return the keys with which a task can reach every cluster that the submitter can."""
-    return {key: value for key, value in load({}).items() if key.startswith(_CLIENT_KEYS)}
+    conf = load({})
+    has_secret_key = "SSE-C" in conf.values()  # otherwise an encryption key is only a name
+    return {
+        key: value
+        for key, value in conf.items()
+        if key.startswith(_CLIENT_KEYS)
+        or _S3_CLIENT_KEY.fullmatch(key)
+        or (key.startswith(S3_PREFIX) and key.endswith("encryption.key") and not has_secret_key)
+    }
+
+
+def use_job_keys(conf: Mapping[str, str]) -> None:
+    """Reach S3 with the `fs.s3a.*` keys of a job file from now on, in place of any earlier ones."""
+    global _job_keys
+    keys = {key.removeprefix("spark.hadoop."): value for key, value in conf.items()}
+    keys = {key: value for key, value in keys.items() if key.startswith(S3_PREFIX)}
+    if keys != _job_keys:
+        _job_keys = keys
+        forget_clients()
+
+
+def job_keys() -> dict[str, str]:
+    """Return the keys that `use_job_keys` has kept."""
+    return dict(_job_keys)
 
 
 def enter_task(keys: Mapping[str, str]) -> None:

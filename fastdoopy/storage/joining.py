@@ -1,7 +1,7 @@
 """Makes one file of the parts that tasks have written, without reading them here."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
@@ -17,6 +17,14 @@ TINY_OUTPUT = 64 << 10  # up to this size, starting a task would cost more than 
 FEW_PARTS = 64
 LARGE_PART = 4 << 20
 _COPY_SIZE = 4 << 20
+
+
+class Stretch(NamedTuple):
+    """A stretch is the bytes of a part file from `start` to `stop`."""
+
+    file: PartFile
+    start: int
+    stop: int
 
 
 class PartWriter:
@@ -147,20 +155,24 @@ def check_size(path: str, size: int, limits: Limits) -> None:
 
 def copy_parts(parts: Sequence[PartFile], sink: Sink) -> None:
     """Write the bytes of some parts to a sink."""
-    for part in parts:
+    for chunk in read_stretches(Stretch(part, 0, part.size) for part in parts):
+        sink.write(chunk)
+
+
+def read_stretches(stretches: Iterable[Stretch]) -> Iterator[memoryview]:
+    """Yield the bytes of some stretches, in chunks."""
+    for part, start, stop in stretches:
         with closing(open_file(part.path)) as file:
             if file.size != part.size:
                 raise changed_error(part.path)
-            for chunk in file.chunks(_COPY_SIZE):
-                sink.write(chunk)
+            yield from file.chunks(_COPY_SIZE, start, stop)
 
 
 def _groups(parts: Sequence[PartFile], limits: Limits) -> list[list[PartFile]]:
     """Group neighbours, so that the file system can join one part for each group."""
-    size, least = sum(part.size for part in parts), limits.least_part
+    size = sum(part.size for part in parts)
     most = min(limits.most_parts, FEW_PARTS + size // LARGE_PART)
-    if len(parts) > most:
-        least = max(least, size // most + 1)
+    least = size // most + 1 if len(parts) > most else 1
     groups: list[list[PartFile]] = []
     filled = least
     for part in parts:

@@ -36,12 +36,21 @@ def file_system(path: str) -> FileSystem:
     return _remote(root(path), os.getpid()) if root(path) else _LOCAL
 
 
+def forget_clients() -> None:
+    """Have the remote file systems read their settings again, when they are next used."""
+    _remote.cache_clear()
+
+
 @functools.cache
 def _remote(root: str, process: int) -> FileSystem:
     if is_on_hdfs(root + "/"):
         from fastdoopy.storage.hdfs import HdfsFileSystem
 
         return HdfsFileSystem(root)
+    if root.startswith(("s3:", "s3a:")):
+        from fastdoopy.storage.s3 import S3FileSystem
+
+        return S3FileSystem(root)
     from fastdoopy.storage.arrow import ArrowFileSystem
 
     return ArrowFileSystem(root)

@@ -8,6 +8,7 @@ import mapping
 import pytest
 from conftest import require, save
 from mapping import PAIRS, view
+from rehearsal import Rehearsal
 
 import fastdoopy
 from fastdoopy import FastdoopyError
@@ -286,6 +287,24 @@ def test_no_chunk_is_left_with_too_few_pairs_to_estimate_insert_sizes(monkeypatc
         for rows in (view("out.bam"), mapping.direct("bwa-mem", True))
     ]
     assert flags[0] == flags[1]
+
+
+def test_tasks_stage_all_samples_in_one_job_which_resumes(monkeypatch):
+    for name in ("a", "b"):
+        for mate in (1, 2):
+            shutil.copy(f"{mate}.fq", f"{name}{mate}.fq")
+    inputs, expected = ("[ab]1.fq", "[ab]2.fq"), 2 * mapping.direct("minimap2", True)
+    jobs, execute = [], Rehearsal._execute
+    monkeypatch.setattr(
+        Rehearsal, "_execute", lambda *values: jobs.append(values[1].work.name) or execute(*values)
+    )
+    with pytest.raises(fastdoopy.JobError, match="went away"):
+        align(*inputs, engine=Rehearsal(dies_after=3))
+    assert jobs == ["ReadReference", "Compress"]
+    align(*inputs, engine=(engine := Rehearsal()))
+    assert (jobs.count("Compress"), engine.tasks_run["Compress"]) == (2, 2)  # of four files
+    assert view("out.bam") == expected
+    assert not leftovers()
 
 
 def test_a_folder_gets_parts_and_is_checked_before_mapping():

@@ -1,19 +1,22 @@
 """Maps chunks of reads. A chunk's file is named after all that decides its content."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from fastdoopy.engines.side_folders import SideFolder
-from fastdoopy.jobs.align import chunk_files
+from fastdoopy.jobs.align import chunk_files, cleaning
 from fastdoopy.jobs.align.aligner import Aligner, Reads
-from fastdoopy.jobs.align.mappers import Mapper
+from fastdoopy.jobs.align.mappers import Mapper, first_match
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request, Sample
 from fastdoopy.records.batch import COLUMNS, Batches
 from fastdoopy.runtime import processes
+
+JUDGED_READS = 10_000  # from whose qualities the encoding is told
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,6 @@ class Chunk:
     members: int
     read_group: tuple[str, ...]
     """These are the fields of its @RG line."""
-    is_phred64: bool
     path: str
     threads: int = 1
 
@@ -54,10 +56,10 @@ class ChunkMapper:
     index: SideFolder
     shipped_programs: SideFolder | None
 
-    def map(self, chunk: Chunk) -> list[None]:
-        """Write a chunk's file. There are no results, since its name is known."""
+    def map(self, chunk: Chunk) -> list[str]:
+        """Write a chunk's file, and return its sample's name if the qualities were Phred+64."""
         batches = functools.partial(batches_of, self.reads, chunk.sample)
-        reads = Reads(chunk.sample.name, batches, chunk.read_group, chunk.is_phred64)
+        reads = Reads(chunk.sample.name, batches, chunk.read_group, self._is_phred64(chunk.sample))
         aligner = Aligner(
             self.mapper,
             self._local_programs(),
@@ -71,7 +73,15 @@ class ChunkMapper:
             converted = aligner.align(reads, chunk.first, chunk.stop, folder / "chunk.bam")
             inputs = list(map(self.reads.files.absolute, chunk.sample.paths))
             chunk_files.store(converted, folder / "chunk.bam", chunk.path, inputs, chunk.threads)
-        return []
+        return [reads.name] if reads.is_phred64 else []
+
+    def _is_phred64(self, sample: Sample) -> bool:
+        """Tell whether the qualities must be converted, which the user may leave to the mapper."""
+        if first_match(self.mapper.quality_args, self.arguments):
+            return False
+        request = Request(frozenset({"qualities"}))
+        first_reads = self.reads.only(sample).select(0, JUDGED_READS).map(None, request)
+        return cleaning.is_phred64(itertools.chain.from_iterable(first_reads))
 
     def _local_programs(self) -> dict[str, str]:
         """Return the path of each of the mapper's programs on this machine."""

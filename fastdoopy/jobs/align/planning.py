@@ -13,18 +13,14 @@ from fastdoopy.containers import Archive
 from fastdoopy.engines import Engine, LocalEngine, Task, Work
 from fastdoopy.engines.side_folders import SideFolder
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.align import chunk_files, chunk_sizes, cleaning, workbench
+from fastdoopy.jobs.align import chunk_files, chunk_sizes, workbench
 from fastdoopy.jobs.align.chunks import Chunk, ChunkMapper
 from fastdoopy.jobs.align.index import Index
-from fastdoopy.jobs.align.mappers import first_match
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.samples import Request, Sample
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
-
-JUDGED_READS = 10_000  # from whose qualities the encoding is told
 
 
 def shares_files(engine: Engine) -> bool:
@@ -75,25 +71,14 @@ class Mapping:
             group, count = groups[sample.source], reads.only(sample).count()
             which = (sample.is_interleaved, sample.members, sample.first)
             key = (settings, content, which, group[:1], fastdoopy.__version__, chunk_files.VERSION)
-            is_phred64 = self._is_phred64(reads, sample)
             if size:
                 ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
             else:
                 ranges = chunk_sizes.usual_ranges(reads, sample, count, usual)
             for first, stop in ranges:
                 path = f"{folder}/chunk-{workbench.key_of(key, first, stop)}"
-                chunks.append(Chunk(sample, first, stop, members, group, is_phred64, path))
+                chunks.append(Chunk(sample, first, stop, members, group, path))
         return chunks
-
-    def _is_phred64(self, reads: ReadSet, sample: Sample) -> bool:
-        """Tell whether the qualities must be converted, which the user may leave to the mapper."""
-        if first_match(self.index.mapper.quality_args, self.arguments):
-            return False
-        request = Request(frozenset({"qualities"}))
-        first_reads = reads.only(sample).select(0, JUDGED_READS).map(None, request)
-        if is_phred64 := cleaning.is_phred64(itertools.chain.from_iterable(first_reads)):
-            log.warning("%s: the qualities are Phred+64, and become Phred+33", sample.name)
-        return is_phred64
 
     def run(
         self, reads: ReadSet, chunks: Sequence[Chunk], engine: Engine, progress: Progress | None
@@ -120,7 +105,9 @@ class Mapping:
             )
             side_folders = [index, *filter(None, [shipped])]
             work = Work("MapChunks", mapper.map, side_folders=side_folders, cores=cores)
-            list(engine.run_tasks(work, _tasks(reads, chunks), progress))
+            converted = dict.fromkeys(engine.run_tasks(work, _tasks(reads, chunks), progress))
+        for name in converted:
+            log.warning("%s: the qualities were Phred+64, and have become Phred+33", name)
 
     def _share_cores(
         self, engine: LocalEngine, chunks: Sequence[Chunk]

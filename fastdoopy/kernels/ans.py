@@ -9,6 +9,7 @@ from typing import Any
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
+    address,
     as_i64,
     as_u8,
     as_u16,
@@ -51,6 +52,9 @@ TILE_ROW = cython.declare(cython.const[cython.int], 1056)  # holds those, and on
 
 # The zones of the first `known` positions in a row, and the offsets of a column's rows.
 Zoning: Any = cython.struct(zones=p_u8, known=i64, offsets=p_i64)
+# Each cell has one, as in Finite State Entropy. Added to a state, its first number gives the number
+# of bits to emit, and its second the place of the next state.
+Transform: Any = cython.struct(bits=u32, place=u32)
 # A lane has the table's entry for its next tuple, and is in some row of the column. In an array of
 # their own, the entries would be gathered into a vector by the compiler, which is a fifth slower.
 Lane: Any = cython.struct(entry=u32, row=i64)
@@ -214,7 +218,7 @@ class Model:
         steps: i64 = size // (LANES * self.width)
         tail: i64 = size - steps * LANES * self.width
         frequencies = allocate(2 * self.cell_count)
-        transforms = allocate(8 * self.cell_count)
+        transforms = allocate(cython.sizeof(Transform) * self.cell_count)
         next_states = allocate(2 * self.zone_count * self.class_count << self.bits)
         room: i64 = 8 + HEADER_SIZE + tail + steps * LANES * MOST_BITS // 8 + 1 + PADDING
         code = allocate(room)
@@ -222,7 +226,9 @@ class Model:
         cell_at: p_u16 = as_u16(cells)
         count_at: p_u32 = as_u32(counts)
         frequency_at: p_u16 = as_u16(frequencies)
-        transform_at: p_u32 = as_u32(transforms)
+        transform_at: cython.pointer[Transform] = cython.cast(
+            cython.pointer[Transform], address(transforms)
+        )
         next_state_at: p_u16 = as_u16(next_states)
         source: p_u8 = as_u8(symbols)
         out: p_u8 = as_u8(code)
@@ -333,8 +339,10 @@ class Model:
         pairs: u32 = radix * radix
         with cython.nogil:
             memset(count_at, 0, 4 * self.cell_count)
-            # A constant width lets the compiler make three tight loops of one.
-            if self.width == 1:
+            # Constants let the compiler make a tight loop for each case.
+            if self.width == 1 and not zone_cells:
+                _tally(source, zones, steps, 1, rank_at, pairs, rows, 0, cell_at, count_at)
+            elif self.width == 1:
                 _tally(source, zones, steps, 1, rank_at, pairs, rows, zone_cells, cell_at, count_at)
             elif self.width == 2:
                 _tally(source, zones, steps, 2, rank_at, pairs, rows, zone_cells, cell_at, count_at)
@@ -369,13 +377,13 @@ class Model:
     @cython.nogil
     @cython.exceptval(check=False)
     def _prepare_encoding(
-        self, counts: p_u32, frequencies: p_u16, transforms: p_u32, next_states: p_u16
+        self,
+        counts: p_u32,
+        frequencies: p_u16,
+        transforms: cython.pointer[Transform],
+        next_states: p_u16,
     ) -> cython.void:
-        """Normalise the counts, and build the encoding tables.
-
-        A cell's transform is two numbers, as in Finite State Entropy. Added to a state, the first
-        gives the number of bits to emit, and the second the place of the next state.
-        """
+        """Normalise the counts, and build the encoding tables."""
         context: cython.int
         tuple_id: cython.int
         at: cython.int
@@ -388,8 +396,8 @@ class Model:
                 frequency: u32 = frequencies[tuple_id]
                 if frequency:
                     most: u32 = self.bits + 1 - bit_length(frequency)
-                    transforms[2 * tuple_id] = (most << 16) - (frequency << most)
-                    transforms[2 * tuple_id + 1] = place - frequency
+                    transforms[tuple_id].bits = (most << 16) - (frequency << most)
+                    transforms[tuple_id].place = place - frequency
                     place += frequency
             if place > first:
                 _spread(frequencies + cell, self.tuples, self.bits, next_states + first)
@@ -527,24 +535,31 @@ def _tally(
 @cython.nogil
 @cython.exceptval(check=False)
 def _encode(
-    cells: p_u16, steps: i64, transforms: p_u32, next_states: p_u16, bits: cython.int, out: p_u8
+    cells: p_u16,
+    steps: i64,
+    transforms: cython.pointer[Transform],
+    next_states: p_u16,
+    bits: cython.int,
+    out: p_u8,
 ) -> p_u8:
     """Code the last tuple first, writing backwards from `out`, and return where the code starts."""
-    states = cython.declare(cython.uint[8])
+    states = cython.declare(cython.ulong[8])  # narrower types would be widened in every step
     lane: cython.int
     for lane in range(LANES):
         states[lane] = 1 << bits
     pending: u64 = 0
-    count: u32 = 0
+    count: u64 = 0
     step: i64
     for step in range(steps - 1, -1, -1):
         for lane in range(LANES - 1, -1, -1):
-            transform: p_u32 = transforms + 2 * cells[step * LANES + lane]
-            state: u32 = states[lane]
-            emitted: u32 = (state + transform[0]) >> 16
-            pending = pending << emitted | (state & ((cython.cast(u32, 1) << emitted) - 1))
+            cell: i64 = cells[step * LANES + lane]
+            state: u64 = states[lane]
+            emitted: u64 = cython.cast(u32, state + transforms[cell].bits) >> 16
+            pending = pending << emitted | (state & ((cython.cast(u64, 1) << emitted) - 1))
             count += emitted
-            states[lane] = next_states[cython.cast(u32, (state >> emitted) + transform[1])]
+            states[lane] = next_states[
+                cython.cast(u32, (state >> emitted) + transforms[cell].place)
+            ]
             if lane % LANES_PER_WORD == 0:
                 store64(out - 8, pending << (-count & 63))
                 out -= count >> 3

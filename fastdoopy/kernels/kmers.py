@@ -1,7 +1,10 @@
 """Turns k-mers into numbers: two bits a base (A 0, C 1, G 2, T 3), with the first base highest.
 
-A key is a k-mer less the leading bits that name its partition. Keys are stored in as many bytes as
-they need, their `width`, and are worked on as words of 8 bytes or, if that is too few, of 16.
+A key is a k-mer less the leading bits that name its partition. Keys are worked on as words of 8
+bytes or, if that is too few, of 16, and are stored in as many bytes as they need, their `width`.
+
+Until it is sorted, a k-mer is only a place in its batch's packed bases. That takes two bytes
+whatever k is, and fresh memory costs more than reading the k-mer back does.
 """
 
 from typing import Any
@@ -9,43 +12,90 @@ from typing import Any
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
     Word,
+    address,
     as_i64,
     as_u8,
+    as_u16,
     i64,
+    load32,
+    load64,
+    memchr,
     memset,
     p_i64,
     p_u8,
-    store64,
+    p_u16,
+    p_u64,
+    p_u128,
+    prefetch,
+    swap_bytes,
+    u8,
+    u16,
+    u32,
     u64,
-    u128,
 )
 
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import HUGE_PAGE, allocate, allocate_zeroed
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.nucleotides import (
-        NOT_A_BASE,
-        code_table,
-        roll_forward,
-        roll_reverse,
-    )
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE, NOT_A_BASE
 
-SLACK = cython.declare(cython.const[cython.int], 16)  # keys are loaded and stored as whole words
-CANONICAL, FORWARD, BOTH = range(3)
+CANONICAL, FORWARD, REVERSE = range(3)
+PREFIX_BASES = cython.declare(cython.const[cython.int], 7)  # of which a partition's bits are taken
+SKIP = cython.declare(cython.const[cython.int], 0xFFFF)  # a step this long reaches no k-mer
+SLACK = cython.declare(cython.const[cython.int], 32)  # bases are loaded as whole words
+PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 128)  # in k-mers
 
-CODES = code_table(b"ACGT")
-
-# How to make the keys of a read.
-KeyFormat: Any = cython.struct(
-    codes=p_u8,
-    k=cython.int,
-    is_canonical=cython.bint,
-    is_both=cython.bint,
+# Each step is the distance in the packed bases from one k-mer of a partition to the next.
+Steps: Any = cython.struct(
+    packed=p_u8,
+    origin=i64,
+    steps=p_u16,
+    count=i64,
+    is_forward=cython.bint,
+    is_reverse=cython.bint,  # with both, the lesser spelling is meant
     tag=u64,
-    tag_bits=cython.int,
-    key_bits=cython.int,
-    width=i64,
 )
+# While a batch is scattered, a partition has its next step and the place of its last k-mer.
+Cursor: Any = cython.struct(step=p_u16, place=i64)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Places:
+    """These are the places in one batch of the k-mers of one partition. They do not pickle."""
+
+    buffer: memoryview
+    steps: Steps
+    nbytes = cython.declare(i64, visibility="readonly")  # its share of the batch's buffer
+
+    def __len__(self) -> int:
+        """Return the most k-mers that it may have."""
+        return int(self.steps.count)
+
+    @property
+    def tag(self) -> int:
+        """Its keys will end with this number."""
+        return int(self.steps.tag)
+
+    def split(self, count: i64) -> tuple["Places", "Places"]:
+        """Return the first `count` of its length, and the rest."""
+        head: Places = Places.__new__(Places)
+        rest: Places = Places.__new__(Places)
+        head.buffer = rest.buffer = self.buffer
+        head.steps = rest.steps = self.steps
+        head.steps.count = max(0, min(count, self.steps.count))
+        rest.steps.count -= head.steps.count
+        rest.steps.steps += head.steps.count
+        at: i64
+        for at in range(head.steps.count):
+            rest.steps.origin += self.steps.steps[at]
+        return head, rest
+
+
+def key_width(bits: cython.int) -> int:
+    """Return how many bytes a stored key of so many bits takes."""
+    return max(1, (bits + 7) // 8)
 
 
 def scatter(
@@ -55,96 +105,303 @@ def scatter(
     strand: cython.int,
     prefix_bits: cython.int,
     tag: u64,
-    tag_bits: cython.int,
-) -> list[memoryview]:
-    """Return the raw keys of every k-mer in a column of bases, for each of the partitions.
+) -> list[tuple[int, Places]]:
+    """Return each partition that has k-mers in a column of bases, with their places.
 
-    `strand` is CANONICAL, FORWARD or BOTH. The first `prefix_bits` of a k-mer name its partition.
-    Each key ends with `tag`, in `tag_bits` bits.
+    `strand` is CANONICAL, FORWARD or REVERSE. The first `prefix_bits` of a k-mer name its
+    partition. They are up to 14, and must be none unless k is at least 7.
     """
-    key_bits: cython.int = 2 * k + tag_bits - prefix_bits
-    codes: p_u8 = as_u8(CODES)
-    form: KeyFormat = KeyFormat(
-        codes, k, strand == CANONICAL, strand == BOTH, tag, tag_bits, key_bits, key_width(key_bits)
-    )
+    size: i64 = len(bases)
+    if size < k:
+        return []
+    shared: Steps = Steps(cython.NULL, 0, cython.NULL, 0, strand != REVERSE, strand != FORWARD, tag)
     partitions: i64 = 1 << prefix_bits
-    places = allocate(8 * partitions)
-    place_at: p_i64 = as_i64(places)
-    memset(place_at, 0, 8 * partitions)
-    _walk_rows(bases, offsets, form, place_at, cython.NULL)
-    starts, total = [], 0
-    for partition in range(partitions):
-        starts.append(total)
-        total += place_at[partition] + SLACK
-        place_at[partition] = starts[partition]
-    keys = allocate(total)
-    _walk_rows(bases, offsets, form, place_at, as_u8(keys))
-    return [keys[start : place_at[partition]] for partition, start in enumerate(starts)]
-
-
-def key_width(bits: cython.int) -> int:
-    """Return how many bytes a stored key of so many bits takes."""
-    return max(1, (bits + 7) // 8)
-
-
-@cython.cfunc
-def _walk_rows(
-    bases: memoryview, offsets: memoryview, form: KeyFormat, places: p_i64, out: p_u8
-) -> None:
-    """Walk every row, in the narrowest word that holds a k-mer and its tag."""
+    codes, prefixes = allocate(size + SLACK), allocate(2 * size)
+    counts, cursors = allocate_zeroed(8 * partitions), allocate(cython.sizeof(Cursor) * partitions)
     text: p_u8 = as_u8(bases)
     offset_at: p_i64 = as_i64(offsets)
     rows: i64 = len(offsets) - 1
-    narrow: u64 = 0
-    wide: u128 = 0
-    row: i64
+    code_at: p_u8 = as_u8(codes)
+    prefix_at: p_u16 = as_u16(prefixes)
+    count_at: p_i64 = as_i64(counts)
+    cursor_at: cython.pointer[Cursor] = cython.cast(cython.pointer[Cursor], address(cursors))
+    most_skips: i64 = size // SKIP
+    step_count: i64 = 0
+    partition: i64
     with cython.nogil:
-        for row in range(rows):
-            start: p_u8 = text + offset_at[row]
-            size: i64 = offset_at[row + 1] - offset_at[row]
-            if 2 * form.k + form.tag_bits <= 64:
-                _walk(narrow, start, size, form, places, out)
-            else:
-                _walk(wide, start, size, form, places, out)
+        _encode(text, size, code_at)
+        _find_prefixes(code_at, size - k + 1, k, shared, prefix_bits, prefix_at)
+        _walk(code_at, offset_at, rows, k, prefix_at, count_at, cython.NULL)
+        for partition in range(partitions):
+            count_at[partition] += most_skips if count_at[partition] else 0
+            step_count += count_at[partition]
+
+    buffer = allocate(2 * step_count + size // 4 + SLACK)
+    step: p_u16 = as_u16(buffer)
+    shared.packed = as_u8(buffer) + 2 * step_count
+    with cython.nogil:
+        for partition in range(partitions):
+            cursor_at[partition] = Cursor(step, 0)
+            step += count_at[partition]
+        _walk(code_at, offset_at, rows, k, prefix_at, count_at, cursor_at)
+        _pack(code_at, size, shared.packed)
+
+    resident: i64 = len(buffer)
+    if resident >= HUGE_PAGE // 2:
+        resident += -len(buffer) % HUGE_PAGE
+    found = []
+    shared.steps = as_u16(buffer)
+    for partition in range(partitions):
+        if count_at[partition]:
+            places: Places = Places.__new__(Places)
+            shared.count = cursor_at[partition].step - shared.steps
+            places.buffer, places.steps = buffer, shared
+            places.nbytes = resident * count_at[partition] // step_count
+            found.append((partition, places))
+            shared.steps += count_at[partition]
+    return found
 
 
 @cython.cfunc
-@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _encode(text: p_u8, size: i64, codes: p_u8) -> cython.void:
+    """Give each letter its code, by arithmetic that the compiler can vectorise."""
+    at: i64
+    for at in range(size):
+        letter: u8 = text[at] & ~LOWER_CASE
+        is_base: u8 = (letter | 2 == ord("C")) | (letter == ord("G")) | (letter | 1 == ord("U"))
+        codes[at] = (letter >> 1 ^ letter >> 2) & 3 if is_base else NOT_A_BASE
+    memset(codes + size, 0, SLACK)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _find_prefixes(
+    codes: p_u8, count: i64, k: cython.int, strands: Steps, bits: cython.int, out: p_u16
+) -> cython.void:
+    """Note the partition of each place, which is rubbish where no k-mer starts.
+
+    The lesser of two spellings has the lesser prefix, so no whole k-mer is needed.
+    """
+    if bits == 0:
+        memset(out, 0, 2 * count)
+        return
+    all_bits: u16 = (1 << 2 * PREFIX_BASES) - 1
+    no_forward: u16 = 0 if strands.is_forward else all_bits
+    no_reverse: u16 = 0 if strands.is_reverse else all_bits
+    shift: cython.int = (2 * PREFIX_BASES - bits) & 15
+    ends: p_u8 = codes + k - PREFIX_BASES
+    at: i64
+    for at in range(count):
+        first: p_u8 = codes + at
+        last: p_u8 = ends + at
+        high: u8 = 16 * first[0] + 4 * first[1] + first[2]
+        low: u8 = 64 * first[3] + 16 * first[4] + 4 * first[5] + first[6]
+        forward: u16 = high << 8 | low | no_forward
+        high = 16 * last[6] + 4 * last[5] + last[4]
+        low = 64 * last[3] + 16 * last[2] + 4 * last[1] + last[0]
+        reverse: u16 = (high << 8 | low) ^ all_bits | no_reverse
+        out[at] = min(forward, reverse) >> shift
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _walk(
-    zero: Word, text: p_u8, size: i64, form: KeyFormat, places: p_i64, out: p_u8
+    codes: p_u8,
+    offsets: p_i64,
+    rows: i64,
+    k: cython.int,
+    prefixes: p_u16,
+    counts: p_i64,
+    cursors: cython.pointer[Cursor],
 ) -> cython.void:
-    """Put each k-mer of one row. `zero` only chooses the type of word."""
-    k: cython.int = form.k
-    forward: Word = zero
-    reverse: Word = zero
-    first_whole: i64 = k - 1  # where the next k-mer without an N ends
+    """Count the k-mers of each partition or, with `cursors`, write the steps to them."""
+    row: i64
     at: i64
-    for at in range(size):
-        code: Word = form.codes[text[at]]
-        if code == NOT_A_BASE:
-            first_whole = at + k
-            continue
-        forward = roll_forward(forward, code, k)
-        reverse = roll_reverse(reverse, code ^ 3, k)
-        if at >= first_whole:
-            _put(min(forward, reverse) if form.is_canonical else forward, form, places, out)
-            if form.is_both:
-                _put(reverse, form, places, out)
+    for row in range(rows):
+        start: i64 = offsets[row]
+        end: i64 = offsets[row + 1]
+        while start + k <= end:
+            if codes[start + k - 1] == NOT_A_BASE:  # so a run of N is passed quickly
+                start += k
+                continue
+            other: p_u8 = cython.cast(p_u8, memchr(codes + start, NOT_A_BASE, end - start))
+            stop: i64 = other - codes if other else end
+            if cursors:
+                for at in range(start, stop - k + 1):
+                    _step_to(at, cursors + prefixes[at])
+            else:
+                for at in range(start, stop - k + 1):
+                    counts[prefixes[at]] += 1
+            start = stop + 1
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _put(kmer: Word, form: KeyFormat, places: p_i64, out: p_u8) -> cython.void:
-    """Advance the place of a k-mer's partition and, unless `out` is null, store its key there."""
-    kmer = kmer << form.tag_bits | form.tag
-    partition: i64 = cython.cast(i64, kmer >> form.key_bits)
-    place: i64 = places[partition]
-    places[partition] = place + form.width
-    if out:
-        store64(out + place, cython.cast(u64, kmer))
-        if Word is u128:
-            store64(out + place + 8, cython.cast(u64, kmer >> 64))
+def _step_to(place: i64, cursor: cython.pointer[Cursor]) -> cython.void:
+    step: p_u16 = cursor.step
+    distance: i64 = place - cursor.place
+    while distance >= SKIP:
+        step[0] = SKIP
+        step += 1
+        distance -= SKIP
+    step[0] = distance
+    cursor.step, cursor.place = step + 1, place
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _pack(codes: p_u8, size: i64, packed: p_u8) -> cython.void:
+    """Pack codes four to a byte, the first in the lowest bits."""
+    at: i64
+    for at in range(size // 4 + 1):
+        four: u32 = load32(codes + 4 * at) & 0x03030303
+        packed[at] = four * 0x01041040 >> 24
+
+
+def gather(
+    parts: list[Places], k: cython.int, tag_bits: cython.int, word_size: i64, bits: cython.int
+) -> memoryview:
+    """Return the raw words of some k-mers: the low `bits` of each one followed by its tag."""
+    part_count: i64 = len(parts)
+    described = allocate(cython.sizeof(Steps) * part_count)
+    part_at: cython.pointer[Steps] = cython.cast(cython.pointer[Steps], address(described))
+    total: i64 = 0
+    at: i64
+    for at in range(part_count):
+        places: Places = parts[at]
+        part_at[at] = places.steps
+        total += places.steps.count
+    words = allocate(word_size * total)
+    narrow: p_u64 = cython.cast(p_u64, address(words))
+    wide: p_u128 = cython.cast(p_u128, address(words))
+    total = 0
+    with cython.nogil:
+        for at in range(part_count):
+            if word_size == 8:
+                total += _gather(part_at[at], k, tag_bits, bits, narrow + total)
+            else:
+                total += _gather(part_at[at], k, tag_bits, bits, wide + total)
+    return words[: word_size * total]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _gather(
+    part: Steps, k: cython.int, tag_bits: cython.int, bits: cython.int, out: cython.pointer[Word]
+) -> i64:
+    """Write the keys of one part, and return their number.
+
+    Fetching waits for memory, so it does nothing else. The later passes can then be vectorised.
+    """
+    halves: p_u64 = cython.cast(p_u64, out)
+    stride: i64 = cython.sizeof(out[0]) // 8
+    count: i64 = _fetch(part, k, halves, stride)
+    if stride == 2 and k > 32:
+        _spell_long(part, k, halves, count)
+    else:
+        _spell_short(part, k, halves, count, stride)
+    nothing: Word = 0
+    key_mask: Word = ~nothing >> (64 * stride - bits)
+    at: i64
+    if tag_bits:
+        for at in range(count):
+            out[at] = out[at] << tag_bits | part.tag
+    for at in range(count):
+        out[at] &= key_mask
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fetch(part: Steps, k: cython.int, out: p_u64, stride: i64) -> i64:
+    """Copy the first 32 bases at each place and, if the `stride` is 2, a long k-mer's last 32."""
+    ahead: i64 = part.origin
+    place: i64 = part.origin
+    count: i64 = 0
+    at: i64
+    for at in range(min(PREFETCH_DISTANCE, part.count)):
+        ahead += part.steps[at]
+        prefetch(part.packed + (ahead >> 2))
+    for at in range(part.count):
+        if at + PREFETCH_DISTANCE < part.count:
+            ahead += part.steps[at + PREFETCH_DISTANCE]
+            prefetch(part.packed + (ahead >> 2))
+            if stride == 2:
+                prefetch(part.packed + (ahead >> 2) + 16)
+        step: i64 = part.steps[at]
+        place += step
+        out[stride * count] = _bases_at(part.packed, place)
+        if stride == 2:
+            out[2 * count + 1] = _bases_at(part.packed, place + k - 32) if k > 32 else 0
+        count += step != SKIP
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _spell_short(part: Steps, k: cython.int, words: p_u64, count: i64, stride: i64) -> cython.void:
+    """Turn fetched bases into k-mers of up to 32."""
+    spare_bits: cython.int = 64 - 2 * k
+    no_forward: u64 = 0 if part.is_forward else -1
+    no_reverse: u64 = 0 if part.is_reverse else -1
+    at: i64
+    for at in range(count):
+        bases: u64 = words[stride * at]
+        forward: u64 = _reversed(bases) | no_forward
+        reverse: u64 = ~bases << spare_bits | no_reverse
+        words[stride * at] = min(forward, reverse) >> spare_bits
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _spell_long(part: Steps, k: cython.int, halves: p_u64, count: i64) -> cython.void:
+    """Turn fetched bases into k-mers of over 32."""
+    spare_bits: cython.int = 128 - 2 * k
+    no_forward: u64 = 0 if part.is_forward else -1
+    no_reverse: u64 = 0 if part.is_reverse else -1
+    at: i64
+    for at in range(count):
+        first: u64 = halves[2 * at]
+        last: u64 = halves[2 * at + 1]
+        # Two spellings that agree in their first half are the same, so 32 bases decide.
+        forward: u64 = _reversed(first)
+        is_reverse: u64 = (-cython.cast(u64, ~last < forward) | no_forward) & ~no_reverse
+        halves[2 * at] = _reversed(last) & ~is_reverse | ~first & is_reverse
+        halves[2 * at + 1] = (forward & ~is_reverse | ~last & is_reverse) >> spare_bits
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _bases_at(packed: p_u8, place: i64) -> u64:
+    """Return 32 bases, with the one at `place` lowest."""
+    start: p_u8 = packed + (place >> 2)
+    shift: cython.int = 2 * (place & 3)
+    return load64(start) >> shift | load64(start + 1) << (8 - shift)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _reversed(bases: u64) -> u64:
+    """Reverse the order of 32 bases."""
+    nibbles: u64 = 0x0F0F0F0F0F0F0F0F
+    pairs: u64 = 0x3333333333333333
+    bases = swap_bytes(bases)
+    bases = bases >> 4 & nibbles | (bases & nibbles) << 4
+    return bases >> 2 & pairs | (bases & pairs) << 2

@@ -17,12 +17,18 @@ from cython.cimports.fastdoopy.kernels.native import (
     u64,
 )
 
-from fastdoopy.kernels import kmers
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import HASH_MULTIPLIER
-    from fastdoopy.kernels.shared.nucleotides import NOT_A_BASE, roll_forward, roll_reverse
+    from fastdoopy.kernels.shared.nucleotides import (
+        NOT_A_BASE,
+        code_table,
+        roll_forward,
+        roll_reverse,
+    )
+
+CODES = code_table(b"ACGT")
 
 
 def sample(
@@ -36,7 +42,7 @@ def sample(
     text: p_u8 = as_u8(bases)
     offset_at: p_i64 = as_i64(offsets)
     rows: i64 = len(offsets) - 1
-    codes: p_u8 = as_u8(kmers.CODES)
+    codes: p_u8 = as_u8(CODES)
     hashes, counts = allocate(8 * (len(bases) // 4 + 1)), allocate(4 * rows)
     count_out: p_u32 = as_u32(counts)
     row: i64 = 0
@@ -169,7 +175,7 @@ def tally(
     target_at: p_i64 = as_i64(targets)
     column_at: p_u16 = as_u16(columns)
     count_at: p_u32 = as_u32(counts)
-    codes: p_u8 = as_u8(kmers.CODES)
+    codes: p_u8 = as_u8(CODES)
     mask: u32 = len(columns) - 1
     length: i64 = len(columns).bit_length() // 2
     width: i64 = counts.shape[1] if counts.shape else 0

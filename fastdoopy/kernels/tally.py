@@ -48,19 +48,20 @@ def widen(parts: list[memoryview], width: i64, word_size: i64, bits: cython.int)
     for part in parts:
         source: p_u8 = as_u8(part)
         count: i64 = len(part) // width
-        while count:
-            # The last few are copied aside, where a whole word can be loaded for each.
-            safe: i64 = count - (16 + width - 1) // width
-            if safe <= 0:
-                memcpy(last, source, count * width)
-                source, safe = last, count
-            for at in range(safe):
-                out[0] = load64(source + at * width) & low_mask
-                if word_size == 16:
-                    out[1] = load64(source + at * width + 8) & high_mask
-                out += word_size // 8
-            source += safe * width
-            count -= safe
+        with cython.nogil:
+            while count:
+                # The last few are copied aside, where a whole word can be loaded for each.
+                safe: i64 = count - (16 + width - 1) // width
+                if safe <= 0:
+                    memcpy(last, source, count * width)
+                    source, safe = last, count
+                for at in range(safe):
+                    out[0] = load64(source + at * width) & low_mask
+                    if word_size == 16:
+                        out[1] = load64(source + at * width + 8) & high_mask
+                    out += word_size // 8
+                source += safe * width
+                count -= safe
     return words
 
 
@@ -312,17 +313,25 @@ def spectrum(counts: memoryview) -> dict[int, int]:
     count_at: p_u64 = as_u64(counts)
     common = cython.declare(cython.ulonglong[1024])
     memset(common, 0, 8 * 1024)
-    rare: dict[int, int] = {}
+    size: i64 = len(counts) // 8
+    large = allocate(len(counts))
+    large_at: p_u64 = as_u64(large)
+    large_count: i64 = 0
     at: i64
-    for at in range(len(counts) // 8):
-        if count_at[at] < 256:
-            common[4 * count_at[at] + at % 4] += 1  # four tallies, so that none waits for itself
-        else:
-            rare[count_at[at]] = rare.get(count_at[at], 0) + 1
+    with cython.nogil:
+        for at in range(size):
+            if count_at[at] < 256:
+                common[4 * count_at[at] + at % 4] += 1  # four tallies, so none waits for itself
+            else:
+                large_at[large_count] = count_at[at]
+                large_count += 1
+    times: dict[int, int] = {}
+    for at in range(large_count):
+        times[large_at[at]] = times.get(large_at[at], 0) + 1
     for at in range(256):
         if total := common[4 * at] + common[4 * at + 1] + common[4 * at + 2] + common[4 * at + 3]:
-            rare[at] = total
-    return rare
+            times[at] = total
+    return times
 
 
 def largest(counts: memoryview) -> int:
@@ -330,8 +339,10 @@ def largest(counts: memoryview) -> int:
     count_at: p_u64 = as_u64(counts)
     most: u64 = 0
     at: i64
-    for at in range(len(counts) // 8):
-        most = max(most, count_at[at])
+    size: i64 = len(counts) // 8
+    with cython.nogil:
+        for at in range(size):
+            most = max(most, count_at[at])
     return most
 
 
@@ -341,6 +352,8 @@ def half(words: memoryview, which: i64) -> memoryview:
     halves = allocate(len(words) // 2)
     out: p_u64 = as_u64(halves)
     at: i64
-    for at in range(len(words) // 16):
-        out[at] = source[2 * at + which]
+    size: i64 = len(words) // 16
+    with cython.nogil:
+        for at in range(size):
+            out[at] = source[2 * at + which]
     return halves

@@ -8,6 +8,7 @@ import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from operator import attrgetter
 from typing import NamedTuple
 
 from fastdoopy import storage
@@ -21,7 +22,12 @@ from fastdoopy.storage import Bytes
 
 LARGEST_K = 64
 LARGEST_COUNT = 2**64 - 1
-STRANDS = {"canonical": kmers.CANONICAL, "forward": kmers.FORWARD, "both": kmers.BOTH}
+STRANDS = {
+    "canonical": [kmers.CANONICAL],
+    "forward": [kmers.FORWARD],
+    "both": [kmers.FORWARD, kmers.REVERSE],
+}
+PLACE_SIZE = 3  # bytes for each k-mer that is not yet counted: a step, and its share of the bases
 PREFIX_BITS = 10  # a partition of some hundred megabases is then sorted within a core's cache
 MOST_PREFIX_BITS = 14  # with more, a batch would give each partition only a few keys
 STORED_PER_PARTITION = 32 << 20
@@ -42,7 +48,7 @@ class Counted(NamedTuple):
         return len(self.keys) + len(self.counts)
 
 
-Keys = Bytes | Counted  # the bytes are keys as `kmers.scatter` gives them
+Keys = kmers.Places | Counted
 Run = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit counts
 
 
@@ -90,7 +96,7 @@ class KmerJob(Job[Keys, KmerCounts]):
             raise UsageError("the least count to keep is above the greatest")
         self.k = k
         self.overlap = k - 1
-        self._strand = STRANDS[strand]
+        self._strands = STRANDS[strand]
         self._prefix_bits = max(0, min(prefix_bits, 2 * k - 12))
         self._tags = tags
         self.tag_bits = max(tags, default=0).bit_length()
@@ -106,8 +112,8 @@ class KmerJob(Job[Keys, KmerCounts]):
 
     @property
     def bytes_per_base(self) -> int:
-        """`map` gives this many bytes of keys for each base."""
-        return self._width * (2 if self._strand == kmers.BOTH else 1)
+        """`map` gives this many bytes for each base."""
+        return PLACE_SIZE * len(self._strands)
 
     @property
     def most_reducers(self) -> int:
@@ -116,7 +122,7 @@ class KmerJob(Job[Keys, KmerCounts]):
     def share_before(self, partition: int) -> float:
         share = partition / self.partitions
         # A canonical k-mer is the lesser of two, so the first partitions have the most.
-        return 1 - (1 - share) ** 2 if self._strand == kmers.CANONICAL else share
+        return 1 - (1 - share) ** 2 if kmers.CANONICAL in self._strands else share
 
     def keeps(self, count: int) -> bool:
         """Tell whether k-mers that have this count are among the results."""
@@ -132,10 +138,10 @@ class KmerJob(Job[Keys, KmerCounts]):
                     "give more memory, or the reads as FASTA, which is counted in pieces"
                 )
         tag = self._tags[batch.source] if self._tags else 0
-        keys = kmers.scatter(
-            bases.data, bases.offsets, self.k, self._strand, self._prefix_bits, tag, self.tag_bits
+        return itertools.chain.from_iterable(
+            kmers.scatter(bases.data, bases.offsets, self.k, strand, self._prefix_bits, tag)
+            for strand in self._strands
         )
-        return ((partition, part) for partition, part in enumerate(keys) if part)
 
     def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
         if len(values) == 1 and isinstance(values[0], Counted):
@@ -169,30 +175,29 @@ class KmerJob(Job[Keys, KmerCounts]):
 
     def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[Run]:
         """Yield runs of up to `most` keys, so that even a very frequent k-mer takes little room."""
-        parts: list[memoryview] = []
-        room = most * self._width
+        parts: list[kmers.Places] = []
+        room = most
         for value in values:
             if isinstance(value, Counted):
-                counts = tally.widen(
-                    [memoryview(value.counts)], value.count_width, 8, 8 * value.count_width
-                )
-                yield self._words([memoryview(value.keys)]), counts
+                keys, counts, width = memoryview(value.keys), value.counts, value.count_width
+                words = tally.widen([keys], self._width, self._word_size, self._bits)
+                yield words, tally.widen([memoryview(counts)], width, 8, 8 * width)
                 continue
-            rest = memoryview(value)
-            while len(rest) >= room:
-                yield tally.count(self._words([*parts, rest[:room]]), self._word_size, self._bits)
-                parts, rest, room = [], rest[room:], most * self._width
-            if rest:
-                parts.append(rest)
-                room -= len(rest)
+            while (size := len(value)) > room:
+                head, value = value.split(room)
+                yield self._count([*parts, head])
+                parts, room = [], most
+            parts.append(value)
+            room -= size
         if parts:
-            yield tally.count(self._words(parts), self._word_size, self._bits)
+            yield self._count(parts)
 
-    def _words(self, parts: list[memoryview]) -> memoryview:
-        """Return stored keys as whole words."""
-        if mask := (1 << self.tag_bits) - 1:  # the sort is stable, so it will find little to move
-            parts = sorted(parts, key=lambda part: int.from_bytes(part[:2], "little") & mask)
-        return tally.widen(parts, self._width, self._word_size, self._bits)
+    def _count(self, parts: list[kmers.Places]) -> Run:
+        """Return the run of the k-mers at some places."""
+        if self.tag_bits:  # the sort is stable, so it will find little to move
+            parts.sort(key=attrgetter("tag"))
+        words = kmers.gather(parts, self.k, self.tag_bits, self._word_size, self._bits)
+        return tally.count(words, self._word_size, self._bits)
 
     def _stored(self, run: Run) -> Counted:
         """Return a run in as few bytes as it needs."""

@@ -8,6 +8,7 @@ from fastdoopy.jobs.kmers.job import KmerJob
 FIXED_MEMORY = 64 << 20  # the interpreter, and buffers that are kept for reuse
 BASES_PER_BATCH = 8 << 20
 READING_BYTES_PER_BASE = 4  # a FASTQ read's text, the window that grew to hold it, and its bases
+SCATTERING_BYTES_PER_BASE = 3  # its code, and the partition of the k-mer that it starts
 
 
 def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunOptions:
@@ -19,16 +20,17 @@ def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunO
     if not isinstance(engine, LocalEngine):
         return options
     # A thread holds a batch, its keys, and the keys of another that wait to be shuffled.
-    per_thread = 2 * BASES_PER_BATCH * (1 + job.bytes_per_base)
+    per_thread = BASES_PER_BATCH * (2 * (1 + job.bytes_per_base) + SCATTERING_BYTES_PER_BASE)
     fixed = FIXED_MEMORY + output_memory
     is_chosen = options.get("memory") is not None or options.get("engine") is engine
     spare = engine.memory - fixed if is_chosen else max(engine.memory - fixed, per_thread)
     if spare < per_thread:
         raise UsageError(f"this count needs a memory of at least {format_size(fixed + per_thread)}")
     threads = max(1, min(engine.threads, spare // (2 * per_thread)))
-    job.memory = per_thread // 4
+    job.memory = per_thread // 3
     # A FASTQ read never comes in pieces. With its keys, it may take a quarter of the memory.
-    longest = engine.memory // 4 // (READING_BYTES_PER_BASE + job.bytes_per_base)
+    per_base = READING_BYTES_PER_BASE + SCATTERING_BYTES_PER_BASE + job.bytes_per_base
+    longest = engine.memory // 4 // per_base
     job.longest_read = max(BASES_PER_BATCH, longest)
     shuffled = (spare - threads * per_thread) * 7 // 8  # buffers are rounded up to huge pages
     return {**options, "engine": LocalEngine(threads, shuffled), "threads": threads}

@@ -19,7 +19,7 @@ import fastdoopy
 from fastdoopy.storage import joining
 from fastdoopy.storage.base import Limits
 from fastdoopy.storage.local import LocalFileSystem
-from fastdoopy.writing import tables
+from fastdoopy.writing import parquet
 
 READS = texts.fastq(1500)
 
@@ -64,7 +64,7 @@ def test_a_table_of_text(command, format):
 
 @pytest.mark.parametrize("command", ["kmers", "search"])
 def test_parquet_is_joined_as_other_programs_read_it(command, monkeypatch):
-    monkeypatch.setattr(tables, "ROWS_PER_GROUP", 20)
+    monkeypatch.setattr(parquet, "ROWS_PER_GROUP", 20)
     run_table(command, "one.parquet")
     run_table(command, "many.parquet", engine=cluster())
     one, many = (pyarrow.parquet.ParquetFile(f"{name}.parquet") for name in ("one", "many"))

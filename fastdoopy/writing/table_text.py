@@ -13,7 +13,7 @@ JSON_SEPARATOR = b",\n"
 _FORMULA_STARTS = b"=+-@\t\r"
 _CSV_SPECIALS = b'",;\n\r'
 _JSON_SPECIALS = b'"\\' + bytes(range(0x20))
-_NOT_ASCII = bytes(range(0x80, 0x100))
+NOT_ASCII = bytes(range(0x80, 0x100))
 
 
 def as_unicode(text: bytes) -> str:
@@ -59,9 +59,9 @@ class _Escaping(NamedTuple):
 
 _ESCAPINGS = {
     "tsv": _Escaping(_tsv_cell, b'"', b""),
-    "csv": _Escaping(_csv_cell, _FORMULA_STARTS, _CSV_SPECIALS + _NOT_ASCII),
-    "json": _Escaping(_json_cell, b"", _JSON_SPECIALS + _NOT_ASCII),
-    "jsonl": _Escaping(_json_cell, b"", _JSON_SPECIALS + _NOT_ASCII),
+    "csv": _Escaping(_csv_cell, _FORMULA_STARTS, _CSV_SPECIALS + NOT_ASCII),
+    "json": _Escaping(_json_cell, b"", _JSON_SPECIALS + NOT_ASCII),
+    "jsonl": _Escaping(_json_cell, b"", _JSON_SPECIALS + NOT_ASCII),
     "bed": _Escaping(_bed_cell, b"", b""),
 }
 

@@ -8,15 +8,12 @@ from fastdoopy import storage
 from fastdoopy.codecs.extensions import TABLE_FORMATS, choose_format
 from fastdoopy.codecs.outputs import Compressor, compressor
 from fastdoopy.storage import Bytes, Path, Sink
-from fastdoopy.writing.background import Background
 from fastdoopy.writing.table_text import JSON_SEPARATOR, TextTable, as_unicode
 
 if TYPE_CHECKING:
     import pyarrow
 
-# A row group of Parquet ends at whichever comes first.
-ROWS_PER_GROUP = 1 << 19
-BYTES_PER_GROUP = 32 << 20
+    from fastdoopy.writing.parquet import PageWriter
 
 
 class TableWriter:
@@ -31,9 +28,8 @@ class TableWriter:
         self.is_parquet = format == "parquet"
         self._sink = sink
         self._compress, self._ending = compressor
-        self._ending_sink = sink  # for what pyarrow writes as it closes
         self.has_rows = False
-        self._parquet: _ParquetWriter | None = None
+        self._parquet: PageWriter | None = None
 
     def write_table(self, columns: Mapping[str, Sequence[object]], *, header: bool) -> None:
         """Write a whole table of strings and numbers. `header` is as in `start_text`."""
@@ -73,9 +69,12 @@ class TableWriter:
             self._sink.write(self._compress(JSON_SEPARATOR))
         self.has_rows = True
 
-    def start_parquet(self, schema: "pyarrow.Schema", **options: object) -> None:
-        """Begin a Parquet table. `options` are for pyarrow's ParquetWriter."""
-        self._parquet = _ParquetWriter(self._sink, schema, options, self._ending_sink)
+    def start_parquet(self, schema: "pyarrow.Schema", threads: int = 1, **options: object) -> None:
+        """Begin a Parquet table, which some threads encode. `options` are for pyarrow's writer."""
+        from fastdoopy.writing import parquet
+
+        self._sink.write(parquet.MAGIC)
+        self._parquet = parquet.PageWriter(self._sink, self._sink, schema, options, threads)
 
     def write_batch(self, batch: "pyarrow.RecordBatch") -> None:
         """Add the next rows of a Parquet table."""
@@ -107,65 +106,6 @@ class TableWriter:
 def _for_arrow(cell: object) -> object:
     """Arrow's strings must be UTF-8, which the name of a file need not be."""
     return as_unicode(cell.encode(errors="surrogateescape")) if isinstance(cell, str) else cell
-
-
-class _ParquetWriter:
-    """Gathers batches into row groups, and encodes those on a thread of its own."""
-
-    def __init__(
-        self, sink: Sink, schema: "pyarrow.Schema", options: Mapping[str, object], ending: Sink
-    ) -> None:
-        from pyarrow.parquet import ParquetWriter
-
-        def encode(groups: Iterator["pyarrow.Table"]) -> None:
-            file = _SinkAsFile(sink)
-            with ParquetWriter(file, schema, **options) as parquet:
-                try:
-                    for group in groups:
-                        parquet.write_table(group, len(group) or 1)
-                except BaseException:
-                    file.sink = None  # closing writes a footer, which would make it look whole
-                    raise
-                file.sink = ending
-
-        self._groups = Background(encode, 1)
-        self._batches: list[pyarrow.RecordBatch] = []
-        self._rows = self._size = 0
-
-    def write(self, batch: "pyarrow.RecordBatch") -> None:
-        self._batches.append(batch)
-        self._rows += len(batch)
-        self._size += batch.get_total_buffer_size()
-        if self._rows >= ROWS_PER_GROUP or self._size >= BYTES_PER_GROUP:
-            self._end_group()
-
-    def finish(self) -> None:
-        self._end_group()
-        self._groups.finish()
-
-    def abandon(self) -> None:
-        self._groups.abandon()
-
-    def _end_group(self) -> None:
-        import pyarrow
-
-        if self._batches:
-            self._groups.put(pyarrow.Table.from_batches(self._batches))
-        self._batches = []
-        self._rows = self._size = 0
-
-
-class _SinkAsFile:
-    """As much of a file as pyarrow needs. Without its sink, it drops what it is given."""
-
-    closed = False
-
-    def __init__(self, sink: Sink) -> None:
-        self.sink: Sink | None = sink
-
-    def write(self, data: bytes) -> None:
-        if self.sink:
-            self.sink.write(data)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def fill(
 
     if writer.is_parquet:
         columns = schema(k, strand)
-        writer.start_parquet(columns, **_parquet_options(columns))
+        writer.start_parquet(columns, thread_count(threads), **_parquet_options(columns))
         for found in map(noted, results):
             writer.write_batch(as_arrow(found, columns))
         return spectrum

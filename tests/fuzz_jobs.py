@@ -20,8 +20,10 @@ import oracle_distances
 import texts
 
 import fastdoopy
+from fastdoopy.jobs.kmers.job import STRANDS
 from fastdoopy.jobs.search import approximate
-from fastdoopy.kernels import pairwise, sketches, tally
+from fastdoopy.kernels import kmers, pairwise, sketches, tally
+from fastdoopy.kernels.hits import take
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.kernels.pigeonholes import Speller
 
@@ -147,6 +149,36 @@ def fuzz_kmers(rng, folder):
     return len(expected)
 
 
+def fuzz_places(rng, _):
+    """Scattering and gathering with tags, any prefix, split parts, and gaps longer than a step."""
+    records = random_records(rng, random_genome(rng))
+    gap = (b"gap", b"N" * rng.choice([0, 1, 65_400, 65_535, 140_000]), None)
+    k, tag_bits = rng.randint(1, 64), rng.choice([0, 0, 1, 7])
+    tag_bits = min(tag_bits, 128 - 2 * k)
+    tag, prefix_bits = rng.getrandbits(tag_bits), rng.randint(0, 14) if k > 7 else 0
+    bits, word_size = 2 * k + tag_bits - prefix_bits, 8 if 2 * k + tag_bits <= 64 else 16
+    strand, found = rng.choice(list(STRANDS)), Counter()
+    bases, offsets = column([*records, gap, *records])
+    for each in STRANDS[strand]:
+        for partition, places in kmers.scatter(bases, offsets, k, each, prefix_bits, tag):
+            parts = list(places.split(rng.randint(0, len(places))))
+            words = kmers.gather(parts, k, tag_bits, word_size, bits)
+            for at in range(0, len(words), word_size):
+                found[partition << bits | int.from_bytes(words[at : at + word_size], "little")] += 1
+    expected = oracle.kmers(records * 2, k, strand)
+    assert found == {as_number(kmer) << tag_bits | tag: count for kmer, count in expected.items()}
+    return len(found)
+
+
+def fuzz_take(rng, _):
+    records = random_records(rng, random_genome(rng))
+    choices = rng.choices(range(len(records)), k=rng.choice(LENGTHS))
+    data, offsets = column(records)
+    expected_data, expected_offsets = column([records[each] for each in choices])
+    assert take(exactly("I", choices), offsets, data) == (expected_offsets, expected_data)
+    return len(choices)
+
+
 def fuzz_tally(rng, _):
     """Sorting and merging, with more words in a partition than `fuzz_kmers` has."""
     word_size = rng.choice([8, 16])
@@ -257,6 +289,8 @@ TARGETS = [
     fuzz_search,
     fuzz_distances,
     fuzz_kmers,
+    fuzz_places,
+    fuzz_take,
     fuzz_tally,
     fuzz_sketches,
     fuzz_composition,

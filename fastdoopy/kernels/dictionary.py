@@ -26,6 +26,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u16,
     p_u32,
     p_u64,
+    prefetch,
     qsort,
     repeated,
     top_bits,
@@ -44,6 +45,8 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.words import word_at
 
 LONG = cython.declare(cython.const[cython.int], 256)  # from here, comparisons reuse earlier ones
+TRIES_AT_ONCE = cython.declare(cython.const[cython.int], 64)
+FEW_KEYS = cython.declare(cython.const[cython.int], 32)  # which insertion sorts faster than qsort
 NONE = cython.declare(cython.const[cython.int], -1)
 
 Entry: Any = cython.struct(
@@ -53,6 +56,7 @@ Entry: Any = cython.struct(
     prefix=cython.int,  # the longest earlier entry that it starts with
     long=cython.int,  # its number among the long ones, or NONE
 )
+Try: Any = cython.struct(place=i64, hashed=i64)  # a marked place, and its hash in one group
 
 
 @cython.cfunc
@@ -70,6 +74,23 @@ def _by_letters(first: p_const_void, second: p_const_void) -> cython.int:
 @cython.exceptval(check=False)
 def _by_key(first: p_const_void, second: p_const_void) -> cython.int:
     return -1 if cython.cast(p_u64, first)[0] < cython.cast(p_u64, second)[0] else 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _sort_keys(keys: p_u64, count: i64) -> cython.void:
+    if count > FEW_KEYS:
+        qsort(keys, count, 8, _by_key)
+        return
+    at: i64
+    for at in range(1, count):
+        key: u64 = keys[at]
+        place: i64 = at
+        while place and keys[place - 1] > key:
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = key
 
 
 @cython.final
@@ -150,30 +171,99 @@ class Dictionary:
         size: i64 = len(bases)
         room: i64 = len(keys)
         count: i64 = 0
+        at: i64 = start
+        tries = cython.declare(Try[72])  # TRIES_AT_ONCE, and the other groups of the last place
         with cython.nogil:
-            at: i64 = start + next_mark(mark_at, 0, stop - start)
-            while at < stop:
-                if count + self.size > room:  # one place may match every pattern
-                    count = NO_ROOM
-                    break
-                first: i64 = count
-                groups: u32 = mark_at[at - start]
-                while groups:
-                    group: i64 = trailing_zeros(groups)
-                    groups &= groups - 1
-                    if at + self.shortest[group] > size:
-                        continue
-                    hashed: i64 = self._hash(group, packed_text, at)
-                    if not self.fingerprints[hashed >> 4] >> (hashed & 15) & 1:
-                        continue
-                    found: cython.int = self._longest(hashed >> 4, text, at, size, z_box_at)
-                    while found != NONE:
-                        out[count] = at << CODE_BITS | self.entries[found].code
-                        count += 1
-                        found = self.entries[found].prefix
-                if count - first > 1:
-                    qsort(out + first, count - first, 8, _by_key)
-                at = start + next_mark(mark_at, at + 1 - start, stop - start)
+            while at < stop and count != NO_ROOM:
+                tried: i64 = 0
+                while tried < TRIES_AT_ONCE:
+                    at = start + next_mark(mark_at, at - start, stop - start)
+                    if at == stop:
+                        break
+                    tried += self._tries_at(
+                        at, mark_at[at - start], packed_text, size, tries + tried
+                    )
+                    at += 1
+                tried = self._sift(tries, tried)
+                count = self._verify(tries, tried, text, size, z_box_at, out, count, room)
+        return count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _tries_at(
+        self, place: i64, groups: u32, packed: p_u8, size: i64, out: cython.pointer[Try]
+    ) -> i64:
+        """Note a try for each of the marked groups that fit at a place, and return how many."""
+        count: i64 = 0
+        while groups:
+            group: i64 = trailing_zeros(groups)
+            groups &= groups - 1
+            if place + self.shortest[group] <= size:
+                out[count] = Try(place, self._hash(group, packed, place))
+                prefetch(self.fingerprints + (out[count].hashed >> 4))
+                count += 1
+        return count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sift(self, tries: cython.pointer[Try], count: i64) -> i64:
+        """Keep the tries whose fingerprints are known, and fetch what verifying them reads first.
+
+        Each table leads to the next. A pass for each lets the cache misses of many tries overlap.
+        """
+        kept: i64 = 0
+        at: i64
+        for at in range(count):
+            tries[kept] = tries[at]
+            kept += self.fingerprints[tries[at].hashed >> 4] >> (tries[at].hashed & 15) & 1
+        for at in range(kept):
+            prefetch(self.buckets + (tries[at].hashed >> 4))
+        bounds: p_u32
+        for at in range(kept):
+            bounds = self.buckets + (tries[at].hashed >> 4)
+            prefetch(self.entries + (bounds[0] + bounds[1]) // 2)
+        for at in range(kept):
+            bounds = self.buckets + (tries[at].hashed >> 4)
+            entry: cython.pointer[Entry] = self.entries + (bounds[0] + bounds[1]) // 2
+            prefetch(entry.letters)
+            prefetch(entry.letters + entry.length - 1)
+        return kept
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _verify(
+        self,
+        tries: cython.pointer[Try],
+        tried: i64,
+        text: p_u8,
+        size: i64,
+        z_boxes: p_i64,
+        keys: p_u64,
+        count: i64,
+        room: i64,
+    ) -> i64:
+        """Add the hits among some tries to `count` keys. Return the new count, or NO_ROOM."""
+        at: i64 = 0
+        while at < tried:
+            if count + self.size > room:  # one place may match every pattern
+                return NO_ROOM
+            place: i64 = tries[at].place
+            first: i64 = count
+            while at < tried and tries[at].place == place:
+                found: cython.int = self._longest(tries[at].hashed >> 4, text, place, size, z_boxes)
+                while found != NONE:
+                    keys[count] = place << CODE_BITS | self.entries[found].code
+                    count += 1
+                    found = self.entries[found].prefix
+                at += 1
+            if count - first > 1:
+                _sort_keys(keys + first, count - first)
         return count
 
     @cython.cfunc

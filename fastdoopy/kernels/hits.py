@@ -7,6 +7,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u32,
     as_u64,
     i64,
+    memcpy,
     p_i64,
     p_u8,
     p_u32,
@@ -82,6 +83,32 @@ def locate(
             end_out[count] = before + length
             count += 1
     return rows[:count], numbers[:count], signs[:count], starts[:count], ends[:count]
+
+
+def take(
+    choices: memoryview, offsets: memoryview, data: memoryview
+) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of the rows of a column that some u32 `choices` name."""
+    choice_at: p_u32 = as_u32(choices)
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(data)
+    rows: i64 = len(choices)
+    new_offsets = allocate(8 * (rows + 1)).cast("q")
+    offset_out: p_i64 = as_i64(new_offsets)
+    size: i64 = 0
+    row: i64
+    offset_out[0] = 0
+    with cython.nogil:
+        for row in range(rows):
+            size += offset_at[choice_at[row] + 1] - offset_at[choice_at[row]]
+            offset_out[row + 1] = size
+    taken = allocate(size)
+    out: p_u8 = as_u8(taken)
+    with cython.nogil:
+        for row in range(rows):
+            size = offset_out[row + 1] - offset_out[row]
+            memcpy(out + offset_out[row], source + offset_at[choice_at[row]], size)
+    return new_offsets, taken
 
 
 @cython.cfunc

@@ -6,7 +6,16 @@ pattern, plus 1 for the reverse complement.
 """
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import as_i64, as_u8, as_u32, i64, p_i64, p_u8, p_u32
+from cython.cimports.fastdoopy.kernels.native import (
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    memcpy,
+    p_i64,
+    p_u8,
+    p_u32,
+)
 
 from fastdoopy.kernels.memory import allocate
 
@@ -29,6 +38,21 @@ BASE_SETS = bytes([_SETS.get(chr(byte).upper(), FOREIGN) for byte in range(128)]
 SPELLINGS = bytes([BASE_SETS[byte] & _SETS["N"] or 1 << (byte >> 1 & 3) for byte in range(256)])
 _COMPLEMENTS = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
 
+# What a letter tells of the pattern that has it.
+HAS_FOREIGN = cython.declare(cython.const[cython.int], 1)
+HAS_CODE = cython.declare(cython.const[cython.int], 2)
+HAS_U = cython.declare(cython.const[cython.int], 4)
+HAS_T = cython.declare(cython.const[cython.int], 8)
+_TRAITS = bytes(
+    [
+        HAS_FOREIGN * (bases == FOREIGN)
+        + HAS_CODE * (bases.bit_count() > 1)
+        + HAS_U * (byte == ord("U"))
+        + HAS_T * (byte == ord("T"))
+        for byte, bases in enumerate(list(BASE_SETS))
+    ]
+)
+
 
 def matched_letters(letter: int, is_literal: bool) -> bytes:
     """Return the letters of a text, in upper case, that a letter of a pattern matches."""
@@ -47,16 +71,18 @@ def orient(
     """
     offset_at: p_i64 = as_i64(offsets)
     source: p_u8 = as_u8(letters)
-    tables = memoryview(BASE_SETS + _COMPLEMENTS)
-    sets: p_u8 = as_u8(tables)
-    complements: p_u8 = sets + 256
+    tables = memoryview(_TRAITS + _COMPLEMENTS)
+    trait_at: p_u8 = as_u8(tables)
+    complements: p_u8 = trait_at + 256
     count: i64 = len(offsets) - 1
     new_offsets = allocate(8 * (2 * count + 1)).cast("q")
     oriented, kinds = allocate(2 * len(letters)), allocate(2 * count)
     offset_out: p_i64 = as_i64(new_offsets)
     kind_out: p_u8 = as_u8(kinds)
     out: p_u8 = as_u8(oriented)
-    foreign: cython.int = FOREIGN
+    literal: cython.int = LITERAL
+    ambiguous: cython.int = AMBIGUOUS
+    definite: cython.int = DEFINITE
     done: i64 = 0
     number: i64
     at: i64
@@ -64,27 +90,22 @@ def orient(
     for number in range(count):
         pattern: p_u8 = source + offset_at[number]
         length: i64 = offset_at[number + 1] - offset_at[number]
-        is_protein: cython.bint = False
-        is_ambiguous: cython.bint = False
-        has_u: cython.bint = False
-        has_t: cython.bint = False
+        traits: cython.int = 0
         for at in range(length):
-            bases: cython.int = sets[pattern[at]]
-            is_protein |= bases == foreign
-            is_ambiguous |= bases & (bases - 1) != 0
-            has_u |= pattern[at] == ord("U")
-            has_t |= pattern[at] == ord("T")
+            traits |= trait_at[pattern[at]]
+        is_protein: cython.bint = traits & HAS_FOREIGN != 0
         keeps_u: cython.bint = is_literal or is_protein
-        kind: cython.int = LITERAL if keeps_u else AMBIGUOUS if is_ambiguous else DEFINITE
+        kind: cython.int = literal if keeps_u else ambiguous if traits & HAS_CODE else definite
 
-        for at in range(length):
-            out[done + at] = ord("T") if pattern[at] == ord("U") and not keeps_u else pattern[at]
+        memcpy(out + done, pattern, length)
+        for at in range(length if traits & HAS_U and not keeps_u else 0):
+            out[done + at] = ord("T") if pattern[at] == ord("U") else pattern[at]
         done += length
         kind_out[2 * number] = kind
         offset_out[2 * number + 1] = done
 
         if both_strands and not is_protein:
-            is_rna: cython.bint = keeps_u and has_u and not has_t
+            is_rna: cython.bint = keeps_u and traits & (HAS_U | HAS_T) == HAS_U
             for at in range(length):
                 letter: cython.int = complements[pattern[length - 1 - at]]
                 out[done + at] = ord("U") if is_rna and letter == ord("T") else letter

@@ -53,6 +53,13 @@ def strings(column: Column, may_be_any_bytes: bool = True) -> pyarrow.Array:
     return array
 
 
+def integers(numbers: memoryview) -> pyarrow.Array:
+    """View signed 64-bit numbers as Arrow's."""
+    return pyarrow.Array.from_buffers(
+        pyarrow.int64(), len(numbers), [None, pyarrow.py_buffer(numbers)]
+    )
+
+
 def columns_of(source: Any, member: int) -> dict[str, Column]:
     """Take the columns of one member from anything that Arrow can make a table of."""
     table, prefix = pyarrow.table(source), PREFIXES[member]

@@ -8,9 +8,11 @@ from fastdoopy.engines import Job, MapJob
 from fastdoopy.jobs.search.matcher import Hits
 from fastdoopy.jobs.search.query import Query
 from fastdoopy.kernels import lines
+from fastdoopy.kernels.hits import take
 from fastdoopy.records.batch import Batch, Column
+from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Bytes
-from fastdoopy.writing.table_text import TextTable, escape_names
+from fastdoopy.writing.table_text import NOT_ASCII, TextTable, as_unicode, escape_names
 from fastdoopy.writing.tables import TableWriter
 
 if TYPE_CHECKING:
@@ -23,6 +25,11 @@ if TYPE_CHECKING:
 BED_FIELDS = {"chrom": str, "start": int, "end": int, "name": str, "score": int, "strand": str}
 
 _STRAND_NAMES = Column.of([b"+", b"-"])
+_PARQUET_OPTIONS = {
+    "use_dictionary": ["record", "pattern", "strand", "distance"],
+    "column_encoding": {"start": "DELTA_BINARY_PACKED", "end": "DELTA_BINARY_PACKED"},
+    "write_batch_size": 1 << 14,
+}
 
 
 def hit_fields(query: Query) -> dict[str, type]:
@@ -34,6 +41,13 @@ def hit_fields(query: Query) -> dict[str, type]:
 def _record_ids(batch: Batch) -> Column:
     names = batch.column("names")
     return Column(*lines.first_words(names.offsets, names.data))
+
+
+def _as_unicode(names: Column) -> Column:
+    """Escape any bytes that are not UTF-8, which Arrow's strings must be."""
+    if not lines.any_row_has(names.offsets, names.data, b"", NOT_ASCII):
+        return names
+    return Column.of([as_unicode(name).encode() for name in names])
 
 
 class HitsAsText(MapJob[Bytes]):
@@ -79,33 +93,36 @@ class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):
     def __init__(self, query: Query) -> None:
         import pyarrow
 
-        from fastdoopy.records import arrow
-
         self.overlap = query.overlap
         types = {str: pyarrow.large_string(), int: pyarrow.int64()}
         fields = hit_fields(query)
         self.schema = pyarrow.schema({name: types[kind] for name, kind in fields.items()})
         self._query = query
-        self._names = arrow.strings(query.patterns.names)
+        self._names = _as_unicode(query.patterns.names)
 
     def map(self, batch: Batch) -> Iterator["pyarrow.RecordBatch"]:
-        import numpy as np
         import pyarrow
 
         from fastdoopy.records import arrow
 
-        ids, strand_names = None, arrow.strings(_STRAND_NAMES)
+        # pyarrow's own `take` and its conversions would import more than many searches cost.
+        def strings(choices: memoryview, column: Column) -> "pyarrow.Array":
+            taken = Column(*take(choices, column.offsets, column.data))
+            return arrow.strings(taken, may_be_any_bytes=False)
+
+        ids = None
         for hits in self._query.hits_for_names(batch):
-            ids = ids or arrow.strings(_record_ids(batch))
-            rows, patterns, strands, *numbers = map(np.asarray, hits)
-            names = ids.take(rows), self._names.take(patterns), strand_names.take(strands)
-            yield pyarrow.record_batch([*names, *numbers][: len(self.schema)], self.schema)
+            ids = ids or _as_unicode(_record_ids(batch))
+            rows, patterns, strands, *numbers = hits
+            names = map(strings, (rows, patterns, strands), (ids, self._names, _STRAND_NAMES))
+            columns = [*names, *map(arrow.integers, numbers)][: len(self.schema)]
+            yield pyarrow.RecordBatch.from_arrays(columns, schema=self.schema)
 
     def fill(
         self, writer: TableWriter, batches: Iterator["pyarrow.RecordBatch"], threads: int | None
     ) -> None:
         """Start a table, and write some of the job's results to it."""
-        writer.start_parquet(self.schema)
+        writer.start_parquet(self.schema, thread_count(threads), **_PARQUET_OPTIONS)
         for batch in batches:
             writer.write_batch(batch)
 

@@ -116,7 +116,7 @@ def needing_tokens(conf: Mapping[str, str], key: str) -> dict[str, str]:
 
 def has_kerberos(conf: Mapping[str, str]) -> bool:
     """Tell whether the cluster's clients must prove who they are."""
-    return conf.get("hadoop.security.authentication", "simple").lower() != "simple"
+    return conf.get("hadoop.security.authentication", "").lower() == "kerberos"
 
 
 def user(conf: Mapping[str, str]) -> str:

@@ -37,6 +37,7 @@ from fastdoopy.storage.remote import (
 )
 
 _CHECKSUMMED = 512  # a block holds whole runs of this many bytes
+_MOST_BLOCKS_KEY = "dfs.namenode.fs-limits.max-blocks-per-file"
 _USUAL_BLOCK_SIZE = 128 << 20
 
 log = logging.getLogger(__name__)
@@ -56,8 +57,8 @@ class HdfsFileSystem(RemoteFileSystem):
             )
         self._umask = _umask(conf.get("fs.permissions.umask-mode") or "022")
         self._block_size = parse_size(conf.get("dfs.blocksize") or 0)
-        self._most_blocks = int(conf.get("dfs.namenode.fs-limits.max-blocks-per-file") or 10_000)
         with explaining(self.url):
+            self._most_blocks = int(conf.get(_MOST_BLOCKS_KEY) or 10_000)
             self._connection = Connection(self.url, conf)
         hadoop_conf.note_reached(self.url)
 

@@ -38,10 +38,7 @@ class Connection:
     def __init__(self, url: str, conf: Mapping[str, str]) -> None:
         if _forks:  # even a new client would take up the parent's connections, and hang on them
             time.sleep(max(0, _forks[-1] + _CONNECTION_LIFE - time.monotonic()))
-        self.url, self._keys = url, {**conf, **_OUR_KEYS}
-        for key, value in conf.items():
-            if key.startswith("fs.viewfs.mounttable.") and value.startswith("hdfs://"):
-                self._keys[key] = address(value, conf)
+        self.url, self._keys = url, _client_keys(conf)
         self._client = self._new_client()
         self._make_contact()
 
@@ -91,6 +88,19 @@ class Connection:
                 if not (retrying.is_outage(error) and (is_right or may_be_right)):
                     raise StorageError(f"{self.url}: {_explain(error)}") from None
                 retries.wait(error, retrying.LONG_WAIT if is_right else retrying.SHORT_WAIT)
+
+
+def _client_keys(conf: Mapping[str, str]) -> dict[str, str]:
+    """Return the configuration, put so that hdfs-native reads it as Java does."""
+    # It takes an empty value for a setting. Only the key server's is meant as one.
+    keys = {key: value for key, value in conf.items() if value or key == hadoop_conf.KEY_SERVER}
+    for key, value in keys.items():
+        if key.startswith("fs.viewfs.mounttable.") and value.startswith("hdfs://"):
+            keys[key] = address(value, conf)
+        elif key.startswith(_NAMENODES):
+            keys[key] = "".join(value.split())
+    authentication = "kerberos" if hadoop_conf.has_kerberos(conf) else "simple"
+    return keys | _OUR_KEYS | {"hadoop.security.authentication": authentication}
 
 
 def address(url: str, conf: Mapping[str, str]) -> str:

@@ -2,11 +2,13 @@
 
 import logging
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from fastdoopy.errors import StorageError
 from fastdoopy.runtime.parallel import abandonment
 from fastdoopy.storage.remote import cause_of
 
@@ -49,14 +51,13 @@ class Retries:
 
     def __init__(self, subject: str) -> None:
         self._subject = subject
-        self._start: float | None = None
+        self._starts: dict[float, float] = {}  # by limit, as each kind of failure has its own
         self._pause = 0.01
         self._has_warned = False
 
     def wait(self, error: Exception, limit: float) -> None:
         """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
-        self._start = self._start or time.monotonic()
-        waited = time.monotonic() - self._start
+        waited = time.monotonic() - self._starts.setdefault(limit, time.monotonic())
         if waited >= limit or abandonment()():
             raise error
         if waited > _SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:
@@ -69,12 +70,14 @@ class Retries:
 
 def through_outages(subject: str, call: Callable[[], T]) -> T:
     """Return what `call` returns, once the cluster is there to answer it."""
-    retries = Retries(subject)
+    # After Ctrl-C, or after one long wait, the clearing up should not wait as long.
+    is_clearing_up = isinstance(sys.exception(), KeyboardInterrupt | SystemExit | StorageError)
+    limit, retries = _SILENT_WAIT if is_clearing_up else LONG_WAIT, Retries(subject)
     while True:
         try:
             return call()
         except (OSError, RuntimeError) as error:
-            retries.wait(error, LONG_WAIT if is_outage(error) else 0)
+            retries.wait(error, limit if is_outage(error) else 0)
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:

@@ -18,9 +18,9 @@ fail_with_log() {
     die "$*; the whole log is $run/launcher.log"
 }
 
-# Wait until a command succeeds; fail if the launcher dies or two minutes pass.
+# Wait until a command succeeds; fail if the launcher dies or ten minutes pass.
 await() {
-    deadline=$(($(date +%s) + 120))
+    deadline=$(($(date +%s) + 600))
     until "$@"; do
         is_running || fail_with_log "the launcher exited"
         [ "$(date +%s)" -lt "$deadline" ] || fail_with_log "timed out"

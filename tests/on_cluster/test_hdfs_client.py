@@ -1,20 +1,18 @@
 """What our HDFS client adds to hdfs-native, as far as a healthy cluster can show it."""
 
+import logging
 import os
 import random
 import shutil
-import time
 from pathlib import Path
 
 import hdfs_native
 import pytest
-from conftest import save
 
 import fastdoopy
 from fastdoopy import storage
-from fastdoopy.engines.cluster import LOCALITY_JAR
 from fastdoopy.storage import hadoop_conf
-from fastdoopy.storage.hdfs import HdfsFileSystem, java, reading
+from fastdoopy.storage.hdfs import HdfsFileSystem, java, reading, writing
 from fastdoopy.storage.hdfs.connection import address
 
 from .conftest import shell, upload
@@ -94,12 +92,12 @@ def test_a_call_whose_answer_is_lost_counts_once(hdfs, monkeypatch, owner, name)
     assert calls
 
 
-def test_a_quota_is_not_waited_for(hdfs):
+def test_a_quota_is_not_waited_for(hdfs, caplog):
     shell("hdfs", "dfsadmin", "-setSpaceQuota", "1k", hdfs)
-    start = time.monotonic()
+    caplog.set_level(logging.DEBUG, writing.log.name)
     with pytest.raises(fastdoopy.StorageError, match=r"out: The DiskSpace quota .* is exceeded"):
         upload(DATA, f"{hdfs}/out")
-    assert time.monotonic() - start < 10
+    assert "resuming" not in caplog.text
 
 
 def test_sparks_jars_serve_through_viewfs_with_one_jvm(hdfs, monkeypatch):
@@ -119,37 +117,3 @@ def test_sparks_jars_serve_through_viewfs_with_one_jvm(hdfs, monkeypatch):
         concatenate([DATA, name.encode()], f"viewfs://table/data/{name}", PLACEMENT)
         assert storage.read_whole(f"{hdfs}/{name}") == DATA + name.encode()
     assert len(starts) == 1
-
-
-def test_a_task_prefers_the_hosts_with_most_of_its_range():
-    """The test cluster has one host, so the jar is given the blocks of a joined file."""
-    source = """
-    import fastdoopy.LocalityInputFormat;
-    import org.apache.hadoop.fs.BlockLocation;
-    import org.apache.hadoop.mapred.JobConf;
-
-    class Hosts {
-      static BlockLocation block(long offset, long length, String... hosts) {
-        return new BlockLocation(hosts, hosts, offset, length);
-      }
-
-      public static void main(String[] args) throws Exception {
-        var format = new LocalityInputFormat();
-        var file = LocalityInputFormat.class.getDeclaredField("file");
-        var blocks = LocalityInputFormat.class.getDeclaredField("blocks");
-        var hosts = LocalityInputFormat.class.getDeclaredMethod(
-            "hosts", JobConf.class, String.class, long.class, long.class);
-        java.lang.reflect.AccessibleObject.setAccessible(
-            new java.lang.reflect.AccessibleObject[] {file, blocks, hosts}, true);
-        file.set(format, "joined");
-        blocks.set(format, new BlockLocation[] {
-            block(0, 45, "a", "b"), block(45, 10, "c", "d"), block(55, 145, "b", "e")});
-        for (long[] range : new long[][] {{0, 90}, {30, 200}}) {
-          var found = (String[]) hosts.invoke(format, null, "joined", range[0], range[1]);
-          System.out.println(String.join("", found));
-        }
-      }
-    }
-    """
-    classes = f"{LOCALITY_JAR}:{shell('hadoop', 'classpath').strip()}"
-    assert shell("java", "-cp", classes, save("Hosts.java", source)).split() == ["ba", "be"]

@@ -3,6 +3,8 @@
 import itertools
 import random
 import re
+from collections import Counter
+from pathlib import Path
 
 import oracle
 import pytest
@@ -11,6 +13,9 @@ from conftest import rows
 
 import fastdoopy
 from fastdoopy import storage
+from fastdoopy.engines.cluster import LOCALITY_JAR
+from fastdoopy.engines.plan import write_manifest
+from fastdoopy.engines.work import Task
 from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement
 from fastdoopy.storage.joining import PartFolder
@@ -44,9 +49,18 @@ def cut(data, count):
     return [data[start:stop] for start, stop in itertools.pairwise(places)]
 
 
+def blocks(path):
+    """The length of each block, and the addresses of its DataNodes."""
+    inside = path[len(storage.root(path)) :]
+    report = shell("hdfs", "fsck", inside, "-files", "-blocks", "-locations")
+    return [
+        (int(length), re.findall(r"Storage\[([^,]+)", rest))
+        for length, rest in re.findall(r" len=(\d+)(.*)", report)
+    ]
+
+
 def block_lengths(path):
-    report = shell("hdfs", "fsck", path[len(storage.root(path)) :], "-files", "-blocks")
-    return list(map(int, re.findall(r" len=(\d+)", report)))
+    return [length for length, _ in blocks(path)]
 
 
 def test_parts_become_the_blocks_of_one_file(hdfs):
@@ -66,6 +80,19 @@ def test_parts_become_the_blocks_of_one_file(hdfs):
         concatenate([b"a", b"b"], path)
     concatenate([b"a", b"b"], path, PLACEMENT._replace(replace=True))
     assert storage.read_whole(path) == b"ab"
+
+
+def test_a_task_prefers_the_datanodes_with_most_of_its_range(hdfs):
+    data, size = random.randbytes(600_000), PLACEMENT.block_size
+    path = concatenate(cut(data, 20), f"{hdfs}/joined", PLACEMENT._replace(replication=1))
+    holders = [address for length, (address,) in blocks(path) for _ in range(length)]
+    tasks = [Task(None, path, start, start + size) for start in range(0, len(data), size)]
+    classes = f"{LOCALITY_JAR}:{shell('hadoop', 'classpath').strip()}"
+    program = Path(__file__).with_name("PreferredDataNodes.java")
+    chosen = shell("java", "-cp", classes, program, write_manifest(tasks, hdfs)).splitlines()
+    for task, address in zip(tasks, chosen, strict=True):
+        held = Counter(holders[task.start : task.end])
+        assert held[address] == max(held.values())
 
 
 def test_without_java_the_parts_are_copied(hdfs, no_java, caplog):

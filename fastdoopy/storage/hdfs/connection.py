@@ -49,8 +49,9 @@ class Connection:
     def attempt(self, action: Callable[[hdfs_native.Client], T], timeout: float = 0) -> T:
         """Do something once. If no answer comes, later calls begin with the next NameNode."""
         client = self._client
+        usual = retrying.SHORT_WAIT if retrying.is_clearing_up() else ANSWER_TIMEOUT
         try:
-            return retrying.within(timeout or ANSWER_TIMEOUT, lambda: action(client))
+            return retrying.within(timeout or usual, lambda: action(client))
         except TimeoutError:
             if client is self._client:
                 self._turn_to_next_namenode()

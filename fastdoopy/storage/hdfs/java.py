@@ -34,9 +34,9 @@ def is_available() -> bool:
     return _command() is not None and not _client().cannot_start
 
 
-def call(operation: str, *fields: str | int | bytes) -> bytes:
+def call(operation: str, *fields: str | int | bytearray) -> bytes:
     """Make one of the requests that HdfsClient.java describes, and return its answer."""
-    encoded = [each if isinstance(each, bytes) else str(each).encode() for each in fields]
+    encoded = [each if isinstance(each, bytearray) else str(each).encode() for each in fields]
     return _client().call([operation.encode(), *encoded])
 
 
@@ -60,7 +60,7 @@ class JavaStream:
             for start in range(offset, stop, _LARGEST_READ)
         )
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytearray) -> None:
         """Write all of `data`."""
         call("write", self._name, data)
 
@@ -91,7 +91,7 @@ class _Client:
         """It has a JVM."""
         return self._process is not None
 
-    def call(self, fields: list[bytes]) -> bytes:
+    def call(self, fields: list[bytes | bytearray]) -> bytes:
         """Send a request, and return its answer."""
         with self._lock:
             is_new = not self.is_running
@@ -109,7 +109,7 @@ class _Client:
             raise JavaError(answer.decode(errors="replace"))
         return answer
 
-    def _exchange(self, fields: list[bytes]) -> tuple[bool, bytes]:
+    def _exchange(self, fields: list[bytes | bytearray]) -> tuple[bool, bytes]:
         self._requests.write(_LENGTH.pack(len(fields)))
         for field in fields:
             self._requests.writelines([_LENGTH.pack(len(field)), field])

@@ -68,11 +68,14 @@ class Retries:
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
 
+def is_clearing_up() -> bool:
+    """Tell whether a signal or a failure of storage is being handled, so no wait may be long."""
+    return isinstance(sys.exception(), KeyboardInterrupt | SystemExit | StorageError)
+
+
 def through_outages(subject: str, call: Callable[[], T]) -> T:
     """Return what `call` returns, once the cluster is there to answer it."""
-    # After Ctrl-C, or after one long wait, the clearing up should not wait as long.
-    is_clearing_up = isinstance(sys.exception(), KeyboardInterrupt | SystemExit | StorageError)
-    limit, retries = _SILENT_WAIT if is_clearing_up else LONG_WAIT, Retries(subject)
+    limit, retries = _SILENT_WAIT if is_clearing_up() else LONG_WAIT, Retries(subject)
     while True:
         try:
             return call()

@@ -40,7 +40,7 @@ class Stream(Protocol):
     The latter's is its `inner` one, as the wrapper tries for 15 s to complete a file on deletion.
     """
 
-    def write(self, data: bytes, /) -> object:
+    def write(self, data: bytearray, /) -> object:
         """Write all of `data`."""
 
     def close(self) -> None:
@@ -62,8 +62,9 @@ class Writer:
         self._connection, self._name, self._folder, self._layout = connection, name, folder, layout
         self.path = os.path.join(folder, temporary_name())
         """The file has this path inside the cluster, which may change until it is closed."""
-        self._pending = bytearray()
-        self._kept: deque[bytes] = deque()
+        # hdfs-native would convert a memoryview one number at a time, holding the GIL.
+        self._pending, self._pending_size = bytearray(CHUNK_SIZE), 0
+        self._kept: deque[bytearray] = deque()
         self._kept_from = self._size = 0  # offsets in the file
         self._uses_java = False
         self._stream: Stream | None = None
@@ -82,15 +83,17 @@ class Writer:
         """Write all of `data`."""
         rest = memoryview(data).cast("B")
         while rest:
-            room = CHUNK_SIZE - len(self._pending)
-            self._pending += rest[:room]
-            rest = rest[room:]
-            if len(self._pending) == CHUNK_SIZE:
-                self._send(is_last=False)
+            room = memoryview(self._pending)[self._pending_size :]
+            size = min(len(room), len(rest))
+            room[:size], rest = rest[:size], rest[size:]
+            self._pending_size += size
+            if size == len(room):
+                self._send(self._pending, is_last=False)
+                self._pending, self._pending_size = self._spare_chunk(), 0
 
     def close(self) -> None:
         """Complete the file."""
-        self._send(is_last=True)
+        self._send(self._pending[: self._pending_size], is_last=True)
         if (stored := self._status().length) != self._size:
             raise OSError(f"HDFS has {stored:,} of the {self._size:,} bytes that were written")
 
@@ -98,17 +101,20 @@ class Writer:
         """Remove the file, if the cluster answers at once."""
         self._drop_stream()
         with suppress(OSError, RuntimeError):
-            self._connection.attempt(lambda client: client.delete(self.path), retrying.SHORT_WAIT)
+            self._connection.attempt(lambda client: client.delete(self.path))
 
-    def _send(self, is_last: bool) -> None:
-        """Send the pending bytes, however many attempts it takes."""
-        while self._kept and self._size - self._kept_from - len(self._kept[0]) >= KEPT_SIZE:
-            self._kept_from += len(self._kept.popleft())
-        # hdfs-native would convert anything but `bytes` one number at a time, holding the GIL.
-        self._kept.append(bytes(self._pending))
-        self._pending.clear()
-        self._size += len(self._kept[-1])
-        unsent, retries = [self._kept[-1]], retrying.Retries(self._name)
+    def _spare_chunk(self) -> bytearray:
+        """Reuse the oldest chunk once it is stored, as new memory costs more than the copy."""
+        if self._size - self._kept_from - CHUNK_SIZE < KEPT_SIZE:
+            return bytearray(CHUNK_SIZE)
+        self._kept_from += CHUNK_SIZE
+        return self._kept.popleft()
+
+    def _send(self, chunk: bytearray, is_last: bool) -> None:
+        """Send the next bytes, however many attempts it takes."""
+        self._kept.append(chunk)
+        self._size += len(chunk)
+        unsent, retries = [chunk], retrying.Retries(self._name)
         is_full = False
         while True:
             try:
@@ -118,16 +124,16 @@ class Writer:
                 self._transfer(unsent, is_last)
                 return
             except (OSError, RuntimeError) as error:
-                log.debug("%s: resuming: %s", self._name, cause_of(error))
                 self._drop_stream()
                 if _TOO_MANY_BLOCKS in str(error):
                     is_full, retries = True, retrying.Retries(self._name)
                     continue
                 retries.wait(error, _time_to_mend(error))
+                log.debug("%s: resuming: %s", self._name, cause_of(error))
                 # Java leaves out dead DataNodes. hdfs-native can only hope to be given others.
                 self._uses_java = java.is_available()
 
-    def _transfer(self, chunks: list[bytes], is_last: bool) -> None:
+    def _transfer(self, chunks: list[bytearray], is_last: bool) -> None:
         stream = self._stream
         assert stream is not None
         for chunk in filter(None, chunks):
@@ -136,13 +142,13 @@ class Writer:
             self._on_stream(stream.close)
             self._stream = None
 
-    def _on_stream(self, method: Callable[..., object], *arguments: bytes) -> None:
+    def _on_stream(self, method: Callable[..., object], *arguments: bytearray) -> None:
         if self._uses_java:
             method(*arguments)
         else:
             self._connection.attempt(lambda _: method(*arguments))
 
-    def _resume(self, is_full: bool) -> list[bytes]:
+    def _resume(self, is_full: bool) -> list[bytearray]:
         """Open a stream at a place that is known to be good, and return all that comes after it."""
         stored = self._recover() if self._kept_from else 0
         if not self._kept_from <= stored <= self._size:

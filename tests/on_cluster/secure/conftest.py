@@ -9,6 +9,7 @@ from conftest import ROOT, require
 
 from fastdoopy import storage
 from fastdoopy.storage import hadoop_conf
+from fastdoopy.storage.hdfs import retrying
 
 from ..conftest import STATE, running_cluster, shell
 
@@ -21,6 +22,12 @@ def cluster():
     require("kinit")
     with running_cluster(SECURE_STATE, "--secure") as environment:
         yield environment
+
+
+@pytest.fixture(autouse=True)
+def slow_daemons(monkeypatch):
+    """On a busy machine, a restarted daemon may take long to be heard of."""
+    monkeypatch.setattr(retrying, "SHORT_WAIT", 120)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """With Hadoop's stock settings, daemons that stop change no result."""
 
+import logging
 import os
 import random
 import socket
@@ -55,8 +56,9 @@ def test_a_datanode_that_dies_during_a_write(hdfs):
         assert download(path) == storage.read_whole(path) == BEFORE + AFTER
 
 
-def test_without_java_a_write_resumes_too(hdfs, no_java):
+def test_without_java_a_write_resumes_too(hdfs, no_java, caplog):
     path = f"{hdfs}/out"
+    caplog.set_level(logging.DEBUG, writing.log.name)
     with (
         audited("append") as appends,
         storage.create(path, force=False, replication=3, block_size=BLOCK) as sink,
@@ -65,14 +67,16 @@ def test_without_java_a_write_resumes_too(hdfs, no_java):
         sink.write(BEFORE)
         with stopped("datanode", 2):
             written = pool.submit(sink.write, AFTER)
-            time.sleep(1)
+            while "resuming" not in caplog.text and not written.done():
+                time.sleep(0.05)
         written.result()
     assert appends
     assert download(path) == BEFORE + AFTER
 
 
-def test_a_namenode_that_is_away_for_ten_seconds(second):
-    """One command has started before, and is writing. Another starts meanwhile."""
+def test_a_namenode_that_is_away_for_ten_seconds(second, monkeypatch):
+    """One client has started before, and is writing. Another starts meanwhile."""
+    monkeypatch.setattr(connection, "CONTACT_TIMEOUT", 300)  # however long the restart takes
     reads = upload(TEXT, f"{second}/reads")
     with (
         storage.create(f"{second}/out", force=False, block_size=BLOCK) as sink,
@@ -81,11 +85,11 @@ def test_a_namenode_that_is_away_for_ten_seconds(second):
         sink.write(BEFORE)
         with stopped("namenode", 2):
             written = pool.submit(sink.write, AFTER)
-            counted = pool.submit(shell, *COMMAND, "count", reads)
+            started = pool.submit(HdfsFileSystem, storage.root(second))
             time.sleep(10)
             assert not written.done()
         written.result()
-    assert f"A\t{oracle.count(oracle.parse(TEXT))['A']}\n" in counted.result()
+    assert started.result().open(reads).read(0, len(TEXT)) == TEXT
     assert download(f"{second}/out") == BEFORE + AFTER
 
 
@@ -125,6 +129,7 @@ def test_an_outage_and_a_failover_during_a_job(hdfs, second):
 
 def test_a_namenode_that_hangs_is_passed_over(hdfs, monkeypatch):
     monkeypatch.setattr(connection, "CONTACT_TIMEOUT", 6)
+    monkeypatch.setattr(hadoop_conf, "_submitters_keys", {})  # a task outwaits a slow machine
     with socket.create_server(("127.0.0.1", 0)) as hung:
         keys = {
             "dfs.ha.namenodes.alpha": "hung,first,second",

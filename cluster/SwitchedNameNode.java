@@ -8,6 +8,7 @@ import org.apache.hadoop.ha.HAServiceProtocol.StateChangeRequestInfo;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.server.common.HdfsServerConstants.StartupOption;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
+import org.apache.hadoop.hdfs.server.namenode.NameNodeRpcServer;
 
 /** A NameNode that can be stopped and started, and keeps its files meanwhile. */
 final class SwitchedNameNode extends Switched {
@@ -55,6 +56,8 @@ final class SwitchedNameNode extends Switched {
 
   @Override
   void stop() {
+    // As in a crash. An orderly stop goes on taking calls after it has closed its edit log.
+    ((NameNodeRpcServer) node.getRpcServer()).getClientRpcServer().stop();
     node.stop();
     node = null;
   }

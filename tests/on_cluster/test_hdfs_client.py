@@ -92,6 +92,20 @@ def test_a_call_whose_answer_is_lost_counts_once(hdfs, monkeypatch, owner, name)
     assert calls
 
 
+def test_a_refusal_is_not_taken_for_a_lost_answer(hdfs):
+    old = upload(DATA, f"{hdfs}/out")
+    with pytest.raises(fastdoopy.StorageError, match="absent"):
+        storage.file_system(hdfs).rename(f"{hdfs}/absent", old)
+
+
+def test_a_name_is_not_taken_for_the_key_server(hdfs):
+    path = upload(DATA, f"{hdfs}/KMS 11")
+    system = storage.file_system(path)
+    assert system.zone(path) is None
+    with pytest.raises(fastdoopy.StorageError, match="not a directory"):
+        system.zone(f"{path}/reads")
+
+
 def test_a_quota_is_not_waited_for(hdfs, caplog):
     shell("hdfs", "dfsadmin", "-setSpaceQuota", "1k", hdfs)
     caplog.set_level(logging.DEBUG, writing.log.name)

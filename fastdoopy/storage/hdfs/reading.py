@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 
 import hdfs_native
 
@@ -14,6 +15,7 @@ from fastdoopy.storage.remote import cause_of
 # hdfs-native fetches the locations of all of a file's blocks, at 500 bytes each, and Java only
 # those that it reads. From this many on, a JVM for each task costs less than the NameNode's work.
 MANY_BLOCKS = 1000
+_KEY_ERROR = re.compile(r'GSSAPIError|(?!RPCError)\w+\("[^/]*KMS ')  # a path may have "KMS" too
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +90,7 @@ def lacks_key(error: Exception) -> bool:
 
     It takes the key server's address only from core-site.xml, and cannot use a task's token there.
     """
-    return any(sign in str(error) for sign in ("KMS", "GSSAPIError"))
+    return bool(_KEY_ERROR.match(str(error)))
 
 
 @functools.lru_cache(maxsize=8)

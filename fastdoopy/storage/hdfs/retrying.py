@@ -25,7 +25,9 @@ _NOT_SERVING_YET = re.compile(
     r"|RecoveryInProgress|waiting to be minimally replicated"
 )
 _NEEDS_ADMINISTRATOR = re.compile(r"turned on manually|Resources are low")
-_JAVA_NETWORK_ERROR = re.compile(r"java\.net\.(?!UnknownHost)|EOFException|Connection reset")
+_JAVA_NETWORK_ERROR = re.compile(
+    r"java\.net\.(?!UnknownHost)|EOFException|Connection reset|Interrupt(ed(IO)?)?Exception"
+)
 _PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,8 @@ class Retries:
 
     def wait(self, error: Exception, limit: float) -> None:
         """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
-        waited = time.monotonic() - self._starts.setdefault(limit, time.monotonic())
+        now = time.monotonic()
+        waited = now - self._starts.setdefault(limit, now)
         if waited >= limit or abandonment()():
             raise error
         if waited > _SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:

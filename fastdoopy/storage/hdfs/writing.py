@@ -26,7 +26,7 @@ KEPT_SIZE = 16 << 20  # hdfs-native has at most 202 packets of 64 KiB without an
 _BLOCK_GROWTH = 16  # the factor, when a file outgrows the NameNode's limit of blocks
 _TOO_MANY_BLOCKS = "limit on maximum number of blocks"
 _LASTING = re.compile(
-    r"QuotaExceeded|AccessControl|InvalidToken|GSSAPI|KMS|SafeMode|FileNotFound|does not exist"
+    r"QuotaExceeded|AccessControl|InvalidToken|SafeMode|FileNotFound|does not exist"
     r"|ParentNotDirectory|InvalidPath|Argument|Specified block size|replication factor"
 )
 _NO_ROOM = "could only be written to"  # or DataNodes have yet to report to a new NameNode
@@ -223,7 +223,7 @@ def _time_to_mend(error: Exception) -> float:
         return retrying.LONG_WAIT
     if isinstance(error, FileNotFoundError | _LostError):
         return 0
-    if _LASTING.search(cause_of(error, with_class=True)):
+    if lacks_key(error) or _LASTING.search(cause_of(error, with_class=True)):
         return 0
     # Java has already tried every DataNode.
     has_no_other_way = isinstance(error, java.JavaError) or _NO_ROOM in str(error)

@@ -20,6 +20,8 @@ from conftest import COMMAND, ROOT, missing, require, save
 from pyspark.errors import PySparkException
 
 import fastdoopy
+from fastdoopy.engines import pickling
+from fastdoopy.engines.spark import results
 from fastdoopy.runtime import processes
 
 from .conftest import SHORT_TIMEOUT, shell, upload
@@ -131,9 +133,10 @@ def test_ctrl_c_kills_the_application_quietly(hdfs, tmp_path, monkeypatch):
             time.sleep(0.1)
         printed = interrupt(process)
     assert not re.search("ERROR|Traceback|Exception", printed)
-    assert "KILLED" in line_in_yarn(hdfs)
-    staging = f"{os.path.dirname(hdfs)}/.sparkStaging"
-    assert not fastdoopy.storage.file_system(hdfs).children(staging)
+    application, *columns = line_in_yarn(hdfs).split()
+    assert "KILLED" in columns
+    staged = fastdoopy.storage.file_system(hdfs).children(f"{os.path.dirname(hdfs)}/.sparkStaging")
+    assert application not in staged
 
 
 def test_ctrl_c_while_spark_starts_leaves_no_jvm():
@@ -184,11 +187,27 @@ def test_a_mapper_that_hangs_is_ended_and_run_again(spark, tmp_path):
 
 
 def test_large_results_reach_the_driver_in_parts_and_in_order(spark, monkeypatch):
-    monkeypatch.setattr("fastdoopy.engines.spark.results.FETCH_SIZE", 100_000)
+    monkeypatch.setattr(results, "FETCH_SIZE", 100_000)
     engine = fastdoopy.SparkEngine(session=spark, split_size="20K")
     found = fastdoopy.kmer_batches(save("in", texts.fastq(300)), k=21, engine=engine).read_all()
     assert found == fastdoopy.kmer_batches("in", k=21).read_all()
     assert found.nbytes > 300_000
+
+
+def test_a_tasks_results_are_those_of_one_attempt():
+    def attempt(task, *values):
+        return list(results.cut_stream(task, [(0, value) for value in values]))
+
+    def fetched(chunks):
+        return list(pickling.split_frames(results.join_streams(chunks, 2)))
+
+    ones, twos = b"1" * results.CHUNK_SIZE, b"2" * results.CHUNK_SIZE
+    first, second, other = attempt(0, ones, ones), attempt(0, twos, twos), attempt(1)
+    assert fetched(first + other) == [ones, ones]
+    assert fetched(second + other) == [twos, twos]
+    for mixed in first[:1] + second[1:] + other, first[:-1] + other, first:
+        with pytest.raises(fastdoopy.JobError, match="other results when run again"):
+            fetched(mixed)
 
 
 def test_results_take_few_jobs_and_little_of_a_workers_memory(spark):

@@ -8,7 +8,7 @@ import functools
 import itertools
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,29 +25,31 @@ CHUNK_SIZE = 64 << 10
 FAILING = "Spark failed"
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
     """A chunk is part of the stream of one task's results."""
 
     task: int
     offset: int
+    checksum: int
+    """This is the CRC-32 of all that comes before it in the stream."""
     data: bytes
+    is_last: bool = False
 
 
 class _Summary(NamedTuple):
     """A summary describes one task's stream, and holds it if it is small."""
 
     size: int
-    checksum: int
     whole: bytes | None
 
 
 class Results:
-    """Making the results runs every task. Iterating over them then fetches and unpickles each."""
+    """Making the results runs every task, and the executors then keep them for `fetch`."""
 
     def __init__(self, pairs: "RDD[Pair]", stack: ExitStack) -> None:
         from pyspark import StorageLevel
 
-        self._chunks = pairs.mapPartitionsWithIndex(_cut).persist(StorageLevel.DISK_ONLY)
+        self._chunks = pairs.mapPartitionsWithIndex(cut_stream).persist(StorageLevel.DISK_ONLY)
         stack.callback(lambda: calls.start(self._chunks.unpersist).exception())
         summarise = functools.partial(_summarise, FETCH_SIZE // pairs.getNumPartitions())
         self._summaries = self._chunks.mapPartitions(summarise).collect()
@@ -55,24 +57,27 @@ class Results:
     def fetch(self, actions: calls.Actions) -> Iterator[Any]:
         """Yield the results, in order."""
         wholes = [each.whole for each in self._summaries if each.whole is not None]
-        is_all_here = len(wholes) == len(self._summaries)
-        chunks = wholes if is_all_here else _checked(self._fetched(actions), self._summaries)
+        tasks = len(self._summaries)
+        chunks = wholes if len(wholes) == tasks else join_streams(self._fetched(actions), tasks)
         return map(pickle.loads, pickling.split_frames(chunks))
 
-    def _fetched(self, actions: calls.Actions) -> Iterator[_Chunk]:
+    def _fetched(self, actions: calls.Actions) -> Iterator[Chunk]:
         """Regroup the chunks into partitions of FETCH_SIZE, and fetch each with a job."""
-        *starts, total = itertools.accumulate((each.size for each in self._summaries), initial=0)
-        size, count = FETCH_SIZE, -(-total // FETCH_SIZE)
+        starts = list(itertools.accumulate((each.size for each in self._summaries), initial=0))
+        size, count = FETCH_SIZE, starts[-1] // FETCH_SIZE + 1
 
-        def regroup() -> "RDD[_Chunk]":
+        def group_of(chunk: Chunk) -> int:
+            # Another attempt's stream may be longer than the one that was summarised.
+            return min(starts[chunk.task] + chunk.offset, starts[chunk.task + 1]) // size
+
+        def regroup() -> "RDD[Chunk]":
             if count == 1:
                 return self._chunks
-            keyed = self._chunks.keyBy(lambda chunk: (starts[chunk.task] + chunk.offset) // size)
-            return keyed.partitionBy(count, int).values()
+            return self._chunks.keyBy(group_of).partitionBy(count, int).values()
 
         grouped = calls.wait(actions.start(regroup), FAILING)
 
-        def collect(number: int) -> list[_Chunk]:
+        def collect(number: int) -> list[Chunk]:
             return sorted(grouped.context.runJob(grouped, iter, None if count == 1 else [number]))
 
         coming = actions.start(functools.partial(collect, 0))
@@ -83,40 +88,41 @@ class Results:
             yield from chunks
 
 
-def _cut(task: int, pairs: Iterable[Pair]) -> Iterator[_Chunk]:
-    """Cut the stream of a task's results into chunks."""
-    held, offset = bytearray(), 0
+def cut_stream(task: int, pairs: Iterable[Pair]) -> Iterator[Chunk]:
+    """Cut the stream of a task's results into chunks, the last of which may be empty."""
+    held, offset, checksum = bytearray(), 0, 0
     for part in (part for _, result in pairs for part in pickling.frame(result)):
         for start in range(0, len(part), CHUNK_SIZE):
             held += part[start : start + CHUNK_SIZE]
             if len(held) >= CHUNK_SIZE:
-                yield _Chunk(task, offset, bytes(held))
-                held, offset = bytearray(), offset + len(held)
-    if held:
-        yield _Chunk(task, offset, bytes(held))
+                yield Chunk(task, offset, checksum, bytes(held))
+                held, offset, checksum = bytearray(), offset + len(held), zlib.crc32(held, checksum)
+    yield Chunk(task, offset, checksum, bytes(held), is_last=True)
 
 
-def _summarise(largest_whole: int, chunks: Iterable[_Chunk]) -> list[_Summary]:
-    size, checksum, kept = 0, 0, []
+def join_streams(chunks: Iterable[Chunk], tasks: int) -> Iterator[bytes]:
+    """Yield the data of the chunks, which for each task may be from any one of its attempts.
+
+    Raises JobError if they are from two attempts whose results differ.
+    """
+    mixed = JobError("an executor was lost, and its tasks gave other results when run again")
+    task = offset = checksum = 0
     for chunk in chunks:
-        size, checksum = size + len(chunk.data), zlib.crc32(chunk.data, checksum)
+        if (chunk.task, chunk.offset, chunk.checksum) != (task, offset, checksum):
+            raise mixed
+        yield chunk.data
+        if chunk.is_last:
+            task, offset, checksum = task + 1, 0, 0
+        else:
+            offset, checksum = offset + len(chunk.data), zlib.crc32(chunk.data, checksum)
+    if task != tasks:
+        raise mixed
+
+
+def _summarise(largest_whole: int, chunks: Iterable[Chunk]) -> list[_Summary]:
+    size, kept = 0, []
+    for chunk in chunks:
+        size += len(chunk.data)
         if size <= largest_whole:
             kept.append(chunk.data)
-    return [_Summary(size, checksum, b"".join(kept) if size <= largest_whole else None)]
-
-
-def _checked(chunks: Iterator[_Chunk], summaries: Sequence[_Summary]) -> Iterator[bytes]:
-    """Yield the data of the chunks. If an executor is lost, they may be from a second attempt."""
-    changed = JobError("an executor was lost, and its tasks gave other results when run again")
-    for task, summary in enumerate(summaries):
-        size = checksum = 0
-        while size < summary.size:
-            chunk = next(chunks, None)
-            if chunk is None or (chunk.task, chunk.offset) != (task, size):
-                raise changed
-            size, checksum = size + len(chunk.data), zlib.crc32(chunk.data, checksum)
-            if size >= summary.size and (size, checksum) != summary[:2]:
-                raise changed
-            yield chunk.data
-    if next(chunks, None):
-        raise changed
+    return [_Summary(size, b"".join(kept) if size <= largest_whole else None)]

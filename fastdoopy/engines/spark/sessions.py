@@ -122,8 +122,22 @@ class _Application:
         try:
             for report in client.getApplications({"SPARK"}, None, {self._tag}):
                 client.killApplication(report.getApplicationId(), f"fastdoopy: {reason}")
+                self._remove_staged_files(report.getApplicationId().toString(), conf)
         finally:
             client.stop()
+
+    def _remove_staged_files(self, application: str, conf: Any) -> None:
+        """Remove what Spark has uploaded, which it may not do if it is stopped after a kill."""
+        if self._settings.get("spark.yarn.preserve.staging.files", "").lower() == "true":
+            return
+        hadoop = self._jvm.org.apache.hadoop
+        if chosen := self._settings.get("spark.yarn.stagingDir"):
+            user = hadoop.security.UserGroupInformation.getCurrentUser().getShortUserName()
+            parent = hadoop.fs.Path(chosen, user)
+        else:
+            parent = hadoop.fs.FileSystem.get(conf).getHomeDirectory()
+        folder = hadoop.fs.Path(parent, f".sparkStaging/{application}")
+        folder.getFileSystem(conf).delete(folder, True)
 
     def _with_defaults(self, site: "SparkConf") -> dict[str, str]:
         """Return the settings: the user's, or else the site's, or else ours."""

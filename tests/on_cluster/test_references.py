@@ -40,7 +40,7 @@ def files(workspace):
 
 @pytest.mark.parametrize("no_embed", [False, True])
 def test_tasks_share_one_copy(engine, hdfs, no_embed):
-    options = {"block_size": "40K", "hdfs_block_size": "24K", "no_embed": no_embed}
+    options = {"block_size": "40K", "hdfs_block_size": "8K", "no_embed": no_embed}
     done = fastdoopy.compress("r_1.fq", f"{hdfs}/a.uc", reference="g.fa", **options)
     mapped = list(
         fastdoopy.run(MappedReferences(done.reference.digest), done.output, engine=engine)

@@ -103,7 +103,7 @@ def test_samples_are_stored_read_in_step_and_transformed(quick_engine, hdfs):
         save(f"run/s_R{number}.fq", oracle.clean_text(records))
         for number, records in enumerate(mates, start=1)
     ]
-    options = {"block_size": "20K", "hdfs_block_size": "48K", "md5": True, "pair": True}
+    options = {"block_size": "20K", "hdfs_block_size": "32K", "md5": True, "pair": True}
     (done,) = fastdoopy.compress_all("run", f"{hdfs}/out", engine=quick_engine, **options)
     assert len(fastdoopy.splits(done.output)) > 2
     fastdoopy.decompress(f"{hdfs}/out", "back")
@@ -126,8 +126,12 @@ def test_kmers_as_parquet(engine, inputs, hdfs):
     there = pyarrow.parquet.ParquetFile(save("there.parquet", joined(f"{hdfs}/kmers.parquet")))
     assert there.num_row_groups > 1
     assert there.read() == pyarrow.parquet.read_table("here.parquet")
-    rows = [(kmer.encode(), count) for kmer, count in map(dict.values, there.read().to_pylist())]
-    assert rows == sorted(oracle.kmers(RECORDS, 33, "canonical").items())
+    rows = [tuple(row.values()) for row in there.read().to_pylist()]
+    digits = bytes.maketrans(b"ACGT", b"0123")
+    assert rows == [
+        (*divmod(int(kmer.translate(digits), 4), 1 << 64), count)
+        for kmer, count in sorted(oracle.kmers(RECORDS, 33, "canonical").items())
+    ]
 
 
 def test_search(quick_engine, inputs, hdfs):

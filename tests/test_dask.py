@@ -117,7 +117,8 @@ with engine.running():
         text=True,
         timeout=120,
     )
-    assert set(done.stderr.splitlines()) == {"a job may print"}
+    assert "a job may print" in done.stderr
+    assert not done.stderr.replace("a job may print", "").strip()  # two tasks may print at once
     assert done.stdout == f"started\n{sum(oracle.count(RECORDS).values())}\nTrue\n"
     assert (sorted(os.listdir()), os.listdir("tmp")) == (["in", "script.py", "tmp"], [])
 
@@ -191,6 +192,7 @@ def test_commands_write_the_local_files(engine, cluster, cli):
     for name, *arguments in (
         ("a.uc", "compress", "in", "--block-size=9K"),
         ("kmers.tsv", "kmers", "local-a.uc"),
+        ("some.fq", "cat", "local-a.uc", "--sample=20"),
         ("hits.tsv", "search", "local-a.uc", "-p", "GAATC"),
     ):
         assert cli(*arguments, "-o", f"local-{name}").status == 0

@@ -1,5 +1,6 @@
 """Against moto's S3 server, on loopback."""
 
+import base64
 import gzip
 import itertools
 import os
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import boto3
@@ -27,6 +29,9 @@ from fastdoopy.engines.outputs import joined_output
 from fastdoopy.engines.pickling import dump_job
 from fastdoopy.reading.inputs import find_inputs
 from fastdoopy.storage import hadoop_conf
+from fastdoopy.storage.access import Access
+from fastdoopy.storage.arrow import ArrowFileSystem
+from fastdoopy.storage.base import Placement
 from fastdoopy.storage.s3 import bucket as requests, copying, uploading
 from fastdoopy.storage.systems import forget_clients
 
@@ -280,6 +285,23 @@ def test_of_two_that_commit_at_once_one_fails(server, proxy, size):
     assert (objects(server, bucket), unfinished_uploads(server, bucket)) == ({"out": b"theirs"}, [])
 
 
+def test_a_request_that_is_never_answered_is_made_again(server, bucket, proxy, monkeypatch):
+    monkeypatch.setattr(requests, "ANSWER_TIMEOUT", 1)
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT)
+    is_read = threading.Event()
+
+    def hang_once(request):
+        if len(proxy.requests) == 1:
+            is_read.wait(60)
+
+    proxy.fate = hang_once
+    try:
+        assert storage.read_whole(f"s3://{bucket}/in") == TEXT
+    finally:
+        is_read.set()
+    assert [each.method for each in proxy.requests[:2]] == ["HEAD", "HEAD"]
+
+
 def test_a_server_may_lack_conditional_writes(server, bucket, proxy):
     proxy.fate = lambda it: (501, "NotImplemented") if "If-None-Match" in it.headers else None
     write(f"s3://{bucket}/out", b"ours")
@@ -418,7 +440,7 @@ def test_a_rename_copies_a_large_object_in_parts(server, bucket, proxy, monkeypa
     assert [each.path for each in proxy.requests if each.is_commit][-1].endswith("/out/_SUCCESS")
 
 
-def test_a_folder_that_cannot_be_renamed_leaves_the_old_one(server, bucket, proxy):
+def test_a_folder_that_cannot_be_renamed_is_kept_as_is_the_old(server, bucket, proxy):
     def fill(*names):
         with storage.create_folder(f"s3://{bucket}/out", force=True) as folder:
             for name in names:
@@ -427,9 +449,12 @@ def test_a_folder_that_cannot_be_renamed_leaves_the_old_one(server, bucket, prox
     fill("part-old")
     proxy.fate = lambda it: (403, "AccessDenied") if it[:2] == refused else None
     refused = "PUT", f"/{bucket}/out/part-2"
-    with pytest.raises(fastdoopy.StorageError, match="AccessDenied"):
+    with pytest.raises(fastdoopy.StorageError, match="AccessDenied") as caught:
         fill("part-1", "part-2")
-    assert objects(server, bucket) == {"out/part-old": b"part-old", "out/_SUCCESS": b""}
+    kept = str(caught.value).rpartition("/")[2]
+    old = ["out/_SUCCESS", "out/part-old"]
+    new = [f"{kept}/{name}" for name in ("_SUCCESS", "part-1", "part-2")]
+    assert sorted(objects(server, bucket)) == new + old
 
 
 def test_a_listing_has_pages_and_a_bucket_may_be_absent(server, bucket, monkeypatch):
@@ -499,6 +524,18 @@ fs.s3a: {{endpoint: "{proxy.url}", access.key: ofjob, secret.key: hidden}}
     assert not hadoop_conf.job_keys()
 
 
+def test_requests_go_through_the_proxy_that_keys_name(server, bucket, proxy, monkeypatch):
+    keys = {"host": "127.0.0.1", "port": proxy.server_port, "username": "me", "password": "a@b"}
+    keys = {f"proxy.{name}": value for name, value in keys.items()}
+    site_file(monkeypatch, {"endpoint": server.meta.endpoint_url, **keys})
+    proxy.fate = lambda _: (403, "AccessDenied")
+    with pytest.raises(fastdoopy.StorageError, match="403"):
+        storage.exists(f"s3a://{bucket}/in")
+    (request,) = proxy.requests
+    assert request.path == f"{server.meta.endpoint_url}/{bucket}/in"
+    assert request.headers["Proxy-Authorization"] == f"Basic {base64.b64encode(b'me:a@b').decode()}"
+
+
 @pytest.mark.parametrize(
     ("key", "value", "complaint"),
     [
@@ -522,3 +559,17 @@ def test_without_credentials_a_public_object_is_read(server, bucket, proxy, monk
         monkeypatch.setenv(name, os.devnull)
     assert storage.read_whole(f"s3://{bucket}/in") == TEXT
     assert not any("Authorization" in each.headers for each in proxy.requests)
+
+
+def test_other_stores_go_through_pyarrow():
+    """Its file system for local files stands in for them."""
+    system = ArrowFileSystem(root := Path.cwd().as_uri())
+    placement = Placement(replace=True, access=Access(), durable=False)
+    system.make_folder(f"{root}/hidden")
+    with system.create(f"{root}/hidden/part", placement) as sink:
+        sink.write(TEXT)
+    system.make_folder(f"{root}/out")
+    system.rename(f"{root}/hidden", f"{root}/out")
+    assert system.children(root) == ["out"]
+    with closing(system.open(f"{root}/out/part")) as file:
+        assert file.read(5, 100) == TEXT[5:105]

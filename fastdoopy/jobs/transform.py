@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from fastdoopy.codecs import Codecs
 from fastdoopy.config.declarations import checked
-from fastdoopy.engines import LocalEngine, MapJob, RunOptions, choose_engine
+from fastdoopy.engines import Engine, LocalEngine, MapJob, RunOptions, choose_engine
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.records.batch import COLUMNS, Batch, Batches
@@ -96,10 +96,17 @@ WriteJob = Callable[[Callable[[Encoder], MapJob[Any]], ReadSet], tuple[int, list
 
 @contextmanager
 def job_output(
-    reads: ReadSet, output: Paths, options: TransformOptions, other_inputs: Iterable[str] = ()
+    reads: ReadSet,
+    output: Paths,
+    options: TransformOptions,
+    other_inputs: Iterable[str] = (),
+    engine: Engine | None = None,
 ) -> Iterator[WriteJob]:
-    """Check the output of a job on some reads, and yield what runs the job into it, once."""
-    engine, progress = choose_engine(options), options.get("progress")
+    """Check the output of a job on some reads, and yield what runs the job into it, once.
+
+    `engine` is the one that the options ask for, if the caller has already made it.
+    """
+    engine, progress = engine or choose_engine(options), options.get("progress")
     if isinstance(engine, LocalEngine):
         with sink_for(reads, output, options, other_inputs) as sink:
 

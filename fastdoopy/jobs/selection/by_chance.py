@@ -50,7 +50,7 @@ def write_sample(
         raise UsageError("a split cannot be sampled, since its records may have no numbers")
     engine, is_exact = choose_engine(options), isinstance(amount, int)
     with ExitStack() as stack:
-        write = stack.enter_context(job_output(reads, output, {**options, "engine": engine}))
+        write = stack.enter_context(job_output(reads, output, options, engine=engine))
         # A task cannot number the records of a split of text, and a pipe cannot be counted first.
         is_divided = not isinstance(engine, LocalEngine)
         if is_divided or is_exact:

@@ -10,9 +10,10 @@ from typing import Any
 import botocore.session
 from botocore import UNSIGNED, exceptions
 from botocore.config import Config
+from botocore.httpsession import URLLib3SSLError
 
 from fastdoopy.errors import StorageError
-from fastdoopy.storage.remote import explaining
+from fastdoopy.runtime.progress import ACTIVITY
 from fastdoopy.storage.retries import SHORT_WAIT, SILENT_WAIT, Retries
 from fastdoopy.storage.s3.settings import Settings
 
@@ -30,6 +31,7 @@ _BROKEN_CONNECTION = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
     exceptions.IncompleteReadError,
+    URLLib3SSLError,  # which botocore lets through while an answer is read
 )
 
 
@@ -77,8 +79,7 @@ class Bucket:
         retries = Retries(path)
         while True:
             try:
-                with explaining(path):
-                    return self._attempt(operation, parameters)
+                return self._attempt(operation, parameters)
             except exceptions.ClientError as error:
                 status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                 code = error.response["Error"].get("Code")
@@ -87,7 +88,7 @@ class Bucket:
                     raise RefusalError(status) from None
                 will_pass = status in _PASSING_STATUSES or code in _PASSING_CODES
                 cause = f"{error.response['Error'].get('Message') or 'S3 refused'} ({code})"
-            except exceptions.BotoCoreError as error:
+            except (exceptions.BotoCoreError, URLLib3SSLError) as error:
                 is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
                 will_pass = isinstance(error, _BROKEN_CONNECTION) and not is_untrusted
                 cause = " ".join(str(error).split())
@@ -110,6 +111,7 @@ class Bucket:
         if "Body" in answer:
             answer["Body"] = answer["Body"].read()
         self._is_given_up = False
+        ACTIVITY.steps += 1  # a slow server takes little of the processor, but it answers
         return answer
 
     def _time_to_wait(self) -> float:

@@ -23,7 +23,8 @@ class Retries:
 
     def wait(self, error: Exception, limit: float) -> None:
         """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
-        waited = time.monotonic() - self._starts.setdefault(limit, time.monotonic())
+        now = time.monotonic()
+        waited = now - self._starts.setdefault(limit, now)
         if waited >= limit or abandonment()():
             raise error
         if waited > SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:

@@ -14,6 +14,7 @@ from fastdoopy.errors import StorageError
 from fastdoopy.storage import hadoop_conf
 from fastdoopy.storage.hdfs import retrying
 from fastdoopy.storage.remote import cause_of
+from fastdoopy.storage.retries import SHORT_WAIT, Retries
 
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ class Connection:
     def attempt(self, action: Callable[[hdfs_native.Client], T], timeout: float = 0) -> T:
         """Do something once. If no answer comes, later calls begin with the next NameNode."""
         client = self._client
-        usual = retrying.SHORT_WAIT if retrying.is_clearing_up() else ANSWER_TIMEOUT
+        usual = SHORT_WAIT if retrying.is_clearing_up() else ANSWER_TIMEOUT
         try:
             return retrying.within(timeout or usual, lambda: action(client))
         except TimeoutError:
@@ -75,7 +76,7 @@ class Connection:
         """Wait only briefly for an address that may be wrong. A task's has already answered."""
         lists = [value for key, value in self._keys.items() if key.startswith(_NAMENODES)]
         namenodes = max((len(each.split(",")) for each in lists), default=1)
-        deadline, retries = time.monotonic() + CONTACT_TIMEOUT, retrying.Retries(self.url)
+        deadline, retries = time.monotonic() + CONTACT_TIMEOUT, Retries(self.url)
         while True:
             try:
                 with suppress(FileNotFoundError):  # the root of ViewFS is on no NameNode
@@ -88,7 +89,7 @@ class Connection:
                 may_be_right = time.monotonic() < deadline and "lookup address" not in str(error)
                 if not (retrying.is_outage(error) and (is_right or may_be_right)):
                     raise StorageError(f"{self.url}: {_explain(error)}") from None
-                retries.wait(error, retrying.LONG_WAIT if is_right else retrying.SHORT_WAIT)
+                retries.wait(error, retrying.LONG_WAIT if is_right else SHORT_WAIT)
 
 
 def _client_keys(conf: Mapping[str, str]) -> dict[str, str]:

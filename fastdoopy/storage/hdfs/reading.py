@@ -11,6 +11,7 @@ from fastdoopy.storage.base import changed_error
 from fastdoopy.storage.hdfs import java, retrying
 from fastdoopy.storage.hdfs.connection import Connection
 from fastdoopy.storage.remote import cause_of
+from fastdoopy.storage.retries import SHORT_WAIT, Retries
 
 # hdfs-native fetches the locations of all of a file's blocks, at 500 bytes each, and Java only
 # those that it reads. From this many on, a JVM for each task costs less than the NameNode's work.
@@ -33,7 +34,7 @@ class Reader:
 
     def fetch(self, offset: int, size: int) -> bytes:
         """Return some bytes, which must lie within the file."""
-        retries = retrying.Retries(self._name)
+        retries = Retries(self._name)
         while True:
             try:
                 return self._fetch_once(offset, size)
@@ -41,7 +42,7 @@ class Reader:
                 log.debug("%s: opening it again: %s", self._name, cause_of(error))
                 self._check_version()
                 is_outage = retrying.is_outage(error)
-                retries.wait(error, retrying.LONG_WAIT if is_outage else retrying.SHORT_WAIT)
+                retries.wait(error, retrying.LONG_WAIT if is_outage else SHORT_WAIT)
             # Blocks move and their tokens expire. Java also remembers which DataNodes are dead.
             _open_large.cache_clear()
             self._stream = self._open(prefers_java=True)

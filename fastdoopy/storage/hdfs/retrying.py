@@ -1,24 +1,19 @@
 """Decides which of a cluster's failures will pass, and waits for them to."""
 
-import logging
 import re
 import sys
 import threading
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from fastdoopy.errors import StorageError
-from fastdoopy.runtime.parallel import abandonment
 from fastdoopy.storage.remote import cause_of
+from fastdoopy.storage.retries import SILENT_WAIT, Retries
 
 T = TypeVar("T")
 
-# Seconds. The first outlasts the 10.5 minutes for which a NameNode offers a dead DataNode.
+# Seconds. It outlasts the 10.5 minutes for which a NameNode offers a dead DataNode.
 LONG_WAIT = 12 * 60
-SHORT_WAIT = 20
-_SILENT_WAIT = 3
-_LONGEST_PAUSE = 2
 
 _NOT_SERVING_YET = re.compile(
     r"StandbyException|RetriableException|ObserverRetry|SafeModeException|NotReplicatedYet"
@@ -29,8 +24,6 @@ _JAVA_NETWORK_ERROR = re.compile(
     r"java\.net\.(?!UnknownHost)|EOFException|Connection reset|Interrupt(ed(IO)?)?Exception"
 )
 _PATH_ERRORS = FileNotFoundError, FileExistsError, IsADirectoryError
-
-log = logging.getLogger(__name__)
 
 
 def is_not_serving_yet(error: Exception) -> bool:
@@ -48,29 +41,6 @@ def is_outage(error: Exception) -> bool:
     )
 
 
-class Retries:
-    """Retries pace the attempts at one thing, from its first failure on."""
-
-    def __init__(self, subject: str) -> None:
-        self._subject = subject
-        self._starts: dict[float, float] = {}  # by limit, as each kind of failure has its own
-        self._pause = 0.01
-        self._has_warned = False
-
-    def wait(self, error: Exception, limit: float) -> None:
-        """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
-        now = time.monotonic()
-        waited = now - self._starts.setdefault(limit, now)
-        if waited >= limit or abandonment()():
-            raise error
-        if waited > _SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:
-            self._has_warned = True
-            cause = cause_of(error)
-            log.warning("%s: %s; trying again for %d minutes", self._subject, cause, limit // 60)
-        time.sleep(self._pause)
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-
-
 def is_clearing_up() -> bool:
     """Tell whether a signal or a failure of storage is being handled, so no wait may be long."""
     return isinstance(sys.exception(), KeyboardInterrupt | SystemExit | StorageError)
@@ -78,7 +48,7 @@ def is_clearing_up() -> bool:
 
 def through_outages(subject: str, call: Callable[[], T]) -> T:
     """Return what `call` returns, once the cluster is there to answer it."""
-    limit, retries = _SILENT_WAIT if is_clearing_up() else LONG_WAIT, Retries(subject)
+    limit, retries = SILENT_WAIT if is_clearing_up() else LONG_WAIT, Retries(subject)
     while True:
         try:
             return call()

@@ -20,6 +20,7 @@ from fastdoopy.storage.hdfs import java, retrying
 from fastdoopy.storage.hdfs.connection import Connection
 from fastdoopy.storage.hdfs.reading import Reader, lacks_key
 from fastdoopy.storage.remote import cause_of
+from fastdoopy.storage.retries import SHORT_WAIT, Retries
 
 CHUNK_SIZE = 1 << 20
 KEPT_SIZE = 16 << 20  # hdfs-native has at most 202 packets of 64 KiB without an acknowledgement
@@ -114,7 +115,7 @@ class Writer:
         """Send the next bytes, however many attempts it takes."""
         self._kept.append(chunk)
         self._size += len(chunk)
-        unsent, retries = [chunk], retrying.Retries(self._name)
+        unsent, retries = [chunk], Retries(self._name)
         is_full = False
         while True:
             try:
@@ -126,7 +127,7 @@ class Writer:
             except (OSError, RuntimeError) as error:
                 self._drop_stream()
                 if _TOO_MANY_BLOCKS in str(error):
-                    is_full, retries = True, retrying.Retries(self._name)
+                    is_full, retries = True, Retries(self._name)
                     continue
                 retries.wait(error, _time_to_mend(error))
                 log.debug("%s: resuming: %s", self._name, cause_of(error))
@@ -164,7 +165,7 @@ class Writer:
 
     def _recover(self) -> int:
         """Have the NameNode close the file, and return its length."""
-        retries = retrying.Retries(self._name)
+        retries = Retries(self._name)
         while not self._connection.call(lambda client: client.recover_lease(self.path)):
             retries.wait(
                 _LostError("HDFS has not yet recovered the last block"), retrying.LONG_WAIT
@@ -227,4 +228,4 @@ def _time_to_mend(error: Exception) -> float:
         return 0
     # Java has already tried every DataNode.
     has_no_other_way = isinstance(error, java.JavaError) or _NO_ROOM in str(error)
-    return retrying.SHORT_WAIT if has_no_other_way else retrying.LONG_WAIT
+    return SHORT_WAIT if has_no_other_way else retrying.LONG_WAIT

@@ -9,7 +9,7 @@ from conftest import ROOT, require
 
 from fastdoopy import storage
 from fastdoopy.storage import hadoop_conf
-from fastdoopy.storage.hdfs import retrying
+from fastdoopy.storage.hdfs import reading, writing
 
 from ..conftest import STATE, running_cluster, shell
 
@@ -27,7 +27,8 @@ def cluster():
 @pytest.fixture(autouse=True)
 def slow_daemons(monkeypatch):
     """On a busy machine, a restarted daemon may take long to be heard of."""
-    monkeypatch.setattr(retrying, "SHORT_WAIT", 120)
+    for module in (reading, writing):
+        monkeypatch.setattr(module, "SHORT_WAIT", 120)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ SUITES = (
     "clusters",
     "dask_engine",
     "submitter",
+    "web",
     "survey",
 )
 

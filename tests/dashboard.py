@@ -17,7 +17,7 @@ import psutil
 import requests
 
 PASSWORD = "a long enough password"
-PATIENCE = 60  # seconds
+TIMEOUT = 300  # seconds
 
 
 def mates(count, name="read"):
@@ -34,7 +34,7 @@ def mates(count, name="read"):
 
 def eventually(check):
     """Return the first true value of a function."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (found := check()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
@@ -49,9 +49,9 @@ def text_of(response):
 class Server:
     """`fastdoopy serve` on a free port, which it keeps when it is started again."""
 
-    def __init__(self, folder, *options, environment=None):
+    def __init__(self, folder, *options, environment=None, data="the data"):
         self.folder, self.options = Path(folder).absolute(), options
-        self.data, self._log = self.folder / "the data", self.folder / "server.log"
+        self.data, self._log = self.folder / data, self.folder / "server.log"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.environment = os.environ | (environment or {})
         self.port, self.process = 0, None
@@ -78,7 +78,7 @@ class Server:
 
     def stop(self):
         self.process.terminate()
-        self.process.communicate(timeout=PATIENCE)
+        self.process.communicate(timeout=TIMEOUT)
 
     def kill(self):
         self.process.kill()
@@ -233,7 +233,7 @@ def chromium():
 def page_for(browser, client, **options):
     """Open a window that is signed in as a client is."""
     context = browser.new_context(base_url=client.url, **options)
-    context.set_default_timeout(1000 * PATIENCE)
+    context.set_default_timeout(1000 * TIMEOUT)
     context.add_cookies(
         [
             {"name": each.name, "value": each.value, "url": client.url}

@@ -17,7 +17,7 @@ InputFiles = Annotated[Paths, _SEVERAL]
 InputReads = Annotated[Reads, _SEVERAL]
 FirstReads = Annotated[Reads, Input(key="input", metavar="READS", is_argument=True)]
 Mates = Annotated[Paths | None, Input(metavar="[MATES]", is_argument=True)]
-Interleaved = Annotated[bool, Flag("In READS, each read is followed by its mate.")]
+Interleaved = Annotated[bool, Flag("Each read is followed by its mate.")]
 TableOutput = Annotated[
     Path | None,
     Output(

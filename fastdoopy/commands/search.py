@@ -91,7 +91,7 @@ def search(
     mates: Annotated[
         Paths | None, Input("The mates of the inputs, if names do not tell.", many=True)
     ] = None,
-    interleaved: Annotated[bool, Flag("In IN, each read is followed by its mate.")] = False,
+    interleaved: Annotated[bool, Flag("Each read is followed by its mate.")] = False,
     **options: Unpack[SearchOutputOptions],
 ) -> None:
     """Write a row for every occurrence of some patterns, or count them, or write their reads.

@@ -16,16 +16,17 @@ from fastdoopy.web.refusals import RefusedError
 
 MOST_FILES = 1000  # in one drop
 SAMPLE_FILES = [
-    Path(__file__).parent / "sample" / name for name in ("sample.fastq.gz", "reference.fa")
+    Path(__file__).parent / "sample" / name
+    for name in ("metagenome_1.fa.gz", "metagenome_2.fa.gz", "sample.fastq.gz", "reference.fa")
 ]
 
 
 class Grouping(models.TextChoices):
     """A grouping says which of the files that come together are one sample."""
 
-    BY_NAME = "by-name", "Pair files by name, such as _R1 and _R2"
+    BY_NAME = "by-name", "Pair by name, as _R1 and _R2"
     APART = "apart", "Keep every file apart"
-    TOGETHER = "together", "All the files are mates of one sample"
+    TOGETHER = "together", "All are mates of one sample"
 
 
 def grouped(sources: Sequence[Source], grouping: str) -> list[tuple[str, list[Source]]]:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 from django.conf import settings
 
@@ -108,14 +108,13 @@ class Deployment:
         private = [folder]
         if archives and not storage.root(archives):
             private.append(Path(archives).resolve())
-        _, engine_option = load_command("count").options["engine"]
         return cls(
             folder,
             address,
             limits,
             tuple(_offered_folder(each, private) for each in offered),
             archives,
-            tuple(dict.fromkeys(read_value(engine_option, each, "--engines") for each in engines)),
+            _engines(engines, folder),
             job_conf and os.path.abspath(job_conf),
             tuple(
                 fastdoopy.list_mappers(
@@ -134,6 +133,14 @@ def current() -> Deployment:
 def _default_folder() -> Path:
     home = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     return Path(home, "fastdoopy", "dashboard")
+
+
+def _engines(typed: Sequence[str], data: Path) -> tuple[str, ...]:
+    _, option = load_command("count").options["engine"]
+    engines = tuple(dict.fromkeys(read_value(option, each, "--engines") for each in typed))
+    if "hadoop" in engines and quote(str(data)) != str(data):  # it takes a job's files as URIs
+        raise UsageError(f"{data}: Hadoop needs a --data path without blanks or special characters")
+    return engines
 
 
 def _offered_folder(typed: str, private: Sequence[Path]) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from conftest import ROOT, save
-from dashboard import eventually, id_in, mates, names_of, text_of
+from dashboard import Server, eventually, id_in, mates, names_of, text_of
 
 pytestmark = pytest.mark.slow
 
@@ -175,3 +175,16 @@ def test_a_failure_names_no_path_of_the_server(sampler):
     assert "data" not in cause
     assert id_in(run) in sampler.get("runs/?state=unsuccessful&job=align&search=failing").text
     assert id_in(run) not in sampler.get("runs/?state=done").text
+
+
+def test_users_choose_among_the_engines_that_are_allowed():
+    with Server(".", "--engines", "local,dask") as server:
+        user = server.set_up()
+        (data_set,) = user.upload({"a b.fq": SAMPLE})
+        assert "valid choice" in user.submit("count", data_set, engine="hadoop").text
+        here, there = (
+            user.run("search", data_set, product=3, patterns="GAATTC", engine=engine)
+            for engine in ("local", "dask")
+        )
+        assert "--engine dask" in command_line_of(user, there)
+        assert user.results(there) == user.results(here) != {}

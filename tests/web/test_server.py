@@ -58,6 +58,7 @@ def test_it_sets_itself_up_privately():
         (["--data", "new", "--offer", "thesis"], "is not a folder"),
         (["--data", "new", "--host", "127.0.0.2"], "needs --url"),
         (["--data", "new", "--url", "lab.invalid"], "write it like https://"),
+        (["--data", "a b", "--engines", "hadoop"], "path without blanks"),
         (["--data", "new", "--engines", "local,hadop"], "did you mean hadoop?"),
     ],
 )

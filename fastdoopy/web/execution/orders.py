@@ -135,10 +135,11 @@ class RunOrder(Order):
         return bool(self.arguments.get("engine", "local") == "local")
 
     def carry_out(self, step: Steps) -> dict[str, Any]:
-        local = {"engine": "local", "threads": self.threads}
-        local["memory"] = min(self.memory // 2, LARGEST_SHUFFLE)
+        limits: dict[str, object] = {"threads": self.threads}  # Dask may run on this machine too
+        if self.is_local:
+            limits |= {"engine": "local", "memory": min(self.memory // 2, LARGEST_SHUFFLE)}
         declared = load_command(self.command).parameters
-        tuning = {key: local[key] for key in local if self.is_local and key in declared}
+        tuning = {key: limits[key] for key in limits if key in declared}
         with _under_own_names(self.files, self.folder):
             self._call(
                 self.command, self.inputs, progress=step("Working"), **tuning | {**self.arguments}

@@ -18,6 +18,7 @@ from fastdoopy.web.settings import LARGEST_FORM
 LARGEST_NUMBER = 10**12  # for an option that has no limit of its own
 LONGEST_TEXT = 100_000
 LARGEST_LIST_SHOWN = 1 << 16
+_LABELS = {"k": "k", "qmer": "q-mer", "lmer": "l-mer", "md5": "MD5"}
 _DEFAULT_IN_HELP = re.compile(r"(.*?)\s*(?:\[default: (.*)\])?", re.DOTALL)
 
 
@@ -76,11 +77,11 @@ class JobForm(forms.Form):
                 label="Result", choices=products, coerce=int, initial=0, widget=forms.RadioSelect
             )
         if "mapper" in job.command.parameters:
-            self._add_installed("mapper", deployment.current().mappers)
+            self._add_mappers(deployment.current().mappers)
         for key, (parameter, option) in job.options.items():
             self._add_option(key, parameter, option)
         if "engine" in job.command.parameters and deployment.current().engines != ("local",):
-            self._add_installed("engine", deployment.current().engines)
+            self._add_engines(deployment.current().engines)
         if earlier:
             self.initial = earlier.values | dict(self.initial)
 
@@ -132,10 +133,17 @@ class JobForm(forms.Form):
                 error_messages=messages,
             )
 
-    def _add_installed(self, name: str, choices: Sequence[str]) -> None:
-        """Add an option that is never typed, but chosen from what the server has."""
-        initial = next((each for each in ("bwa-mem", "minimap2") if each in choices), None)
-        self.fields[name] = forms.ChoiceField(choices=_as_choices(choices), initial=initial)
+    def _add_mappers(self, installed: Sequence[str]) -> None:
+        initial = next((each for each in ("bwa-mem", "minimap2") if each in installed), None)
+        self.fields["mapper"] = forms.ChoiceField(choices=_as_choices(installed), initial=initial)
+
+    def _add_engines(self, allowed: Sequence[str]) -> None:
+        self.fields["engine"] = forms.ChoiceField(
+            choices=[
+                (each, "This server" if each == "local" else each.title()) for each in allowed
+            ],
+            help_text="Where it runs. The result is the same.",
+        )
 
     def _add_option(self, key: str, parameter: Parameter, option: Option) -> None:
         parts = _DEFAULT_IN_HELP.fullmatch(option.help)
@@ -143,7 +151,7 @@ class JobForm(forms.Form):
         help, usual = parts[1].replace("; repeat it.", "; one on each line."), parts[2]
         default = self.job.defaults.get(parameter.name, parameter.default)
         settings: dict[str, Any] = {
-            "label": key.replace("-", " ").capitalize() if len(key) > 1 else key,
+            "label": _LABELS.get(key, key.replace("-", " ").capitalize()),
             "help_text": help,
             "initial": default if isinstance(default, str | int) else None,
         }
@@ -152,7 +160,8 @@ class JobForm(forms.Form):
             field = forms.BooleanField(required=False, **settings)
         else:
             field = OptionField(parameter, option, **settings)
-            if hint := usual or ("" if isinstance(option, Number | Choice) else option.metavar):
+            has_syntax = ":" in option.metavar  # as CHR:FROM-TO has, where N says nothing
+            if hint := usual or (option.metavar.lower() if has_syntax else ""):
                 field.widget.attrs["placeholder"] = hint
         field.widget.attrs["title"] = catalogue.spelling(key)  # which messages call it
         self.fields[parameter.name] = field

@@ -18,6 +18,10 @@ from fastdoopy.web.views.common import own, page_of, returning_to, user_of
 
 RECENT = 6
 ENTRIES_PER_PAGE = 200
+SAMPLE_ADVICE = (
+    "These reads are simulated. You also have a reference that some of them map to, "
+    "and a metagenome of three species to bin."
+)
 _COMPRESSION = re.compile(r"\.(b?gz|bz2|zst|xz|lz4|uc|4m[cz]|dsrc)$", re.IGNORECASE)
 
 
@@ -47,8 +51,9 @@ def listing(request: HttpRequest) -> HttpResponse:
 @require_POST
 @returning_to("data")
 def add_sample(request: HttpRequest) -> HttpResponse:
-    """Add the bundled reads and their reference, and show the reads."""
-    reads, _ = data_sets.add_files(user_of(request), data_sets.SAMPLE_FILES)
+    """Add the bundled reads, their reference and a metagenome, and show the reads."""
+    _, reads, _ = data_sets.add_files(user_of(request), data_sets.SAMPLE_FILES)
+    messages.success(request, SAMPLE_ADVICE)
     return redirect(reads)
 
 

@@ -67,15 +67,18 @@ def time_pages(server: Server, user: Client) -> None:
         "the last page of a table": f"{past}files/0/table/?page={10**9}",
         "administration": "administration/",
     }
-    header("Page", "Median", "Slowest", "Target")
+    header("Page", "Median", "Slowest", "Server's CPU", "Target")
+    process = psutil.Process(server.process.pid)
     for name, path in pages.items():
-        milliseconds = []
+        milliseconds, cpu_before = [], sum(process.cpu_times()[:2])
         for _ in range(REQUESTS):
             start = time.perf_counter()
             user.get(path).raise_for_status()
             milliseconds.append(1000 * (time.perf_counter() - start))
         median, slowest = statistics.median(milliseconds), max(milliseconds)
-        row(name, f"{median:.0f} ms", f"{slowest:.0f} ms", verdict("200 ms", slowest < 200))
+        cpu = 1000 * (sum(process.cpu_times()[:2]) - cpu_before) / REQUESTS
+        figures = (f"{each:.0f} ms" for each in (median, slowest, cpu))
+        row(name, *figures, verdict("200 ms", slowest < 200))
     assert "Running" in user.text("runs/?state=busy")
 
 

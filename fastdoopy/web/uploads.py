@@ -2,11 +2,13 @@
 
 import fcntl
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fastdoopy.web import data_folder, data_sets, quotas
 from fastdoopy.web.models import UNSUCCESSFUL, DataSet, Source, State, User
 from fastdoopy.web.refusals import RefusedError
+
+_COPY_SIZE = 1 << 18
 
 
 def begin(owner: User, files: Sequence[Source], grouping: str) -> list[Source]:
@@ -51,8 +53,8 @@ def _identity(source: Source) -> tuple[str, int, str]:
     return source.name, source.size, source.fingerprint
 
 
-def receive(source: Source, offset: int, chunk: bytes) -> None:
-    """Add a chunk to a file if it is the next one, and bring `source.received` up to date.
+def receive(source: Source, offset: int, size: int, read: Callable[[int], bytes]) -> None:
+    """Read a chunk into a file if it is the next one, and bring `source.received` up to date.
 
     Raises RefusedError if the chunk goes past the file's end, or the disk is full.
     """
@@ -63,14 +65,15 @@ def receive(source: Source, offset: int, chunk: bytes) -> None:
         source.refresh_from_db(fields=["received"])
         if offset != source.received:
             return
-        if offset + len(chunk) > source.size:
+        if offset + size > source.size:
             raise RefusedError(f"{source.name} is larger than it was when its upload began.")
-        quotas.check_disk(len(chunk))
+        quotas.check_disk(size)
         file.seek(offset)  # over anything that a crash left unrecorded
-        file.write(chunk)
+        while piece := read(_COPY_SIZE):
+            file.write(piece)
         file.flush()
         os.fsync(file.fileno())
-        source.received += len(chunk)
+        source.received = file.tell()
         with quotas.locked(source.data_set.owner):
             Source.objects.filter(pk=source.pk).update(received=source.received)
             data_sets.queue_if_complete(source.data_set)

@@ -8,6 +8,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
+import psutil
 import pytest
 from conftest import save
 from dashboard import mates, text_of
@@ -84,6 +85,19 @@ def test_chunks_are_taken_once_and_in_order(user):
     assert user.announce({"a.fq": MATES}).json()["files"][0]["received"] == 0  # another file
     (data_set,) = user.upload({"a.fq": READS})
     assert user.get(f"{data_set}files/0/text/").content == READS
+
+
+def test_an_upload_takes_no_more_memory_as_it_grows(server, user):
+    chunk, count = bytes(8 << 20), 32
+    described = {"name": "large.fq", "size": (count + 1) * len(chunk), "fingerprint": "0"}
+    answer = user.post("data/uploads/", json={"files": [described], "grouping": "apart"})
+    (target,) = answer.json()["files"]
+    process, sizes = psutil.Process(server.process.pid), []
+    for number in range(count):
+        user.send(target, number * len(chunk), chunk).raise_for_status()
+        sizes.append(process.memory_info().rss)
+    user.post(target["url"].partition("files/")[0] + "delete/")
+    assert max(sizes) - sizes[0] < 8 * len(chunk)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,10 @@ def chunk(request: HttpRequest, id: UUID, number: int) -> JsonResponse:
     if not offset.isdecimal() or len(offset) > len(str(source.size)):
         return JsonResponse({"error": _MALFORMED}, status=HTTPStatus.BAD_REQUEST)
     try:
-        uploads.receive(source, int(offset), request.body)
+        # `request.body` would keep the chunk in a cycle, until garbage is next collected.
+        uploads.receive(
+            source, int(offset), int(request.META.get("CONTENT_LENGTH") or 0), request.read
+        )
     except RefusedError as refusal:
         return JsonResponse({"error": str(refusal)}, status=HTTPStatus.CONFLICT)
     except (FileNotFoundError, Source.DoesNotExist):  # it has just been deleted

@@ -20,6 +20,7 @@ import oracle
 import pytest
 import texts
 from conftest import COMMAND, rows, save
+from dashboard import Server, id_in
 from s3_proxy import running_proxy
 
 import fastdoopy
@@ -573,3 +574,23 @@ def test_other_stores_go_through_pyarrow():
     assert system.children(root) == ["out"]
     with closing(system.open(f"{root}/out/part")) as file:
         assert file.read(5, 100) == TEXT[5:105]
+
+
+def test_a_dashboard_keeps_archives_where_its_job_file_says(server, bucket):
+    def archives():
+        keys = (each["Key"] for each in server.list_objects_v2(Bucket=bucket).get("Contents", ()))
+        return [key for key in keys if not key.endswith("/")]
+
+    conf = save("lab.conf", f"fs.s3a.endpoint={server.meta.endpoint_url}\n")
+    options = ["--archives", f"s3a://{bucket}/lab", "--conf", conf]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        elsewhere = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        with Server(".", *options, environment=elsewhere) as dashboard:
+            user = dashboard.set_up()
+            (data_set,) = user.upload({"a.fq": TEXT})
+            assert archives() == [f"lab/{id_in(data_set)}/a.uc"]
+            assert user.get(f"{data_set}files/0/text/").content == TEXT
+            assert user.results(user.run("count", data_set))
+            user.post(f"{data_set}delete/")
+    assert not archives()

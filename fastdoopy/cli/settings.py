@@ -80,7 +80,9 @@ class Settings(NamedTuple):
         self, command: Command, typed: Mapping[str, Any], may_drop_cluster: bool
     ) -> dict[str, Any]:
         engine = typed.get("engine") or str(self.options.get("engine", "local")).lower()
-        self._refuse_strangers(engine, is_chosen="engine" in self.options or "engine" in typed)
+        has_no_choice = may_drop_cluster and "engine" not in command.options
+        is_chosen = "engine" in self.options or "engine" in typed
+        self._refuse_strangers(engine, is_chosen or has_no_choice)
         arguments = {}
         for key, (parameter, option) in command.options.items():
             is_idle = may_drop_cluster and engine == "local" and option.traits.get("needs_cluster")

@@ -1,5 +1,6 @@
 """Starts the dashboard: Django, its schema, the queue, and Waitress to answer requests."""
 
+import gc
 import logging
 import os
 import secrets
@@ -68,6 +69,7 @@ def serve(deployment: Deployment, reset: str | None) -> None:
         with queue.running():
             for number in _ENDING_SIGNALS:  # in place of the handlers that the queue has set
                 signal.signal(number, end if number in heeded else signal.SIG_IGN)
+            gc.freeze()  # or a page now and then waits while all of Django is searched for garbage
             print(greeting, flush=True)
             server.run()
 

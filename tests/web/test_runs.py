@@ -178,7 +178,7 @@ def test_a_failure_names_no_path_of_the_server(sampler):
 
 
 def test_users_choose_among_the_engines_that_are_allowed():
-    with Server(".", "--engines", "local,dask") as server:
+    with Server(".", "--engines", "local,dask", "--conf", save("c", "dask.timeout=900")) as server:
         user = server.set_up()
         (data_set,) = user.upload({"a b.fq": SAMPLE})
         assert "valid choice" in user.submit("count", data_set, engine="hadoop").text

@@ -14,6 +14,7 @@ from markupsafe import escape
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.commands import load_command
+from fastdoopy.storage import hadoop_conf
 from fastdoopy.web import data_folder, tables
 
 LARGEST_SHUFFLE = 4 << 30
@@ -48,6 +49,11 @@ class Order(ABC):
     def is_local(self) -> bool:
         """Nothing of it runs on a cluster."""
         return True
+
+    def reach_storage(self) -> None:
+        """Make this process reach S3 as the administrator's file says."""
+        if self.job_conf:
+            hadoop_conf.use_job_keys(fastdoopy.load_settings(self.job_conf).cluster)
 
     def _call(self, name: str, inputs: object, **arguments: Any) -> Any:
         """Call a command's function with what `--conf` would add from the administrator's file."""

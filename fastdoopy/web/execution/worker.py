@@ -88,6 +88,7 @@ def main(descriptor: int) -> None:
     log.setLevel(logging.INFO)
     os.chdir(order.folder)
     try:
+        order.reach_storage()
         result = Result(order.carry_out(reporter.step))
     except (FastdoopyError, OSError, MemoryError) as error:
         result = Result({}, describe(error))

@@ -64,8 +64,9 @@ class JobForm(forms.Form):
     ) -> None:
         super().__init__(*given, **named)
         self.job, self._earlier = job, earlier
+        ready = DataSet.of(user).filter(state=State.DONE)
         self.data_sets: dict[str, DataSet] = {
-            str(each.id): each for each in DataSet.of(user).filter(state=State.DONE)
+            str(each.id): each for each in ready.only("name", "format", "records", "members")
         }
         self._rare: list[str] = []
         self._add_data_sets()

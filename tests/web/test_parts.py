@@ -2,6 +2,7 @@
 
 import ast
 import gzip
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from fastdoopy.commands import Command, command_names
 from fastdoopy.config import options as kinds
 from fastdoopy.config.declarations import parameters
 from fastdoopy.web import catalogue, names, tables
+from fastdoopy.web.execution import worker
 
 
 def test_these_are_the_options_that_users_may_type():
@@ -124,6 +126,21 @@ def test_odd_cells_are_shown_as_text():
         ["x" * tables.LONGEST_LINE],
         ["last", "1"],
     ]
+
+
+def test_a_worker_reports_each_pass_over_its_input(monkeypatch):
+    monkeypatch.setattr(worker, "REPORT_INTERVAL", 0)
+    ours, theirs = multiprocessing.Pipe()
+    with ours, theirs:
+        progress = worker._Reporter(theirs).step("Working")
+        for done in (25, 100, 50):
+            progress(done, 100)
+        assert [ours.recv() for _ in range(4)] == [
+            ("Working", None),
+            ("Working", 0.25),
+            ("Working", None),
+            ("Working, pass 2", 0.5),
+        ]
 
 
 def test_a_members_text_is_streamed():

@@ -110,6 +110,35 @@ def test_a_crash_loses_nothing(own_server):
     assert user.get(f"{data_set}files/0/text/").content == READS
 
 
+def test_users_take_turns_and_a_job_is_given_up_after_three_stops(own_server):
+    server, first = own_server, own_server.administrator
+    second = server.new_user("second")
+    (genome,), (reads,) = (
+        first.upload({"g.fa": b">g\n" + 99 * b"ACGT"}),
+        second.upload({"a.fq": READS}),
+    )
+    endless = first.start("align", genome, mapper="waiting", reference=id_in(genome))
+    earlier, later = first.start("count", genome), second.start("count", reads)
+    for _ in range(3):
+        eventually(lambda: "waiting-mapper" in names_of(server.descendants))
+        processes = server.descendants
+        assert (first.state_of(earlier), second.state_of(later)) == ("waiting", "waiting")
+        server.stop()
+        assert (server.process.returncode, names_of(processes)) == (0, [])
+        server.start()
+    assert "interrupted 3 times because the server stopped" in first.text(endless)
+    assert "bases.tsv" in text_of(first.wait_for(earlier))
+    assert "bases.tsv" in text_of(second.wait_for(later))
+
+    fields = {"mapper": "waiting", "reference": id_in(genome)}
+    blocking, behind = (first.start("align", genome, **fields) for _ in range(2))
+    last = second.start("count", reads)
+    eventually(lambda: first.state_of(blocking) == "running")
+    first.post(f"{blocking}cancel/")
+    assert "bases.tsv" in text_of(second.wait_for(last))  # although `behind` never ends
+    first.post(f"{behind}cancel/")
+
+
 def test_a_full_disk_is_explained_and_loses_nothing():
     Path("the data").mkdir()
     if subprocess.call(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", "the data"]):

@@ -20,6 +20,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     equal,
     i64,
     load_vector,
+    ones,
     p_i64,
     p_u8,
     p_u32,
@@ -218,8 +219,10 @@ class Verifier:
     @cython.exceptval(check=False)
     def _prefetch(self, soon: u32, later: u32) -> cython.void:
         """Start to load the letters of the pattern with one code, and what leads to another's."""
-        prefetch(self.stored + COPIES * self.offsets[soon])
-        prefetch(self.stored + COPIES * self.offsets[soon + 1] - 1)
+        first: p_u8 = self.stored + COPIES * self.offsets[soon]
+        last: p_u8 = self.stored + COPIES * self.offsets[soon + 1] - 1
+        prefetch(first)
+        prefetch(last if self.has_indels else first + VECTOR_SIZE - 1)
         prefetch(self.offsets + later)
         prefetch(self.are_literal + later)
 
@@ -228,9 +231,10 @@ class Verifier:
     @cython.nogil
     @cython.exceptval(check=False)
     def _mismatches(self, code: i64, text: p_u8, start: i64, row: Row) -> i64:
-        """Count the letters from `start` that a pattern does not match, up to one too many.
+        """Count the letters from `start` that a pattern does not match, until they are too many.
 
-        A letter matches itself in either case, so the rule is asked only about the others.
+        A letter matches itself in either case, and no two of A, C, G and T match each other, so
+        the rule is seldom asked.
         """
         pattern: Pattern = self._pattern(code, row)
         count: i64 = 0 if start + pattern.length <= row.end else self.distance + 1
@@ -240,7 +244,11 @@ class Verifier:
             others: u64 = (cython.cast(u64, 1) << min(VECTOR_SIZE, pattern.length - done)) - 1
             if start + done + VECTOR_SIZE <= row.text_end:
                 upper_case: Vector = load_vector(seen) & repeated(~LOWER_CASE)
-                others &= top_bits(~equal(upper_case, load_vector(pattern.letters + done)))
+                wanted: Vector = load_vector(pattern.letters + done)
+                others &= top_bits(~equal(upper_case, wanted))
+                plain: u64 = top_bits(_are_plain(upper_case) & _are_plain(wanted))
+                count += ones(others & plain)
+                others &= ~plain
             backwards: p_u8 = pattern.backwards + pattern.length - 1 - done
             while others and count <= self.distance:
                 at: i64 = trailing_zeros(others)
@@ -328,6 +336,16 @@ def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
     start: i64 = offsets[number]
     end: i64 = offsets[number + 1]
     return Row(number, start, end, text_end, is_protein(text + start, end - start))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _are_plain(letters: Vector) -> Vector:
+    """Mark each A, C, G and T."""
+    found: Vector = equal(letters, repeated(ord("A"))) | equal(letters, repeated(ord("C")))
+    return found | equal(letters, repeated(ord("G"))) | equal(letters, repeated(ord("T")))
 
 
 @cython.cfunc

@@ -343,6 +343,7 @@ class PigeonholeFilter:
                     if 0 <= at + LOOK_AHEAD < seen:
                         bucket: p_u32 = self.buckets + (grams[at + LOOK_AHEAD] & self.bucket_mask)
                         prefetch(self.seeds + bucket[0])
+                        prefetch(self.seeds + (bucket[0] + bucket[1]) // 2)
                         prefetch(self.seeds + bucket[1] - 1)
                     if at < 0:
                         continue
@@ -480,48 +481,62 @@ class PigeonholeFilter:
             if at + LOOK_AHEAD < gathered.sifted_count:
                 prefetch(self.members + sifted[at + LOOK_AHEAD].seed.member)
                 prefetch(gathered.covered + sifted[at + LOOK_AHEAD].seed.member)
-            if at >= 0:
-                self._add(sifted[at].seed, sifted[at].place, text, size, gathered)
+            if at < 0 or gathered.count == NO_ROOM:
+                continue
+            if gathered.count == gathered.room:
+                gathered.count = NO_ROOM
+            elif self.slack:
+                self._add_starts(sifted[at], text, size, gathered)
+            else:
+                self._add_start(sifted[at], text, size, gathered)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _add(
-        self,
-        seed: cython.pointer[Seed],
-        place: i64,
-        text: p_u8,
-        size: i64,
-        gathered: cython.pointer[Gathered],
+    def _add_start(
+        self, found: Occurrence, text: p_u8, size: i64, gathered: cython.pointer[Gathered]
     ) -> cython.void:
-        """Add the candidate of a seed at `place`.
+        """Add the one start that a seed points to, unless it was also its pattern's latest.
 
-        With edits, it goes back as far as any later seed could point, so that no start is verified
-        twice. With mismatches, it is a single start, which is left out if it was also the latest.
+        As in `_sift`, the candidate is written down whether or not it is then counted.
         """
-        member: cython.pointer[Member] = self.members + seed.member
-        if _glance(member.head, text, size, place - seed.lead, self.slack) > self.distance:
+        member: cython.pointer[Member] = self.members + found.seed.member
+        covered: p_u32 = gathered.covered + found.seed.member
+        start: i64 = found.place - found.seed.lead
+        if not gathered.start <= start < gathered.stop:
             return
-        covered: i64 = gathered.start + gathered.covered[seed.member]
-        start: i64 = place - seed.lead
-        stop: i64 = start + self.slack + 1
-        if self.slack:
-            start = place - member.farthest - self.slack
-            if start < covered < stop:  # in a repeat, spread the verifier's run-up over more starts
-                stop += member.length
-            start = max(start, covered)
-        elif start < gathered.start or stop == covered:
+        fits: cython.bint = _glance(member.head, text, size, start, 0) <= self.distance
+        is_new: cython.bint = covered[0] != start + 1 - gathered.start
+        gathered.candidates[gathered.count] = Candidate(member.code, start, start + 1)
+        gathered.count += fits & is_new
+        covered[0] = start + 1 - gathered.start
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_starts(
+        self, found: Occurrence, text: p_u8, size: i64, gathered: cython.pointer[Gathered]
+    ) -> cython.void:
+        """Add the starts that a seed points to, with edits.
+
+        They go back as far as any later seed could point, so that no start is verified twice.
+        """
+        member: cython.pointer[Member] = self.members + found.seed.member
+        likeliest: i64 = found.place - found.seed.lead
+        if _glance(member.head, text, size, likeliest, self.slack) > self.distance:
             return
-        stop = min(stop, gathered.stop)
-        if start >= stop or gathered.count == NO_ROOM:
-            return
-        if gathered.count == gathered.room:
-            gathered.count = NO_ROOM
-            return
-        gathered.candidates[gathered.count] = Candidate(member.code, start, stop)
-        gathered.count += 1
-        gathered.covered[seed.member] = stop - gathered.start
+        covered: i64 = gathered.start + gathered.covered[found.seed.member]
+        start: i64 = found.place - member.farthest - self.slack
+        stop: i64 = likeliest + self.slack + 1
+        if start < covered < stop:  # in a repeat, spread the verifier's run-up over more starts
+            stop += member.length
+        start, stop = max(start, covered), min(stop, gathered.stop)
+        if start < stop:
+            gathered.candidates[gathered.count] = Candidate(member.code, start, stop)
+            gathered.count += 1
+            gathered.covered[found.seed.member] = stop - gathered.start
 
 
 @cython.cfunc

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Tally = tuple[NDArray[np.intp], NDArray[np.int64]]
+    _Additions = tuple[NDArray[Any], NDArray[Any] | int]  # cells, which may repeat, and counts
 
 BED_FIELDS = {"chrom": str, "start": int, "end": int, "name": str, "score": int, "strand": str}
 
@@ -147,12 +148,7 @@ class CountHits(Job["Tally", "NDArray[np.int64]"]):
         self._width = query.distance + 1
 
     def map(self, batch: Batch) -> list[tuple[int, "Tally"]]:
-        import numpy as np
-
-        tallies = (
-            np.unique(self._cells(hits), return_counts=True) for hits in self._query.hits(batch)
-        )
-        return [(0, self._total(tallies))]
+        return [(0, self._total((self._cells(hits), 1) for hits in self._query.hits(batch)))]
 
     def combine(self, partition: int, values: list["Tally"]) -> list["Tally"]:
         return [self._total(values)]
@@ -168,15 +164,15 @@ class CountHits(Job["Tally", "NDArray[np.int64]"]):
             cells = cells.astype(np.int64) * self._width + np.asarray(hits.distances)
         return cells
 
-    def _total(self, tallies: Iterable["Tally"]) -> "Tally":
+    def _total(self, tallies: Iterable["_Additions"]) -> "Tally":
         counts = self._count_each(tallies)
         (found,) = counts.nonzero()
         return found, counts[found]
 
-    def _count_each(self, tallies: Iterable["Tally"]) -> "NDArray[np.int64]":
+    def _count_each(self, tallies: Iterable["_Additions"]) -> "NDArray[np.int64]":
         import numpy as np
 
         counts = np.zeros(len(self._query.patterns.names) * self._width, np.int64)
         for numbers, hits in tallies:
-            counts[numbers] += hits
+            np.add.at(counts, numbers, hits)
         return counts

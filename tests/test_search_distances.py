@@ -176,9 +176,10 @@ def test_every_format_has_the_distance(cli):
 def test_counts_are_also_by_distance(edits, batch_size):
     batch_size(500)
     path = save("in.fa", texts.genome([20_000, 300]))
-    options = {"sequences": ["GAATTC", "ACGTTGCA", GUIDE], "edits": edits}
+    options = {"sequences": ["GAATTC", "ACGTTGCA", "GAATTC", GUIDE], "edits": edits}
     fastdoopy.search(path, "counts.json", counts=True, **options)
-    hits = Counter((row[1].decode(), row[5]) for row in found(path, **options))
+    listed = found(path, sequences=sorted(set(options["sequences"])), edits=edits)
+    hits = Counter((row[1].decode(), row[5]) for row in listed)
     assert len(hits) > edits
     for pattern, row in zip(
         options["sequences"], json.loads(Path("counts.json").read_text()), strict=True

@@ -173,7 +173,9 @@ def _query(files: list[str], reads: ReadSet, options: SearchOptions) -> Query:
 
 
 def _count_hits(query: Query, reads: ReadSet, options: RunOptions) -> dict[str, list[int]]:
-    (hits,) = run_job(CountHits(query), reads, options)
+    distinct, rows = query.without_repeats()  # a guide with many targets is listed for each
+    (distinct_hits,) = run_job(CountHits(distinct), reads, options)
+    hits = distinct_hits[rows]
     by_distance = enumerate(hits.T.tolist() if query.tolerance else ())
     return {"count": hits.sum(axis=1).tolist()} | {f"distance_{n}": each for n, each in by_distance}
 

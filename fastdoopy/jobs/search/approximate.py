@@ -72,8 +72,9 @@ class ApproximateMatcher:
         stop = min(size, size - batch.overlap + self._margin)
         packed = packing.pack(bases.data, SPARE_PACKED)
         seeds.settle_codes(bases.data, packed)
-        # There is always room for the candidates of one place.
-        found = allocate(distances.CANDIDATE_SIZE * (CANDIDATES_AT_ONCE + self._pattern_count))
+        # There is always room for the candidates of one place, and for one that is then dropped.
+        room = CANDIDATES_AT_ONCE + self._pattern_count + 1
+        found = allocate(distances.CANDIDATE_SIZE * room)
         finders = [
             functools.partial(self._find, each, bases, packed, found) for each in self._filters
         ]

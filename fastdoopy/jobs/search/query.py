@@ -9,7 +9,7 @@ from fastdoopy.jobs.search.matcher import Hits, Matcher, Tolerance
 from fastdoopy.jobs.search.pattern_tables import shown
 from fastdoopy.jobs.search.patterns import Patterns
 from fastdoopy.kernels import integers, lines
-from fastdoopy.records.batch import Batch
+from fastdoopy.records.batch import Batch, Column
 
 if TYPE_CHECKING:
     from fastdoopy.jobs.search.approximate import ApproximateMatcher
@@ -46,6 +46,15 @@ class Query:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Query, (self.patterns, *self._options, self.tolerance)
+
+    def without_repeats(self) -> tuple["Query", list[int]]:
+        """Return a query for each sequence once, and the number there of each of these patterns."""
+        numbers: dict[bytes, int] = {}
+        rows = [numbers.setdefault(letters, len(numbers)) for letters in self.patterns.letters]
+        if len(numbers) == len(rows):
+            return self, rows
+        sequences = Column.of(list(numbers))
+        return Query(Patterns(sequences, sequences), *self._options, self.tolerance), rows
 
     def hits(self, batch: Batch) -> Iterator[Hits]:
         """Yield the hits in a batch, in order."""

@@ -21,6 +21,7 @@ import pytest
 import texts
 from conftest import COMMAND, rows, save
 from dashboard import Server, id_in
+from rehearsal import Rehearsal
 from s3_proxy import running_proxy
 
 import fastdoopy
@@ -28,6 +29,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.engines.outputs import joined_output
 from fastdoopy.engines.pickling import dump_job
+from fastdoopy.jobs.binning import outputs as binning_outputs
 from fastdoopy.reading.inputs import find_inputs
 from fastdoopy.storage import hadoop_conf
 from fastdoopy.storage.access import Access
@@ -456,6 +458,25 @@ def test_a_folder_that_cannot_be_renamed_is_kept_as_is_the_old(server, bucket, p
     old = ["out/_SUCCESS", "out/part-old"]
     new = [f"{kept}/{name}" for name in ("_SUCCESS", "part-1", "part-2")]
     assert sorted(objects(server, bucket)) == new + old
+
+
+@pytest.mark.slow
+def test_tasks_write_bins_that_are_too_large_for_one_copy(server, bucket, proxy, monkeypatch):
+    monkeypatch.setattr(copying, "USUAL_COPY", 10 * MIB)
+    monkeypatch.setattr(binning_outputs, "SMALL_FILE", 5 * MIB)
+    reads = (
+        b">r%d %s\n%s\n" % (n, b"x" * 6000, read[1]) for n, read in enumerate(texts.reads(2000))
+    )
+    fastdoopy.compress(save("in", b"".join(reads)), block_size="1M")
+    options = {"clusters": 1, "write_reads": True}
+    fastdoopy.bin("in.uc", output="here", **options)
+    fastdoopy.bin(
+        "in.uc", output=f"s3://{bucket}/out", engine=Rehearsal(split_size="30K"), **options
+    )
+    expected = {f"out/{file.name}": file.read_bytes() for file in Path("here").iterdir()}
+    assert len(expected["out/bin-1.fasta"]) > 10 * MIB
+    assert objects(server, bucket) == expected
+    assert any("x-amz-copy-source-range" in each.headers for each in proxy.requests)
 
 
 def test_a_listing_has_pages_and_a_bucket_may_be_absent(server, bucket, monkeypatch):

@@ -80,8 +80,24 @@ def test_a_failure_in_the_caller_leaves_the_old_file():
 def test_a_closed_writer_refuses_more():
     with Writer("out") as writer:
         writer.write(Record("a", "A"))
-    with pytest.raises(fastdoopy.UsageError, match="closed"):
-        writer.write(Record("b", "C"))
+    for _ in range(3):  # the first leaves room for the others
+        with pytest.raises(fastdoopy.UsageError, match="closed"):
+            writer.write(Record("b", "C"))
+
+
+def test_a_record_is_written_as_it_was_when_it_was_given():
+    def changing():
+        read, mate = Record("", "A"), Record("", "C")
+        for number in range(3000):
+            read.name = mate.name = f"{number}é" if number % 7 == 0 else str(number)
+            mate.sequence = "C" * number
+            yield read, mate
+        raise KeyError
+
+    with Writer("out.uc") as writer, pytest.raises(KeyError):
+        writer.write_all(changing())
+    found = [(int(read.name.rstrip("é")), len(mate)) for read, mate in fastdoopy.open("out.uc")]
+    assert found == [(number, number) for number in range(3000)]
 
 
 def test_a_writer_that_is_never_closed_says_so():

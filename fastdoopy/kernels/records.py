@@ -1,5 +1,6 @@
 """Converts between columns and records that are Python objects."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cython
@@ -77,7 +78,10 @@ class Record:
 @cython.final
 @cython.cclass
 class Records:
-    """This iterator gives the rows of some columns as records."""
+    """This iterator gives the rows of some columns as records.
+
+    If a row's bases or qualities are not ASCII, it raises what `error` makes of a message.
+    """
 
     buffers: tuple[memoryview | None, ...]
     name_offsets: p_i64
@@ -88,6 +92,7 @@ class Records:
     has_qualities: cython.bint
     row: i64
     rows: i64
+    error: Any
 
     def __init__(
         self,
@@ -96,6 +101,7 @@ class Records:
         offsets: memoryview,
         bases: memoryview,
         qualities: memoryview | None,
+        error: Callable[[str], Exception],
     ) -> None:
         # Views of our own, which the caller cannot release under us.
         self.buffers = tuple(
@@ -111,10 +117,7 @@ class Records:
         if qualities is not None:
             self.qualities, self.has_qualities = as_u8(qualities), True
         self.rows = len(offsets) - 1
-        if not _is_ascii(self.bases, len(bases)) or (
-            qualities is not None and not _is_ascii(self.qualities, len(qualities))
-        ):
-            raise ValueError("bases and qualities must be ASCII")
+        self.error = error
 
     def __iter__(self) -> "Records":
         return self
@@ -133,6 +136,11 @@ class Records:
             )
         start = self.offsets[self.row]
         size = self.offsets[self.row + 1] - start
+        # Checked row by row, they are in the cache when they are copied.
+        if not _is_ascii(self.bases + start, size) or (
+            self.has_qualities and not _is_ascii(self.qualities + start, size)
+        ):
+            raise self.error("bases and qualities must be ASCII")
         record.sequence = _ascii(self.bases + start, size)
         if self.has_qualities:
             record.qualities = _ascii(self.qualities + start, size)
@@ -150,21 +158,34 @@ class _Bytes:
     size: i64
     room: i64
 
-    def __init__(self) -> None:
-        self.buffer = allocate(0)
+    def __init__(self, room: i64) -> None:
+        self.buffer, self.room = allocate(room), room
+        self.start = as_u8(self.buffer)
 
     @cython.cfunc
-    def append(self, source: cython.p_void, size: i64) -> None:
-        if self.size + size > self.room:
-            self.room = max(2 * (self.size + size), FIRST_ROOM)
-            larger = allocate(self.room)
-            memcpy(as_u8(larger), as_u8(self.buffer), self.size)
-            self.buffer, self.start = larger, as_u8(larger)
+    @cython.inline
+    @cython.exceptval(check=False)
+    def fits(self, size: i64) -> cython.bint:
+        return self.size + size <= self.room
+
+    @cython.cfunc
+    def grow(self, size: i64) -> None:
+        self.room = max(2 * (self.size + size), FIRST_ROOM)
+        larger = allocate(self.room)
+        memcpy(as_u8(larger), as_u8(self.buffer), self.size)
+        self.buffer, self.start = larger, as_u8(larger)
+
+    @cython.cfunc
+    @cython.inline
+    def append(self, source: cython.p_void, size: i64) -> cython.void:
+        if not self.fits(size):
+            self.grow(size)
         memcpy(self.start + self.size, source, size)
         self.size += size
 
     @cython.cfunc
-    def append_number(self, number: i64) -> None:
+    @cython.inline
+    def append_number(self, number: i64) -> cython.void:
         self.append(cython.address(number), 8)
 
     def view(self) -> memoryview:
@@ -180,14 +201,44 @@ class _MemberBuffer:
     bases: _Bytes
     qualities: _Bytes
 
-    def __init__(self) -> None:
-        self.name_offsets, self.names = _Bytes(), _Bytes()
-        self.offsets, self.bases, self.qualities = _Bytes(), _Bytes(), _Bytes()
+    def __init__(self, rooms: list[int]) -> None:
+        self.name_offsets, self.names, self.offsets, self.bases, self.qualities = map(_Bytes, rooms)
         self.name_offsets.append_number(0)
         self.offsets.append_number(0)
 
+    def rooms_for_next(self) -> list[int]:
+        """Return a little more than each column's size, so that the next batch's need not grow."""
+        columns = self.name_offsets, self.names, self.offsets, self.bases, self.qualities
+        return [len(column.view()) * 9 // 8 for column in columns]
+
     @cython.cfunc
-    def add(self, record: Record) -> None:
+    @cython.inline
+    def takes_as_is(self, record: Record, is_fastq: cython.bint) -> cython.bint:
+        """Tell whether a record is well formed, all ASCII, and fits with no allocation."""
+        if record.name is None or record.sequence is None:
+            return False
+        size: i64 = len(record.sequence)
+        if record.qualities is None:
+            if is_fastq:
+                return False
+        elif not (
+            is_fastq
+            and len(record.qualities) == size
+            and PyUnicode_IS_ASCII(record.qualities)
+            and self.qualities.fits(size)
+        ):
+            return False
+        return (
+            PyUnicode_IS_ASCII(record.name)
+            and PyUnicode_IS_ASCII(record.sequence)
+            and self.names.fits(len(record.name))
+            and self.bases.fits(size)
+            and self.name_offsets.fits(8)
+            and self.offsets.fits(8)
+        )
+
+    @cython.cfunc
+    def add(self, record: Record) -> cython.void:
         size: i64 = len(record.name)
         name: p_u8 = cython.cast(p_u8, PyUnicode_DATA(record.name))
         if not PyUnicode_IS_ASCII(record.name):
@@ -206,19 +257,59 @@ class _MemberBuffer:
 @cython.final
 @cython.cclass
 class RecordBuffer:
-    """It gathers records by column. Allocating lets other threads run, so sharing needs a lock."""
+    """It gathers records by column, until they take about `batch_size` bytes.
+
+    Allocating lets other threads run, so `add` and `take` need a lock if it is shared.
+    """
 
     rows = cython.declare(i64, visibility="readonly")
     members: list[_MemberBuffer]
+    rooms: list[list[int]]  # with which the columns of each member start
     member_count: i64
     is_fastq: cython.bint
     size: i64
+    batch_size: i64
+    is_busy: cython.bint
+    is_closed: cython.bint
 
-    def __init__(self) -> None:
-        self.members = []
+    def __init__(self, batch_size: i64) -> None:
+        self.members, self.rooms, self.batch_size = [], [], batch_size
 
-    def add(self, records: object) -> int:
-        """Add a record or a tuple of mates, and return about how many bytes are then held.
+    def close(self) -> None:
+        """Make `try_add` refuse every record from now on."""
+        self.is_closed = True
+
+    @cython.ccall
+    def try_add(self, records: object) -> cython.bint:
+        """Add a record or a tuple of mates that needs no allocation, and tell whether it did.
+
+        It holds the GIL throughout, and so needs no lock. It leaves the rest to `add`.
+        """
+        if self.is_busy or self.is_closed or not self.members or self.size >= self.batch_size:
+            return False
+        is_tuple: cython.bint = type(records) is tuple
+        group: tuple[Any, ...] = cython.cast(tuple, records) if is_tuple else ()
+        if self.member_count != (len(group) if is_tuple else 1):
+            return False
+        member: _MemberBuffer
+        place: i64
+        for place in range(self.member_count):
+            member, record = self.members[place], group[place] if is_tuple else records
+            if not isinstance(record, Record) or not member.takes_as_is(record, self.is_fastq):
+                return False
+        for place in range(self.member_count):
+            self._append(place, group[place] if is_tuple else records)
+        self.rows += 1
+        return True
+
+    def try_all(self, items: Iterable[Any], otherwise: Callable[[Any], object]) -> None:
+        """Pass each item to `try_add` and, if that refuses it, to a function."""
+        for item in items:
+            if not self.try_add(item):
+                otherwise(item)
+
+    def add(self, records: object) -> bool:
+        """Add a record or a tuple of mates, and tell whether the buffer is then full.
 
         Raises ValueError, and adds nothing, for records that are unlike the first or malformed.
         """
@@ -226,16 +317,24 @@ class RecordBuffer:
         record: Record
         for record in group:
             self._check(record, len(group))
-        if not self.members:
-            self.members = [_MemberBuffer() for _ in group]
-        member: _MemberBuffer
-        place: i64
-        for place in range(len(group)):
-            member, record = self.members[place], group[place]
-            member.add(record)
-            self.size += len(record.name) + 2 * len(record.sequence) + 16
-        self.rows += 1
-        return self.size
+        self.is_busy = True
+        try:
+            if not self.members:
+                rooms = self.rooms or [[0] * 5] * len(group)
+                self.members = [_MemberBuffer(each) for each in rooms[: len(group)]]
+            for place in range(len(group)):
+                self._append(place, group[place])
+            self.rows += 1
+        finally:
+            self.is_busy = False
+        return self.size >= self.batch_size
+
+    @cython.cfunc
+    @cython.inline
+    def _append(self, place: i64, record: Record) -> cython.void:
+        member: _MemberBuffer = self.members[place]
+        member.add(record)
+        self.size += len(record.name) + 2 * len(record.sequence) + 16
 
     @cython.cfunc
     def _check(self, record: Record, member_count: i64) -> None:
@@ -264,8 +363,10 @@ class RecordBuffer:
         self,
     ) -> list[tuple[memoryview, memoryview, memoryview, memoryview, memoryview | None]]:
         """Empty it, and return each member's name offsets, names, offsets, bases and qualities."""
-        members, self.members, self.rows, self.size = self.members, [], 0, 0
+        empty: list[_MemberBuffer] = []
+        members, self.members, self.rows, self.size = self.members, empty, 0, 0
         member: _MemberBuffer
+        self.rooms = [member.rooms_for_next() for member in members]
         columns = []
         for member in members:
             name_offsets, offsets = member.name_offsets.view(), member.offsets.view()

@@ -1,5 +1,6 @@
 """Holds records by column."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -99,10 +100,9 @@ class Batch:
         """Iterate over the rows as records. That takes all of the format's columns."""
         names, bases = self.column("names"), self.column("bases")
         qualities = self.column("qualities").data if self.format == "fastq" else None
-        try:
-            return Records(names.offsets, names.data, bases.offsets, bases.data, qualities)
-        except ValueError as error:  # a batch that was made by hand, or an archive that was forged
-            raise FormatError("a batch", None, str(error)) from None
+        # Only a batch that was made by hand, or an archive that was forged, can be at fault.
+        error = functools.partial(FormatError, "a batch", None)
+        return Records(names.offsets, names.data, bases.offsets, bases.data, qualities, error)
 
     @property
     def records(self) -> int:

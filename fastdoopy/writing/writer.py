@@ -20,7 +20,7 @@ from fastdoopy.storage import Paths
 from fastdoopy.writing.background import Background
 from fastdoopy.writing.sinks import SinkOptions, open_sink
 
-_BATCH_SIZE = 1 << 20  # bytes of records that are gathered before they are passed on
+_BATCH_SIZE = 2 << 20  # bytes of records that are gathered before they are passed on
 
 _open_writers: set["Writer"] = set()
 
@@ -46,7 +46,7 @@ class Writer:
     def __init__(self, output: Paths, **options: Unpack[SinkOptions]) -> None:
         names, threads = storage.as_texts(output), thread_count(options.get("threads"))
         self._name, self._written = names[0], 0
-        self._buffer, self._lock = RecordBuffer(), threading.RLock()
+        self._buffer, self._lock = RecordBuffer(_BATCH_SIZE), threading.RLock()
         self._stopped_by: BaseException | None = None
         self._is_closed = False
 
@@ -80,19 +80,12 @@ class Writer:
 
     def write(self, record: Record | tuple[Record, ...]) -> None:
         """Add a record, or a tuple of a read and its mates."""
-        with self._lock:
-            try:
-                size = self._buffer.add(record)
-            except ValueError as error:
-                number = self._written + self._buffer.rows + 1
-                raise FormatError(self._name, None, f"record {number:,} {error}") from None
-            if size >= _BATCH_SIZE or self._stopped_by:
-                self._send(self._take_buffer)
+        if not self._buffer.try_add(record):
+            self._write_with_lock(record)
 
     def write_all(self, records: Iterable[Record | tuple[Record, ...]]) -> None:
         """Add records, or tuples of them."""
-        for record in records:
-            self.write(record)
+        self._buffer.try_all(records, self._write_with_lock)
 
     def write_batch(self, batch: Batch | Batches) -> None:
         """Add a batch of whole records with all of its format's columns, or batches in step."""
@@ -108,6 +101,21 @@ class Writer:
             self._send(self._take_buffer, is_last=True)
             self._is_closed = True
             _open_writers.discard(self)
+
+    def _write_with_lock(self, record: Record | tuple[Record, ...]) -> None:
+        with self._lock:
+            try:
+                is_full = self._buffer.add(record)
+            except ValueError as error:
+                number = self._written + self._buffer.rows + 1
+                raise FormatError(self._name, None, f"record {number:,} {error}") from None
+            if is_full or self._stopped_by:
+                self._send(self._take_buffer)
+
+    def _stop(self, cause: BaseException) -> None:
+        """Make every later call raise an error."""
+        self._buffer.close()
+        self._stopped_by = cause
 
     def _take_buffer(self) -> Batches:
         return tuple(
@@ -126,7 +134,7 @@ class Writer:
             if self._stopped_by:
                 raise self._stopped_by
             if is_last:  # first, so that a write that comes too late is told so
-                self._stopped_by = UsageError(f"{self._name}: the writer is closed")
+                self._stop(UsageError(f"{self._name}: the writer is closed"))
             try:
                 if (batches := make_batches()) and any(batches):
                     check_writable(batches, self._name, self._written)
@@ -141,7 +149,7 @@ class Writer:
     def _discard(self, error: BaseException) -> None:
         if self in _open_writers:
             _open_writers.discard(self)
-            self._stopped_by = error
+            self._stop(error)
             self._background.abandon()
 
 
@@ -156,7 +164,7 @@ def _discard_unclosed() -> None:
 def _disown_after_fork() -> None:
     for writer in list(_open_writers):
         writer._lock = threading.RLock()
-        writer._stopped_by = UsageError(f"{writer._name}: a forked child cannot use this writer")
+        writer._stop(UsageError(f"{writer._name}: a forked child cannot use this writer"))
     _open_writers.clear()
 
 

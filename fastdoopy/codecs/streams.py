@@ -16,6 +16,7 @@ from fastdoopy.records.detection import ends_with_fastq_record
 from fastdoopy.storage import Bytes
 
 CHUNK_SIZE = 120 << 10  # from 128 KiB, malloc would map fresh pages for each chunk
+LARGE_CHUNK_SIZE = 2 << 20  # which a thread decodes without waiting for the GIL in between
 HEAD_SIZE = 32  # enough of a member to recognise it
 _MEMBERS_KEPT = 64  # of BGZF, in which to look for a last record
 _RAZF_CELLS_PER_BIN = 1 << 17
@@ -87,7 +88,10 @@ class StreamFormat(NamedTuple):
     decompressor: Callable[[], Decompressor]
 
     def decode(
-        self, chunks: Iterable[Bytes], on_unmarked_end: Callable[[], object] | None = None
+        self,
+        chunks: Iterable[Bytes],
+        on_unmarked_end: Callable[[], object] | None = None,
+        chunk_size: int = CHUNK_SIZE,
     ) -> Iterator[bytes]:
         """Yield the text of all members. Raises ValueError unless the input is whole members.
 
@@ -104,7 +108,7 @@ class StreamFormat(NamedTuple):
             if not (is_bgzf := bgzf.is_member(head)):
                 _end_bgzf(unmarked, on_unmarked_end)
             member, size = self.decompressor(), 0
-            for text in _member_text(member, itertools.chain([rest], source)):
+            for text in _member_text(member, itertools.chain([rest], source), chunk_size):
                 size += len(text)
                 if is_bgzf:
                     unmarked.append(text)
@@ -180,11 +184,13 @@ def _after_razf_index(rest: Bytes, source: Iterator[Bytes], text_size: int) -> B
     return bytes(data[end + _RAZF_END.size :])
 
 
-def _member_text(member: Decompressor, source: Iterator[Bytes]) -> Iterator[bytes]:
+def _member_text(
+    member: Decompressor, source: Iterator[Bytes], chunk_size: int = CHUNK_SIZE
+) -> Iterator[bytes]:
     while not member.eof:
         data = next(source, None) if member.needs_input else b""
         try:
-            text = member.decompress(data or b"", CHUNK_SIZE)
+            text = member.decompress(data or b"", chunk_size)
         except MemoryError:
             raise
         except Exception as error:  # each library has its own class

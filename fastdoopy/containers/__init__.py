@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.codecs.streams import CHUNK_SIZE, GZIP, HEAD_SIZE, stream_format
+from fastdoopy.codecs.streams import CHUNK_SIZE, GZIP, HEAD_SIZE, LARGE_CHUNK_SIZE, stream_format
 from fastdoopy.containers.base import Container
 from fastdoopy.containers.plain import PlainFile
 from fastdoopy.containers.sequential import SequentialStream
@@ -59,7 +59,8 @@ def _recognise(
 ) -> Container:
     if observer:
         source = storage.observed(source, observer)
-    chunks: Iterable[Bytes] = source.chunks(CHUNK_SIZE)
+    chunk_size = LARGE_CHUNK_SIZE if isinstance(source, File) else CHUNK_SIZE
+    chunks: Iterable[Bytes] = source.chunks(chunk_size)
     if isinstance(source, File):
         head = bytes(source.read(0, HEAD_SIZE))
         if observer and head.startswith(_READ_FROM_THE_END):
@@ -76,7 +77,7 @@ def _recognise(
         part = "the index" if source.name.lower().endswith(".uc") else "the stream"
         raise DamageError(source.name, part, "the file is empty, as after a failed copy")
     container = _splittable(source, head, codecs) if isinstance(source, File) else None
-    return container or SequentialStream(source, chunks, stream_format(head))
+    return container or SequentialStream(source, chunks, stream_format(head), chunk_size)
 
 
 def _splittable(file: File, head: bytes, codecs: Codecs) -> Container | None:

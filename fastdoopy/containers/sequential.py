@@ -5,12 +5,13 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator
 
-from fastdoopy.codecs.streams import StreamFormat, TrailingBytesError
+from fastdoopy.codecs.streams import CHUNK_SIZE, LARGE_CHUNK_SIZE, StreamFormat, TrailingBytesError
 from fastdoopy.containers.base import Container
 from fastdoopy.errors import FormatError
 from fastdoopy.records.batch import Format
 from fastdoopy.records.detection import detect_format
 from fastdoopy.records.window import ChunkStream, Window
+from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File, Pipe
 
 log = logging.getLogger(__name__)
@@ -23,12 +24,17 @@ class SequentialStream(Container):
     """
 
     def __init__(
-        self, source: File | Pipe, chunks: Iterable[Bytes], compression: StreamFormat | None
+        self,
+        source: File | Pipe,
+        chunks: Iterable[Bytes],
+        compression: StreamFormat | None,
+        chunk_size: int,
     ) -> None:
         super().__init__(source)
         self.kind = compression.name if compression else "plain text"
         stored = self._counted(chunks)
-        self._text = decoded(self.name, stored, compression) if compression else stored
+        self._text = decoded(self.name, stored, compression, chunk_size) if compression else stored
+        self._reads_ahead = compression is not None and isinstance(source, File)
         self._looked_at: list[Bytes] = []
 
     @functools.cached_property
@@ -41,7 +47,13 @@ class SequentialStream(Container):
         return detect_format(Window(ChunkStream(self.name, remembered())))
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
-        return itertools.chain(self._looked_at, self._text)
+        text = itertools.chain(self._looked_at, self._text)
+        if threads == 1 or not self._reads_ahead:
+            return text
+        # Once glibc has freed a block this large, it reuses the chunks' memory, and maps no more.
+        bytes(4 * LARGE_CHUNK_SIZE)
+        # One thread must decode the stream, so it should not have to parse it too.
+        return ordered_map(lambda chunk: chunk, text, 2)
 
     def _counted(self, chunks: Iterable[Bytes]) -> Iterator[Bytes]:
         for chunk in chunks:
@@ -49,10 +61,12 @@ class SequentialStream(Container):
             yield chunk
 
 
-def decoded(name: str, chunks: Iterable[Bytes], compression: StreamFormat) -> Iterator[Bytes]:
+def decoded(
+    name: str, chunks: Iterable[Bytes], compression: StreamFormat, chunk_size: int = CHUNK_SIZE
+) -> Iterator[Bytes]:
     """Yield the text of a compressed stream. Raises FormatError if it is damaged."""
     try:
-        yield from compression.decode(chunks, lambda: note_unmarked_end(name))
+        yield from compression.decode(chunks, lambda: note_unmarked_end(name), chunk_size)
     except ValueError as error:
         cause = f"the {compression.name} stream is damaged: {error}"
         if isinstance(error, TrailingBytesError):

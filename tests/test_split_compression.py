@@ -70,3 +70,24 @@ def test_several_inputs_make_an_archive_each(cli):
     assert cli("compress", "*.fq").status == 1
     assert Path("b.fq.uc").read_text() == "old"
     assert cli("cat", "a.fq.uc").out == Path("a.fq").read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_threads_that_cut_their_own_blocks_give_the_archive_of_one(seed):
+    text = texts.messy(seed, "fastq")[0]
+    size = max(random.Random(seed).choice([7, 90, 1000]), len(text) // 40)
+    for threads in (1, 3):
+        fastdoopy.compress(save("in", text), f"{threads}.uc", block_size=size, threads=threads)
+    assert Path("3.uc").read_bytes() == Path("1.uc").read_bytes()
+
+
+def test_threads_that_guess_wrongly_start_again_and_name_a_faults_line():
+    misleading = b"@r\n%s\n+\n%s\n" % (b"A" * 3500, b"\n".join([b"@r\nAA\n+\nII"] * 500))
+    text = texts.fastq(40) + misleading + texts.fastq(40)
+    for threads in (1, 3):
+        fastdoopy.compress(save("in", text), f"{threads}.uc", block_size=1000, threads=threads)
+    assert Path("3.uc").read_bytes() == Path("1.uc").read_bytes()
+    with pytest.raises(fastdoopy.FormatError, match=r"\b161\b"):
+        fastdoopy.compress(
+            save("bad", texts.fastq(40) + b"oops\n" + text), block_size=1000, threads=3
+        )

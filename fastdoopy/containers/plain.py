@@ -12,9 +12,14 @@ from fastdoopy.containers.base import Container, Result
 from fastdoopy.containers.fai import FastaIndex
 from fastdoopy.errors import FormatError, SplitError
 from fastdoopy.records.batch import Batches
+from fastdoopy.records.block import Block, Extent
+from fastdoopy.records.cutting import Cutter
 from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
+
+_SAMPLE_SIZE = 64 << 10
+_LONG_LINE = 500
 
 _Mailbox = SimpleQueue[int | None]
 """It takes the number of records so far, or None after a failure, to the next split's thread."""
@@ -28,7 +33,14 @@ class PlainFile(Container):
 
     def __init__(self, file: File) -> None:
         super().__init__(file)
-        self.file, self.is_quick = file, not file.is_remote
+        self.file = file
+
+    def is_quick(self) -> bool:
+        # Long reads make few records, so their reader has time for another core's batches.
+        if self.file.is_remote:
+            return False
+        start = bytes(self.file.read(0, min(self.file.size, _SAMPLE_SIZE)))
+        return len(start) <= _LONG_LINE * start.count(b"\n")
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         self.position = 0
@@ -107,6 +119,44 @@ class PlainFile(Container):
         mailboxes = itertools.chain([none_before], (_Mailbox() for _ in itertools.count()))
         starts = range(0, self.file.size, base.BATCH_SIZE)
         return ordered_map(run, zip(starts, itertools.pairwise(mailboxes), strict=False), threads)
+
+    def map_blocks(
+        self,
+        function: Callable[[Block], Result],
+        columns: frozenset[str],
+        block_size: int,
+        threads: int,
+    ) -> Iterator[Result]:
+        """Apply a function to each block that a `Cutter` gives for the whole text, in order.
+
+        A block ends at the first record from a multiple of its size on, as a split does. So each
+        thread can cut its own, whose records are then not numbered.
+        """
+
+        def run(start: int) -> tuple[list[Extent], list[Result]] | None:
+            try:
+                stream = self.split_stream(start, start + block_size)
+                blocks = list(Cutter(stream, columns, block_size, "fastq"))
+            except (SplitError, FormatError):
+                return None
+            return [block.extent for block in blocks], list(map(function, blocks))
+
+        done = 0
+        if threads > 1 and self.file.size > block_size and self.format == "fastq":
+            starts = range(0, self.file.size, block_size)
+            with closing(ordered_map(run, starts, threads)) as outcomes:
+                # A split that succeeds has checked the guess of the next.
+                for outcome in outcomes:
+                    if outcome is None:
+                        break
+                    for extent, result in zip(*outcome, strict=True):
+                        done = extent.start + extent.size
+                        yield result
+                else:
+                    return
+        # As one split there is no guess, and a real fault is found with its line.
+        blocks = Cutter(self.stream(), columns, block_size)
+        yield from ordered_map(function, (b for b in blocks if b.extent.start >= done), threads)
 
     @functools.cached_property
     def _fasta_index(self) -> FastaIndex:

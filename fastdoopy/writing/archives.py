@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from fastdoopy import storage
+from fastdoopy.containers.plain import PlainFile
 from fastdoopy.containers.uc.writer import (
     ArchiveWriter,
     BlockSettings,
@@ -72,12 +73,17 @@ class Archiving(NamedTuple):
             open_sources(files, sample.paths, self.hashing) as sources,
             instead or self.destination.create(inputs) as file,
         ):
-            streams = [source.stream(threads) for source in sources]
-            cutter = SampleCutter(streams, settings.codec.columns, settings.block_size, sample.name)
-            writer = ArchiveWriter(file, settings)
-            blocks = ordered_map(encode, cutter.blocks(threads), threads)
+            writer, first = ArchiveWriter(file, settings), sources[0].container
+            columns, size = settings.codec.columns, settings.block_size
+            if len(sources) == 1 and isinstance(first, PlainFile) and not self.hashing.is_needed:
+                format = first.format
+                blocks = first.map_blocks(lambda block: encode([block]), columns, size, threads)
+            else:
+                streams = [source.stream(threads) for source in sources]
+                cutter = SampleCutter(streams, columns, size, sample.name)
+                format, blocks = cutter.format, ordered_map(encode, cutter.blocks(threads), threads)
             containers = [source.container for source in sources[: len(inputs)]]
             for block in gauge.following(blocks, containers):
                 writer.add(block)
             members = [source.finish() for source in sources]
-            return writer.finish(self.destination.path, cutter.format, members)
+            return writer.finish(self.destination.path, format, members)

@@ -54,12 +54,26 @@ def abandonment() -> Callable[[], bool]:
 
 
 class _Call(Generic[Result]):
-    """A call holds a result or an error once it is `done`."""
+    """A call holds a result or an error once it has finished.
+
+    `threading.Event` and `Semaphore` are Python code, and would hold the GIL for each item.
+    """
 
     def __init__(self) -> None:
-        self.done = threading.Event()
         self.result: list[Result] = []
         self.error: BaseException | None = None
+        self._is_finished = False
+        self._running = threading.Lock()
+        self._running.acquire()
+
+    def finish(self) -> None:
+        self._is_finished = True
+        self._running.release()
+
+    def wait(self) -> None:
+        # A signal that comes just before a wait begins is handled only when it ends.
+        while not self._is_finished:
+            self._running.acquire(timeout=_SIGNAL_INTERVAL)
 
 
 class _Pool(Generic[Item, Result]):
@@ -73,7 +87,9 @@ class _Pool(Generic[Item, Result]):
         self._all_abandoned = (*_abandoned.get(), self._abandoned)
         self._unstarted_threads = threads
         self._turn = threading.Lock()
-        self._room = threading.Semaphore(2 * threads)
+        self._room: SimpleQueue[None] = SimpleQueue()  # a token for each call that may start
+        for _ in range(2 * threads):
+            self._room.put(None)
         self._calls: SimpleQueue[_Call[Result] | None] = SimpleQueue()
         self._is_exhausted = False
 
@@ -83,19 +99,17 @@ class _Pool(Generic[Item, Result]):
         try:
             self._add_worker()
             while call := self._calls.get():
-                # A signal that comes just before a wait begins is handled only when it ends.
-                while not call.done.wait(_SIGNAL_INTERVAL):
-                    pass
+                call.wait()
                 if call.error:
                     raise call.error
                 yield call.result.pop()
-                self._room.release()
+                self._room.put(None)
         finally:
             # Wait for the calls under way, but not for a draw, which may be blocked on a pipe.
             self._abandoned.set()
-            self._room.release()
+            self._room.put(None)
             while call and not sys.is_finalizing():  # by then, workers no longer run
-                call.done.wait()
+                call.wait()
                 call = None if self._calls.empty() else self._calls.get()
 
     def _add_worker(self) -> None:
@@ -120,14 +134,14 @@ class _Pool(Generic[Item, Result]):
         except BaseException as error:
             call.error = error
         finally:
-            call.done.set()
+            call.finish()
         return False
 
     def _draw(self, call: _Call[Result]) -> list[Item]:
         """Return a list of the next item, or an empty one at the end, and queue `call` for it."""
         if self._is_exhausted:
             return []
-        self._room.acquire()
+        self._room.get()
         self._is_exhausted = True  # unless an item comes
         try:
             item = [] if self._abandoned.is_set() else list(itertools.islice(self._items, 1))

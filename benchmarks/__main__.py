@@ -12,6 +12,7 @@ SUITES = (
     "chart",
     "commands",
     "scaling",
+    "serial",
     "reader",
     "quality",
     "kmers",

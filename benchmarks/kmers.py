@@ -4,16 +4,17 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import datasets
-from benchmarks.measure import FASTDOOPY, Run, in_turn, race, race_header
+from benchmarks.measure import FASTDOOPY, Run, in_turn, race, race_header, row, verdict
 
 # the set, k, and the target
 CASES = [
     ("art30", 25, 3),
     ("chrX", 25, 2),
     ("art30", 10, None),
-    ("art30", 31, None),
-    ("art30", 55, None),
+    ("art30", 31, 3),
+    ("art30", 55, 3),
     ("pacbio", 25, None),
+    ("miseq25", 21, None),
 ]
 
 
@@ -28,7 +29,17 @@ def one_case(name: str, k: int, target: float | None, folder: Path) -> None:
         rounds=rounds,
     )
     race(f"{name}, k = {k}: Parquet", packed, "KMC", kmc, target)
-    if target:
+    if k > 25:
+        share = packed.peak_mb / kmc.peak_mb
+        row(
+            f"{name}, k = {k}: memory",
+            packed,
+            "KMC",
+            kmc,
+            f"{share:.0%} of it",
+            verdict("less", share < 1),
+        )
+    elif target:
         (stored,) = in_turn(
             f"{ours} {datasets.archive(name)} -o {parquet}", output=parquet, rounds=rounds
         )

@@ -53,7 +53,10 @@ def beside_peers() -> None:
     )
     race_header()
     race("chrX: one pattern", single, "seqkit locate", seqkit, 4)
-    race("chrX: 100,000 patterns", multiple, "seqkit locate, one pattern", seqkit, 1)
+    race("chrX: 100,000 patterns", multiple, "seqkit locate, one pattern", seqkit, 1.5)
+    table = datasets.FOLDER / "hits.parquet"
+    (to_parquet,) = in_turn(f"{ours} {many} -o {table}", output=table, rounds=11)
+    race("chrX: 100,000 patterns to Parquet", to_parquet, "seqkit locate, one pattern", seqkit, 1)
     race(
         "chrX: 100,000 patterns",
         multiple,

@@ -280,7 +280,7 @@ class RecordBuffer:
         self.is_closed = True
 
     @cython.ccall
-    def try_add(self, records: object) -> cython.bint:
+    def try_add(self, records: Any) -> cython.bint:
         """Add a record or a tuple of mates that needs no allocation, and tell whether it did.
 
         It holds the GIL throughout, and so needs no lock. It leaves the rest to `add`.

@@ -22,7 +22,7 @@ from fastdoopy.jobs.kmers import table
 from fastdoopy.jobs.kmers.job import (
     LARGEST_COUNT,
     LARGEST_K,
-    PREFIX_BITS,
+    LOCAL_PREFIX_BITS,
     STRANDS,
     KmerJob,
     prefix_bits_for,
@@ -151,7 +151,7 @@ def _job_and_engine(
         options["strand"],
         min_count,
         options.get("max_count"),
-        prefix_bits=PREFIX_BITS if is_local else prefix_bits_for(reads),
+        prefix_bits=LOCAL_PREFIX_BITS if is_local else prefix_bits_for(reads),
     )
     return job, choose_engine(within_memory(job, options, output_memory))
 

@@ -28,7 +28,9 @@ STRANDS = {
     "both": [kmers.FORWARD, kmers.REVERSE],
 }
 PLACE_SIZE = 3  # bytes for each k-mer that is not yet counted: a step, and its share of the bases
-PREFIX_BITS = 10  # a partition of some hundred megabases is then sorted within a core's cache
+PREFIX_BITS = 10  # so that a cluster's reducers have enough partitions to share
+LOCAL_PREFIX_BITS = 8  # each partition reads through all packed bases, so fewer are faster
+SORTED_AT_ONCE = 1 << 19  # keys; more would leave the cache
 MOST_PREFIX_BITS = 14  # with more, a batch would give each partition only a few keys
 STORED_PER_PARTITION = 32 << 20
 PARTITIONS_PER_REDUCER = 4  # so that uneven partitions can make even shares
@@ -165,7 +167,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         # A run's entry is held while it is sorted, and again while it is merged.
         most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
         total: Run | None = None
-        for run in self._sorted(values, most):
+        for run in self._sorted(values, min(most, SORTED_AT_ONCE)):
             total = tally.merge(*total, *run, self._word_size) if total else run
             if len(total[1]) // 8 > most:
                 yield total

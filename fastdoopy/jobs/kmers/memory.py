@@ -27,10 +27,14 @@ def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunO
     if spare < per_thread:
         raise UsageError(f"this count needs a memory of at least {format_size(fixed + per_thread)}")
     threads = max(1, min(engine.threads, spare // (2 * per_thread)))
-    job.memory = per_thread // 3
+    # With memory to spare, larger partitions are reduced without dividing them.
+    extra = min(per_thread, (spare - threads * per_thread) // (8 * threads))
+    job.memory = per_thread // 3 + extra
     # A FASTQ read never comes in pieces. With its keys, it may take a quarter of the memory.
     per_base = READING_BYTES_PER_BASE + SCATTERING_BYTES_PER_BASE + job.bytes_per_base
     longest = engine.memory // 4 // per_base
     job.longest_read = max(BASES_PER_BATCH, longest)
-    shuffled = (spare - threads * per_thread) * 7 // 8  # buffers are rounded up to huge pages
+    shuffled = (
+        (spare - threads * (per_thread + extra)) * 7 // 8
+    )  # buffers are rounded up to huge pages
     return {**options, "engine": LocalEngine(threads, shuffled), "threads": threads}

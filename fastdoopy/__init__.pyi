@@ -71,6 +71,7 @@ from .reading.splits import (
 )
 from .records.batch import Batch as Batch
 from .records.column import Column as Column
+from .storage.hadoop_conf import using_s3_keys as using_s3_keys
 from .writing.streaming import stream_text as stream_text
 from .writing.trials import (
     CodecStatus as CodecStatus,

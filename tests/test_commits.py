@@ -2,7 +2,9 @@
 
 import errno
 import os
+import resource
 import stat
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import texts
-from conftest import save
+from conftest import COMMAND, save
 
 import fastdoopy
 from fastdoopy import storage
@@ -34,7 +36,7 @@ def commit_file(path, data, ready):
     temporary = save(f"{data}.partial", data)
     ready.wait(30)
     try:
-        storage.commit(str(temporary), path, force=False)
+        storage.file_system(path).rename(str(temporary), path, replace=False)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -130,3 +132,32 @@ def test_no_output_is_made_from_an_input_that_changed_between_two_readings():
     with pytest.raises(fastdoopy.StorageError, match="in: the file changed"):
         replace_input()
     assert os.listdir() == ["in"]
+
+
+def test_unbuffered_standard_output_is_never_cut_short_in_silence():
+    save("in", TEXT)
+    limit = len(TEXT) - 10  # so that the last write is the one that falls short
+    with open("out", "wb") as out:
+        done = subprocess.run(
+            [*COMMAND, "cat", "in"],
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            stdout=out,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        )
+    assert (done.returncode, done.stderr) == (1, b"fastdoopy: standard output: File too large\n")
+
+
+def test_no_empty_output_is_left_when_the_temporary_file_has_gone():
+    with pytest.raises(FileNotFoundError, match="out"), storage.create("out", force=False):
+        os.unlink(*os.listdir())
+    assert os.listdir() == []
+
+
+def test_an_output_stays_where_it_was_begun_when_the_working_folder_changes(monkeypatch):
+    os.mkdir("other")
+    ours, theirs = Path("out").absolute(), save("other/out", b"theirs").absolute()
+    with storage.create("out", force=True) as file:
+        file.write(b"ours")
+        monkeypatch.chdir("other")
+    assert (ours.read_bytes(), theirs.read_bytes()) == (b"ours", b"theirs")

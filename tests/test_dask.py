@@ -29,6 +29,8 @@ from slurm_cluster import daemon, free_ports, wait_until
 
 import fastdoopy
 from fastdoopy.engines import Task, Work
+from fastdoopy.engines.dask import scheduling
+from fastdoopy.engines.dask.keys import read_keys
 from fastdoopy.engines.dask.runs import read_key, write_runs
 
 READS = texts.fastq(300)
@@ -335,3 +337,15 @@ def test_a_scheduler_that_is_not_there_is_named():
     )
     assert done.stderr.startswith(f"fastdoopy: cannot reach Dask's scheduler at {address}")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_cluster_without_our_package_is_explained(engine, monkeypatch):
+    monkeypatch.setattr(scheduling, "run_task", dask_jobs.stall)  # which only we can import
+    with pytest.raises(fastdoopy.JobError, match=r"workers need fastdoopy [\d.]+ on Python"):
+        fastdoopy.count("in", engine=engine)
+
+
+def test_memory_for_a_gpu_takes_the_place_of_our_default():
+    request = read_keys({"slurm.mem-per-gpu": "8G"}, None, None).slurm
+    assert [each for each in request.arguments if "mem" in each] == ["--mem-per-gpu=8G"]

@@ -27,7 +27,7 @@ from s3_proxy import running_proxy
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
-from fastdoopy.engines.outputs import joined_output
+from fastdoopy.engines.outputs import folder_output, joined_output
 from fastdoopy.engines.pickling import dump_job
 from fastdoopy.jobs.binning import outputs as binning_outputs
 from fastdoopy.reading.inputs import find_inputs
@@ -479,6 +479,47 @@ def test_tasks_write_bins_that_are_too_large_for_one_copy(server, bucket, proxy,
     assert any("x-amz-copy-source-range" in each.headers for each in proxy.requests)
 
 
+def test_a_folder_that_is_partly_removed_does_not_look_whole(server, bucket, proxy, caplog):
+    def fill(name):
+        with storage.create_folder(f"s3://{bucket}/out", force=True) as folder:
+            write(f"{folder}/{name}", b"x")
+
+    fill("part-old")
+    refused = "DELETE", f"/{bucket}/out/part-old"
+    proxy.fate = lambda it: (403, "AccessDenied") if it[:2] == refused else None
+    with pytest.raises(fastdoopy.StorageError, match="AccessDenied"):
+        fill("part-new")
+    found, old = objects(server, bucket), caplog.messages[-1].rpartition("/")[2]
+    assert "out/_SUCCESS" not in found
+    assert {f"{old}/_SUCCESS", f"{old}/part-old"} <= found.keys()
+
+
+def test_a_whole_bucket_is_refused_as_a_folder_of_parts(server, bucket, cli):
+    outcome = cli("kmers", save("in", TEXT), "-o", f"s3://{bucket}/")
+    assert (outcome.status, objects(server, bucket), os.listdir()) == (2, {}, ["in"])
+    assert "name a folder in it" in outcome.err
+
+
+def test_the_parts_of_a_folder_are_moved_at_once(server, bucket, proxy):
+    pieces = [random.randbytes(100_000) for _ in range(3)]
+    together = threading.Barrier(len(pieces))
+
+    def wait_for_the_others(request):
+        if "x-amz-copy-source" in request.headers and "/part-" in request.path:
+            together.wait(30)
+
+    proxy.fate = wait_for_the_others
+    engine = fastdoopy.LocalEngine(1)
+    with folder_output(engine, f"s3://{bucket}/out/", "", force=False, inputs=[]) as parts:
+        for piece in pieces:
+            with parts.folder.create() as file:
+                file.write(piece)
+            parts.add(file.part)
+    assert not together.broken
+    expected = {f"out/part-0000{number}": piece for number, piece in enumerate(pieces)}
+    assert objects(server, bucket) == expected | {"out/_SUCCESS": b""}
+
+
 def test_a_listing_has_pages_and_a_bucket_may_be_absent(server, bucket, monkeypatch):
     pages = requests.Bucket.pages
     monkeypatch.setattr(requests.Bucket, "pages", lambda *it, **more: pages(*it, **more | small))
@@ -544,6 +585,20 @@ fs.s3a: {{endpoint: "{proxy.url}", access.key: ofjob, secret.key: hidden}}
     assert sum("Range" in each.headers for each in proxy.requests) > 1
     assert all("Credential=ofjob/" in each.headers["Authorization"] for each in proxy.requests)
     assert not hadoop_conf.job_keys()
+
+
+def test_python_gives_keys_for_a_block(server, bucket, proxy, monkeypatch, caplog):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.meta.endpoint_url)
+    server.put_object(Bucket=bucket, Key="in", Body=TEXT)
+    conf, uri = {"fs.s3a.endpoint": proxy.url}, f"s3://{bucket}/in"
+    with fastdoopy.using_s3_keys(conf):
+        assert fastdoopy.count(uri, conf=conf) == oracle.count(oracle.parse(TEXT))
+    assert any("Range" in each.headers for each in proxy.requests)
+    assert not caplog.text
+    proxy.requests.clear()
+    fastdoopy.count(uri, conf=conf)
+    assert not proxy.requests
+    assert "fs.s3a.endpoint only to Hadoop and Spark" in caplog.text
 
 
 def test_requests_go_through_the_proxy_that_keys_name(server, bucket, proxy, monkeypatch):

@@ -16,6 +16,7 @@ from conftest import save
 from rehearsal import Rehearsal
 
 import fastdoopy
+from fastdoopy.engines.receipts import with_checksum
 from fastdoopy.storage import joining
 from fastdoopy.storage.base import Limits
 from fastdoopy.storage.local import LocalFileSystem
@@ -177,7 +178,9 @@ def fail_after(tasks, *arguments, function=fastdoopy.compress, **options):
     return list(Path().rglob("*.receipt"))
 
 
-@pytest.mark.parametrize("mishap", ["none", "part lost", "receipt cut", "foreign pickle"])
+@pytest.mark.parametrize(
+    "mishap", ["none", "part lost", "receipt cut", "receipt changed", "foreign pickle"]
+)
 def test_a_failed_compression_resumes(mishap, caplog):
     quiet = cluster()
     fastdoopy.compress(save("in.fq", READS), "quiet.uc", block_size="10K", engine=quiet)
@@ -188,8 +191,12 @@ def test_a_failed_compression_resumes(mishap, caplog):
         os.unlink(pickle.loads(receipts[0].read_bytes()).fragments[-1].file.path)
     elif mishap == "receipt cut":
         receipts[0].write_bytes(receipts[0].read_bytes()[:40])
+    elif mishap == "receipt changed":
+        stored = receipts[0].read_bytes()
+        other = pickle.dumps(pickle.loads(stored)._replace(fragments=[]))
+        receipts[0].write_bytes(other + stored[-8:])
     elif mishap == "foreign pickle":
-        receipts[0].write_bytes(b"cos\nmkdir\n(S'ran'\ntR.")
+        receipts[0].write_bytes(with_checksum(b"cos\nmkdir\n(S'ran'\ntR."))
     again = cluster()
     fastdoopy.compress("in.fq", "out.uc", block_size="10K", engine=again)
     assert again.tasks_run["Compress"] == quiet.tasks_run["Compress"] - 3 + (mishap != "none")
@@ -235,3 +242,12 @@ def test_the_chromosomes_of_a_genome_are_shared_among_tasks(monkeypatch):
     path = save("in.fa", texts.genome([61_000] * 6))
     done = fastdoopy.compress(path, block_size="8K", engine=cluster())
     assert max(sizes) < done.stored_size / 4
+
+
+def test_parts_are_not_kept_behind_a_link():
+    (folder,) = {each.parent for each in fail_after(3, save("in.fq", READS), block_size="10K")}
+    folder.symlink_to(folder.rename("elsewhere"))
+    before = sorted(os.listdir("elsewhere"))
+    fail_after(5, "in.fq", block_size="10K")
+    assert sorted(os.listdir("elsewhere")) == before
+    folder.unlink()

@@ -136,8 +136,7 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
 def start_using(path: str) -> Settings:
     """Read a job file, and reach S3 with its keys until the current command ends."""
     settings = load_settings(path)
-    hadoop_conf.use_job_keys(settings.cluster)
-    click.get_current_context().call_on_close(lambda: hadoop_conf.use_job_keys({}))
+    click.get_current_context().with_resource(hadoop_conf.using_s3_keys(settings.cluster))
     return settings
 
 

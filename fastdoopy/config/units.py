@@ -11,7 +11,7 @@ def parse_size(size: int | str) -> int:
     """Return the bytes in a size such as 4096, "64K", "16M" or "1.5 GiB". A K is 1024."""
     if not isinstance(size, str):
         return int(size)
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
     if not match:
         raise UsageError(f"{size!r} is not a size; write it like 4096, 64K, 16M or 2G")
     number, prefix = match.groups()

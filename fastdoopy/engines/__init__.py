@@ -1,5 +1,6 @@
 """Runs jobs, on local threads or on a cluster."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -31,6 +32,8 @@ __all__ = [
     "run",
     "run_job",
 ]
+
+log = logging.getLogger(__name__)
 
 _CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True, "section": ON_A_CLUSTER}
 _ENGINES = ("local", "dask", "spark", "hadoop")
@@ -110,6 +113,8 @@ def choose_engine(options: RunOptions) -> Engine:
         if engine not in _ENGINES_OF_OPTIONS[key]:
             name, engines = key.replace("_", "-"), " or ".join(_ENGINES_OF_OPTIONS[key])
             raise UsageError(f"{name} is for a cluster; it needs the engine {engines}")
+    if conf := options.get("conf") or getattr(engine, "conf", None):
+        _warn_of_unheeded_s3_keys(conf)
     if isinstance(engine, Engine):
         return engine
     if engine == "local":
@@ -128,3 +133,14 @@ def choose_engine(options: RunOptions) -> Engine:
 
         return SparkEngine(**given)
     raise UsageError(f"the engine must be one of {', '.join(_ENGINES)}, not {engine!r}")
+
+
+def _warn_of_unheeded_s3_keys(conf: Mapping[str, str]) -> None:
+    """Tell the user of keys that they may expect to choose a server, or to encrypt an output."""
+    from fastdoopy.storage import hadoop_conf
+
+    if unheeded := dict(hadoop_conf.s3_keys_in(conf).items() - hadoop_conf.job_keys().items()):
+        log.warning(
+            "conf gives %s only to Hadoop and Spark; give it to fastdoopy.using_s3_keys too",
+            min(unheeded),
+        )

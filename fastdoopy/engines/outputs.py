@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fastdoopy import storage
 from fastdoopy.config.units import format_size
+from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage.joining import Joiner, PartFolder, is_stream, join, joining
 from fastdoopy.storage.outputs import TEXT_GROWTH, place
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 OWN_PARTS = 2  # a header, and what ends the file
 MOST_NUMBERED = 99_999  # parts in a folder, whose names then sort in their order
+MOVES_AT_ONCE = 16  # on a remote store, where a move takes round trips, and on S3 a copy
 
 log = logging.getLogger(__name__)
 
@@ -61,20 +63,20 @@ def _warn_of_size(path: str, expected_size: int) -> None:
 class NumberedParts:
     """Numbered parts are the files of an output folder, each of which is whole in itself."""
 
-    def __init__(self, engine: "Engine", folder: PartFolder, target: str, suffix: str) -> None:
-        self._engine, self.folder, self._target, self._suffix = engine, folder, target, suffix
+    def __init__(self, folder: PartFolder, suffix: str) -> None:
+        self.folder, self._suffix = folder, suffix
         self.count = 0
+        self.files: dict[str, storage.PartFile] = {}
+        """These are the files that have been added, by the names that they are to have."""
 
     def add(self, part: storage.PartFile, **side_files: storage.PartFile) -> None:
         """Give the next name to a file that a task has written to `folder`.
 
         Each of the `side_files`, such as an index, gets that name and its keyword as an extension.
         """
-        path = f"{self._target}/{storage.part_name(self.count, self._suffix)}"
-        run = functools.partial(self._engine.call, "Join")
-        join([part] if part.size else [], self.folder, path, run)
-        for extension, file in side_files.items():
-            join([file], self.folder, f"{path}.{extension}", run)
+        name = storage.part_name(self.count, self._suffix)
+        self.files[name] = part
+        self.files |= {f"{name}.{extension}": file for extension, file in side_files.items()}
         self.count += 1
 
 
@@ -92,7 +94,14 @@ def folder_output(
     with storage.create_folder(path, force=force, inputs=inputs) as target:
         first = f"{target}/{storage.part_name(0, suffix)}"
         with engine.running(), part_folder(engine, first, False, inputs, durable) as folder:
-            yield NumberedParts(engine, folder, target, suffix)
+            yield (parts := NumberedParts(folder, suffix))
+            run = functools.partial(engine.call, "Join")
+
+            def move(name: str) -> None:
+                file = parts.files[name]
+                join([file] if file.size else [], folder, f"{target}/{name}", run)
+
+            list(ordered_map(move, parts.files, MOVES_AT_ONCE if storage.root(target) else 1))
 
 
 def most_parts(path: str) -> int:

@@ -56,8 +56,8 @@ def frame(data: Bytes) -> list[Bytes]:
 def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
     """Yield the values that were written with `frame`."""
     while head := stream.read(_SIZE.size):
-        (size,) = _SIZE.unpack(head)
-        if len(data := stream.read(size)) != size:
+        size = int.from_bytes(head, "big")
+        if len(head) < _SIZE.size or len(data := stream.read(size)) != size:
             raise EOFError("a stream of values is cut short")
         yield data
 

@@ -9,7 +9,7 @@ import os
 import pickle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from fastdoopy import storage
 from fastdoopy.codecs.columnar import Gain
@@ -19,6 +19,7 @@ from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.containers.uc.reference import ReferenceInfo
 from fastdoopy.containers.uc.writer import Compression, StoredBlock
 from fastdoopy.engines.outputs import folder_beside
+from fastdoopy.errors import StorageError
 from fastdoopy.records.block import Extent
 from fastdoopy.storage import PartFile
 from fastdoopy.storage.base import Placement, temporary_name
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from fastdoopy.engines.base import Engine
 
 _SUFFIX = ".receipt"
+_CHECKSUM_SIZE = 8
 _OTHERS_MAY_WRITE = 0o022
 
 
@@ -87,13 +89,15 @@ class Receipts(NamedTuple):
     def leave(self, name: str, receipt: Receipt) -> None:
         """Record what a task has stored. Of two attempts, either may have the last word."""
         with storage.create(f"{self.folder.path}/{name}", force=True, durable=True) as file:
-            file.write(pickle.dumps(receipt))
+            file.write(with_checksum(pickle.dumps(receipt)))
 
     def read(self, name: str) -> Receipt:
-        """Return a receipt that is there."""
-        receipt: Receipt = _ReceiptReader(
-            io.BytesIO(storage.read_whole(f"{self.folder.path}/{name}"))
-        ).load()
+        """Return the receipt of some name, or raise StorageError if it is damaged."""
+        path = f"{self.folder.path}/{name}"
+        stored = bytes(storage.read_whole(path))
+        if stored != with_checksum(stored[:-_CHECKSUM_SIZE]):  # it holds a part of the index
+            raise StorageError(f"{path}: it is damaged")
+        receipt: Receipt = _ReceiptReader(io.BytesIO(stored)).load()
         return receipt
 
     def usable(self) -> set[str]:
@@ -108,7 +112,7 @@ class Receipts(NamedTuple):
         def is_usable(name: str) -> bool:
             try:
                 return all(each.file in present for each in self.read(name).fragments)
-            except (pickle.UnpicklingError, EOFError, TypeError, AttributeError):
+            except (StorageError, pickle.UnpicklingError, TypeError, AttributeError):
                 return False
 
         return {name for name in entries if name.endswith(_SUFFIX) and is_usable(name)}
@@ -119,11 +123,16 @@ class Receipts(NamedTuple):
         return self.folder.path.endswith(".parts") and any(each.endswith(_SUFFIX) for each in names)
 
 
+def with_checksum(pickled: bytes) -> bytes:
+    """Return the content of a receipt's file: its pickle, and then the checksum of that."""
+    return pickled + xxh3_64_digest(pickled)
+
+
 def _is_open_to_others(path: str) -> bool:
     """Tell whether someone else could put other reads among the parts in a folder."""
     found = storage.status(path)
     has_modes = storage.is_on_hdfs(path) or not storage.root(path)
-    return bool(found and has_modes and found.access.mode & _OTHERS_MAY_WRITE)
+    return bool(found and has_modes and (found.is_link or found.access.mode & _OTHERS_MAY_WRITE))
 
 
 def _digest(facts: object) -> str:

@@ -20,11 +20,20 @@ Reducer = Callable[[Any, list[Any]], Any]
 class RecordJob(Job[bytes, tuple[Any, Any]]):
     """A record job maps records to keys and values, and reduces the values of each key.
 
-    `map(record)` yields pairs of a key and a value, and `reduce(key, values)` gives a key's result.
-
     The job's results are pairs of a key and its result, in the same order on any engine. Keys are
-    strings, bytes, numbers, None or tuples of those. `combine` is like `reduce`, but gives a value
-    that stands for those that it was given.
+    strings, bytes, numbers, None or tuples of those.
+
+    >>> job = fastdoopy.RecordJob(lambda read: [(len(read.sequence), 1)], lambda _, ones: sum(ones))
+    >>> reads_by_length = dict(fastdoopy.run(job, "reads.uc"))
+
+    Args:
+        map: It takes a record, and yields pairs of a key and a value.
+        reduce: It takes a key and a list of all its values, and returns the key's result.
+        combine: It takes a key and some of its values, and returns one value.
+        partitions: The keys are divided into this many sets, each of which must fit in memory.
+
+    Raises:
+        UsageError: `partitions` is below 1 or, once the job runs, a key is of another type.
     """
 
     columns = COLUMNS
@@ -39,6 +48,8 @@ class RecordJob(Job[bytes, tuple[Any, Any]]):
         combine: Reducer | None = None,
         partitions: int = 8,
     ) -> None:
+        if partitions < 1:
+            raise UsageError(f"a job needs at least 1 partition, not {partitions}")
         self._map, self._reduce, self._combine = map, reduce, combine
         self.partitions = partitions
 

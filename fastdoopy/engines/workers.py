@@ -8,12 +8,13 @@ job, and cannot stream the values of a partition.
 import copy
 import functools
 import itertools
+import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -24,9 +25,6 @@ from fastdoopy.errors import JobError
 
 AnyJob = TypeVar("AnyJob", bound=BaseJob[Any])
 
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from fastdoopy.engines.workers import serve; serve()"
-)
 _END_OF_VALUES = b""
 
 
@@ -38,6 +36,13 @@ def in_processes(job: AnyJob) -> Iterator[AnyJob]:
         for method in ("map", "combine", "reduce"):
             vars(proxy)[method] = functools.partial(workers.call, method)
         yield proxy
+
+
+def python_command(function: Callable[..., None], *arguments: int) -> list[str]:
+    """Return a command that calls one of our functions in a new Python, with this one's modules."""
+    call = f"from {function.__module__} import {function.__name__} as main; main(*{arguments})"
+    program = f"import sys; sys.path[:] = sys.argv[1:]; {call}"
+    return [sys.executable, "-c", program, *map(os.path.abspath, sys.path)]
 
 
 class _Workers:
@@ -66,8 +71,10 @@ class _Workers:
                 process.stdin.writelines(pickling.frame(pickling.dump_value(message)))
             process.stdin.writelines(pickling.frame(_END_OF_VALUES))
             process.stdin.flush()
-        if (answer := next(pickling.read_frames(process.stdout), None)) is None:
-            raise JobError(f"a worker process ended with status {process.wait()}")
+        try:
+            answer = next(pickling.read_frames(process.stdout))
+        except (StopIteration, EOFError):  # it has ended before or during its answer
+            raise JobError(f"a worker process ended with status {process.wait()}") from None
         outcome = pickle.loads(answer)
         if isinstance(outcome, TaskError):
             raise outcome.cause
@@ -78,7 +85,7 @@ class _Workers:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
-            command = [sys.executable, "-c", _START, *sys.path]
+            command = python_command(serve)
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self._all.append(process)
         assert process.stdin

@@ -143,7 +143,8 @@ class Lines(NamedTuple):
         ]
         bottom = Axis.between(across, low, high, is_logarithmic=is_logarithmic)
         if labels:
-            bottom = Axis(across, [], [(at / high, label) for at, label in enumerate(labels)])
+            ticks = [((at - low) / (high - low), label) for at, label in enumerate(labels)]
+            bottom = Axis(across, [], ticks)
         return cls(caption, bottom, Axis.between(up, 0, top, is_logarithmic=False), lines)
 
 

@@ -92,12 +92,15 @@ def run(
         said = _excerpt(messages).replace(f"{folder}/", "")
     if timed_out:
         outcome = f"was stopped after its time limit of {timeout:g} s"
-    elif process.returncode < 0:
-        outcome = f"was killed by signal {-process.returncode}"
     else:
-        outcome = f"exited with status {process.returncode}"
+        outcome = describe_exit(process.returncode)
     failure = ProgramMissingError if process.returncode in (126, 127) else ProgramFailedError
     raise failure(f"{name} {outcome}: {said}" if said else f"{name} {outcome}")
+
+
+def describe_exit(status: int) -> str:
+    """Word how a process ended, given its return code, to follow its name in a message."""
+    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
 def _excerpt(messages: IO[bytes]) -> str:

@@ -13,6 +13,7 @@ from fastdoopy.storage.access import Access
 Bytes = bytes | memoryview
 
 TEMPORARY_PREFIX = ".fastdoopy-"
+COPY_SIZE = 4 << 20  # bytes at a time, when one file is copied into another
 
 
 class File(ABC):

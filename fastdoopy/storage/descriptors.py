@@ -138,10 +138,19 @@ class LocalWriter:
     def write(self, data: Bytes) -> None:
         """Write all of `data`."""
         with naming(self._name):
-            self._size += self._stream.write(data)
+            self._write_all(data)
         waiting = self._size - self._sent_to_disk
         if self._write_behind and waiting >= WRITE_BEHIND:
             # This starts the disk without waiting for it.
             fileno = self._stream.fileno()
             os.posix_fadvise(fileno, self._sent_to_disk, waiting, os.POSIX_FADV_DONTNEED)
             self._sent_to_disk = self._size
+
+    def _write_all(self, data: Bytes) -> None:
+        """Write until nothing is left. Under PYTHONUNBUFFERED, standard output may take a part."""
+        due = memoryview(data).nbytes
+        self._size += due
+        while (count := self._stream.write(data)) != due:
+            if count is None:
+                raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+            data, due = memoryview(data).cast("B")[count:], due - count

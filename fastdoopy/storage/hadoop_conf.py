@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from fastdoopy.errors import StorageError
 from fastdoopy.storage.local import STANDARD_STREAM
@@ -67,12 +68,36 @@ def keys_for_tasks() -> dict[str, str]:
     }
 
 
+def s3_keys_in(conf: Mapping[str, str]) -> dict[str, str]:
+    """Return the `fs.s3a.*` keys among some keys for Hadoop and Spark, as Hadoop names them."""
+    keys = {key.removeprefix("spark.hadoop."): str(value) for key, value in conf.items()}
+    return {key: value for key, value in keys.items() if key.startswith(S3_PREFIX)}
+
+
+@contextmanager
+def using_s3_keys(conf: Mapping[str, str]) -> Iterator[None]:
+    """Reach S3 with some of Hadoop's keys during a `with` block, as a job file does.
+
+    They hold for every thread of this process, and for the tasks of its jobs.
+
+    >>> with fastdoopy.using_s3_keys({"fs.s3a.endpoint": "https://s3.example.org"}):
+    ...     counts = fastdoopy.count("s3://runs/reads.uc")
+
+    Args:
+        conf: Only its `fs.s3a.*` keys count. One that is wrong raises UsageError on its first use.
+    """
+    before = job_keys()
+    use_job_keys(conf)
+    try:
+        yield
+    finally:
+        use_job_keys(before)
+
+
 def use_job_keys(conf: Mapping[str, str]) -> None:
     """Reach S3 with the `fs.s3a.*` keys of a job file from now on, in place of any earlier ones."""
     global _job_keys
-    keys = {key.removeprefix("spark.hadoop."): value for key, value in conf.items()}
-    keys = {key: value for key, value in keys.items() if key.startswith(S3_PREFIX)}
-    if keys != _job_keys:
+    if (keys := s3_keys_in(conf)) != _job_keys:
         _job_keys = keys
         forget_clients()
 
@@ -121,10 +146,18 @@ def has_kerberos(conf: Mapping[str, str]) -> bool:
 
 def user(conf: Mapping[str, str]) -> str:
     """Return the name by which Hadoop knows the user. With Kerberos, the ticket decides it."""
+    holder = _ticket_holder() if has_kerberos(conf) and not is_in_task() else None
+    return holder or os.environ.get("HADOOP_USER_NAME") or _login_name()
+
+
+def _login_name() -> str:
+    """Return the name of this process's user or, as in some containers, the number for one."""
     import getpass
 
-    holder = _ticket_holder() if has_kerberos(conf) and not is_in_task() else None
-    return holder or os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return str(os.getuid())
 
 
 def _ticket_holder() -> str | None:
@@ -145,7 +178,7 @@ def load(overrides: Mapping[str, str]) -> dict[str, str]:
     if (found := folder()) is not None:
         for path in filter(os.path.exists, (os.path.join(found, name) for name in _SITE_FILES)):
             keys |= _read_site(path)
-    keys |= overrides
+    keys |= {key: str(value) for key, value in overrides.items()}
     return {
         key: re.sub(r"\$\{([^}]+)\}", lambda match: keys.get(match[1], match[0]), value)
         for key, value in keys.items()

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from fastdoopy.config.units import format_size
 from fastdoopy.errors import StorageError
-from fastdoopy.storage.base import Bytes, Limits, PartFile, Placement, RunTasks, Sink, changed_error
+from fastdoopy.storage.base import (
+    COPY_SIZE,
+    Bytes,
+    Limits,
+    PartFile,
+    Placement,
+    RunTasks,
+    Sink,
+    changed_error,
+)
 from fastdoopy.storage.inputs import is_pipe, open_file
 from fastdoopy.storage.local import STANDARD_OUTPUT
 from fastdoopy.storage.systems import file_system, root
@@ -16,7 +25,6 @@ TINY_OUTPUT = 64 << 10  # up to this size, starting a task would cost more than 
 # HDFS keeps a block for each part, so parts are merged unless they are few or large.
 FEW_PARTS = 64
 LARGE_PART = 4 << 20
-_COPY_SIZE = 4 << 20
 
 
 class Stretch(NamedTuple):
@@ -165,7 +173,7 @@ def read_stretches(stretches: Iterable[Stretch]) -> Iterator[memoryview]:
         with closing(open_file(part.path)) as file:
             if file.size != part.size:
                 raise changed_error(part.path)
-            yield from file.chunks(_COPY_SIZE, start, stop)
+            yield from file.chunks(COPY_SIZE, start, stop)
 
 
 def _groups(parts: Sequence[PartFile], limits: Limits) -> list[list[PartFile]]:

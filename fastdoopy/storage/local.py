@@ -99,7 +99,7 @@ class LocalFileSystem(FileSystem):
         os.makedirs(path or os.curdir, mode, exist_ok=True)
 
     def rename(self, path: str, target: str, replace: bool = True) -> None:
-        _rename(path, target, replace or os.path.isdir(path))
+        _rename(path, os.path.realpath(target), replace or os.path.isdir(path), name=target)
 
     def remove(self, path: str) -> None:
         import shutil
@@ -140,7 +140,8 @@ def _closing(path: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
 @contextmanager
 def _whole_or_nothing(path: str, placement: Placement) -> Iterator[tuple[IO[bytes], str]]:
     """Yield a stream and its temporary name, beside where `path` leads. Rename it at the end."""
-    folder = os.path.dirname(os.path.realpath(path))
+    target = os.path.realpath(path)  # now, as the working folder may change before the end
+    folder = os.path.dirname(target)
     temporary = os.path.join(folder, temporary_name())
     creator = os.getpid()
     try:
@@ -152,7 +153,7 @@ def _whole_or_nothing(path: str, placement: Placement) -> Iterator[tuple[IO[byte
                 with naming(path):
                     stream.flush()
                     os.fsync(descriptor)
-        _rename(temporary, path, placement.replace)
+        _rename(temporary, target, placement.replace, name=path)
     except BaseException:
         if os.getpid() == creator:  # a forked child that exits must leave it to its parent
             with suppress(OSError):
@@ -180,13 +181,14 @@ def _create_with(path: str, access: Access) -> int:
     return descriptor
 
 
-def _rename(path: str, target: str, replace: bool) -> None:
+def _rename(path: str, target: str, replace: bool, name: str) -> None:
+    """Move `path` to `target`, which errors call by the user's `name` for it."""
     try:
-        with naming(target):
-            (os.replace if replace else _rename_unless_taken)(path, os.path.realpath(target))
+        with naming(name):
+            (os.replace if replace else _rename_unless_taken)(path, target)
     except OSError as error:
         if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
-            raise exists_error(target) from None
+            raise exists_error(name) from None
         raise
 
 
@@ -197,7 +199,11 @@ def _rename_unless_taken(path: str, target: str) -> None:
     except OSError:
         # Either the name is taken, or the file system has no hard links, as on an exFAT disk.
         os.close(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-        os.replace(path, target)
+        try:
+            os.replace(path, target)
+        except OSError:
+            os.unlink(target)  # or the empty file would pass for the output
+            raise
     else:
         os.unlink(path)
 

@@ -1,5 +1,6 @@
 """Makes outputs that appear whole or not at all."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,15 +8,16 @@ from contextlib import closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError, describe
 from fastdoopy.storage.access import Access
-from fastdoopy.storage.base import Placement, Sink, Status, exists_error, temporary_name
+from fastdoopy.storage.base import COPY_SIZE, Placement, Sink, Status, exists_error, temporary_name
 from fastdoopy.storage.inputs import is_folder, open_input, status, unchanged
 from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
-from fastdoopy.storage.systems import Path, as_text, file_system
+from fastdoopy.storage.systems import Path, as_text, file_system, root
 
 SUCCESS = "_SUCCESS"
 PARTS = r"part-.*"
 TEXT_GROWTH = 8  # from compressed reads to their text
-_COPY_SIZE = 4 << 20
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -60,12 +62,6 @@ def place(path: str, *, force: bool, inputs: Sequence[str], growth: int = TEXT_G
     return Placement(force, access, durable=False, expected_size=expected_size)
 
 
-def commit(temporary: str, path: str, *, force: bool, inputs: Sequence[str] = ()) -> None:
-    """Give a finished file on the same file system its name, or refuse as `create` would."""
-    check_output(path, force=force, inputs=inputs)
-    file_system(path).rename(temporary, path, replace=force)
-
-
 def check_output(path: str, *, force: bool, inputs: Sequence[str]) -> None:
     """Refuse now what `create` would refuse."""
     if path in STANDARD_OUTPUT:
@@ -97,7 +93,7 @@ def make_parent(path: str) -> None:
 def copy(source: str, sink: Sink) -> None:
     """Write all the stored bytes of `source` to `sink`."""
     with closing(open_input(source)) as file:
-        for chunk in file.chunks(_COPY_SIZE):
+        for chunk in file.chunks(COPY_SIZE):
             sink.write(chunk)
 
 
@@ -145,9 +141,7 @@ def create_folder(
     except BaseException as error:
         if not is_filled:
             discard(temporary)
-        with suppress(OSError, StorageError):
-            if system.exists(old):
-                system.rename(old, path)
+        _put_back(old, path)
         if is_filled and isinstance(error, OSError | StorageError):
             kept = f"the finished files that are not in {path} are kept in {temporary}"
             raise StorageError(f"{describe(error)}; {kept}") from None
@@ -180,6 +174,17 @@ def part_name(number: int, suffix: str) -> str:
     return f"part-{number:05}{suffix}"
 
 
+def _put_back(old: str, path: str) -> None:
+    """Give a folder that was moved aside its name again, or else tell the user where it is."""
+    system = file_system(path)
+    with suppress(OSError, StorageError):
+        if system.exists(old):
+            try:
+                system.rename(old, path)
+            except (OSError, StorageError):
+                log.warning("%s: the files that it had before are kept in %s", path, old)
+
+
 def _common_access(files: Iterable[Status | None]) -> Access:
     """Return what all the existing ones of `files` allow."""
     access = Access()
@@ -205,6 +210,8 @@ def discard(path: str) -> None:
 
 def _check_replaceable(path: str, force: bool, inputs: Sequence[str], holds: str) -> bool:
     """Say whether an earlier job's folder is in the way. Raise if anything else is."""
+    if path == root(path):  # nothing can be made beside it, and then be given its name
+        raise UsageError(f"{path}/: the output cannot be a whole file system; name a folder in it")
     system = file_system(path)
     found = system.status(path)
     entries = system.entries(path) if found and found.kind == "folder" else None

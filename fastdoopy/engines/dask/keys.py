@@ -92,7 +92,7 @@ def _request(options: dict[str, str]) -> SlurmRequest:
             raise UsageError("unknown key slurm.job; did you mean slurm.jobs?")
         if not re.fullmatch("[a-z][a-z-]+", name):
             raise UsageError(f"unknown key slurm.{name}: it must be a long option of sbatch")
-    if not options.keys() & {"mem", "mem-per-cpu"}:
+    if not options.keys() & {"mem", "mem-per-cpu", "mem-per-gpu"}:
         options["mem-per-cpu"] = MEMORY_PER_CPU
     return SlurmRequest(jobs, cores, {"job-name": "fastdoopy", **options})
 

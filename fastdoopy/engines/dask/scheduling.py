@@ -18,13 +18,14 @@ import distributed
 from distributed.comm.core import CommClosedError
 
 from fastdoopy.engines.dask.clusters import ATTEMPTS, Cluster
-from fastdoopy.engines.dask.task import Context, Output
+from fastdoopy.engines.dask.task import VERSIONS, Context, Output
 from fastdoopy.engines.dask.worker import GRACE, Failure, end_job, run_task
 from fastdoopy.errors import JobError, describe
 
 POLL_INTERVAL = 0.25  # seconds
 FETCH_TIMEOUT = 5  # seconds; an answer that takes longer is on a worker that has died or frozen
 SUBMITTED_AT_ONCE = 1000
+_LOST_SCHEDULER = ConnectionError, CommClosedError, concurrent.futures.CancelledError
 
 Future = distributed.Future[Output | Failure]
 
@@ -78,11 +79,7 @@ class Phase:
             cause = self._cluster.why_workers_died()
             deaths = error.allowed_failures + 1
             raise JobError(f"{deaths} workers died while they ran one task: {cause}") from None
-        except (
-            ConnectionError,
-            CommClosedError,
-            concurrent.futures.CancelledError,
-        ) as error:
+        except _LOST_SCHEDULER as error:
             raise JobError(
                 f"Dask's scheduler has stopped, or has dropped the job: {error}"
             ) from None
@@ -142,6 +139,13 @@ class Phase:
             for future in futures:
                 self._finished.put(future)
             return []
+        except (distributed.KilledWorker, *_LOST_SCHEDULER):
+            raise
+        except Exception as error:  # our tasks return their errors, so this one never began
+            raise JobError(
+                f"Dask could not start a task; its scheduler and workers need {VERSIONS}: "
+                + str(error).strip().partition("\n")[0]
+            ) from None
         tasks = [self._attempts.pop(future).task for future in futures]
         for future in futures:
             future.release()

@@ -10,13 +10,11 @@ import queue
 import signal
 import socket
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -24,12 +22,13 @@ import fastdoopy
 from fastdoopy.engines import liveness
 from fastdoopy.engines.dask.runs import Table, read_key, write_runs
 from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.job import Job
 from fastdoopy.engines.plan import Plan
+from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import StorageError, UsageError
 
 PLAN_FILE, MAPPED_FILE = "plan", "mapped"
 IDLE_TIMEOUT = 60  # seconds, after which the process ends, in case the submitter has been killed
-_VALUE_OVERHEAD = 128  # bytes that Python needs to hold a value and its partition
 VERSIONS = (
     f"fastdoopy {fastdoopy.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
 )
@@ -148,7 +147,7 @@ def _run(plan: Plan, folder: str, task: str | int) -> Output:
 def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
     """Yield a reducer's values from all the map tasks, in the order of their partitions.
 
-    They are sorted in $TMPDIR, so that the shared file system is read once, in long ranges.
+    They are sorted on this node, so that the shared file system is read once, in long ranges.
     """
     outputs: list[Output] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
     pairs = liveness.stepping(pair for each in outputs for pair in each.read(folder, reducer))
@@ -156,23 +155,21 @@ def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
     if len(partitions) == 1:
         yield from pairs
         return
-    values = (
-        (partition - partitions[0], partition, value)
-        for partition, value in _in_runs(pairs, plan.memory)
-    )
-    with tempfile.TemporaryFile() as spill:
-        table = write_runs(spill, len(partitions), values)
-        for key in range(len(partitions)):
-            yield from read_key(spill, table, key)
+    with closing(Shuffle(_Pickles(len(partitions)), plan.memory)) as shuffle:
+        for partition, value in pairs:
+            shuffle.add([(partition - partitions[0], value)])
+        for number, partition in enumerate(partitions):
+            yield from ((partition, value) for value in shuffle.take(number))
 
 
-def _in_runs(pairs: Pairs, memory: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the same values in runs, each sorted by partition and about as large as `memory`."""
-    held, size = [], 0
-    for partition, value in pairs:
-        held.append((partition, value))
-        size += len(value) + _VALUE_OVERHEAD
-        if size > memory:
-            yield from sorted(held, key=itemgetter(0))
-            held, size = [], 0
-    yield from sorted(held, key=itemgetter(0))
+class _Pickles(Job[bytes, bytes]):
+    """This job passes its values on as they are, so that a shuffle can hold them still pickled."""
+
+    def __init__(self, partitions: int) -> None:
+        self.partitions = partitions
+
+    def map(self, batch: object) -> Pairs:
+        return ()
+
+    def reduce(self, partition: int, values: Iterator[bytes]) -> Iterator[bytes]:
+        return values

@@ -20,17 +20,15 @@ from typing import NamedTuple
 import distributed
 import psutil
 
-from fastdoopy.engines.dask.task import Context, Output
+from fastdoopy.engines.dask.task import Context, Output, serve
 from fastdoopy.engines.failures import TaskError
+from fastdoopy.engines.workers import python_command
 from fastdoopy.errors import JobError
 from fastdoopy.runtime.limits import usable_memory
+from fastdoopy.runtime.processes import describe_exit
 
 SHARE_FOR_VALUES = 0.25  # of a worker's memory, as on the local engine
 GRACE = 2  # seconds for a process to clean up, before it is killed
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from fastdoopy.engines.dask.task import serve; serve(int(sys.argv[1]))"
-)
 
 
 class Failure(NamedTuple):
@@ -60,13 +58,7 @@ class _TaskProcess:
         self._connection, theirs = multiprocessing.Pipe()
         with theirs:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-c",
-                    _START,
-                    str(theirs.fileno()),
-                    *map(os.path.abspath, sys.path),
-                ],
+                python_command(serve, theirs.fileno()),
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # since standard output may be the command's result
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
@@ -81,10 +73,7 @@ class _TaskProcess:
             self._connection.send(task)
             answer: Output | TaskError = self._connection.recv()
         except (EOFError, OSError):
-            status = self.process.wait()
-            fate = (
-                f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            )
+            fate = describe_exit(status := self.process.wait())
             if status == -signal.SIGKILL:
                 fate += ", as happens to one that runs out of memory or hangs"
             raise JobError(f"a task on {socket.gethostname()} {fate}") from None

@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
@@ -237,4 +238,4 @@ class HdfsFileSystem(RemoteFileSystem):
 
 def _umask(setting: str) -> int:
     """Parse the umask, which HDFS leaves to clients. One that is not octal counts as 077."""
-    return int(setting, 8) if setting.isdecimal() else 0o077
+    return int(setting, 8) if re.fullmatch("[0-7]+", setting) else 0o077

@@ -210,7 +210,10 @@ class S3FileSystem(RemoteFileSystem):
         if found.kind == "file":
             self._delete(path, [self._key(path)])
             return
-        self._delete(path, [self._prefix(path) + name for name in self._tree(path)])
+        prefix, names = self._prefix(path), self._tree(path)
+        # _SUCCESS goes first, so that a folder that is partly removed never looks whole.
+        self._delete(path, [prefix + name for name in names if name.startswith("_")])
+        self._delete(path, [prefix + name for name in names if not name.startswith("_")])
         if os.path.basename(self._key(path)).startswith(TEMPORARY_PREFIX):
             self._abort_uploads(path)
 

@@ -30,7 +30,7 @@ from slurm_cluster import daemon, free_ports, wait_until
 import fastdoopy
 from fastdoopy.engines import Task, Work
 from fastdoopy.engines.dask import scheduling
-from fastdoopy.engines.dask.keys import read_keys
+from fastdoopy.engines.dask.keys import read_dask_keys
 from fastdoopy.engines.dask.runs import read_key, write_runs
 
 READS = texts.fastq(300)
@@ -347,5 +347,5 @@ def test_a_cluster_without_our_package_is_explained(engine, monkeypatch):
 
 
 def test_memory_for_a_gpu_takes_the_place_of_our_default():
-    request = read_keys({"slurm.mem-per-gpu": "8G"}, None, None).slurm
+    request = read_dask_keys({"slurm.mem-per-gpu": "8G"}, None, None).slurm
     assert [each for each in request.arguments if "mem" in each] == ["--mem-per-gpu=8G"]

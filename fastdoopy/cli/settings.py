@@ -13,7 +13,7 @@ from fastdoopy.config import keyfiles
 from fastdoopy.config.declarations import read_value
 from fastdoopy.config.definitions import files_in, users_folder
 from fastdoopy.config.options import Choice, Input, Option, PathOption
-from fastdoopy.config.values import Value, as_text, canonical, suggestion
+from fastdoopy.config.values import Value, as_single, canonical, suggestion
 from fastdoopy.errors import UsageError
 from fastdoopy.storage import hadoop_conf
 
@@ -163,7 +163,9 @@ def _find_option(key: str, likeliest: str | None = None) -> Option | None:
 def _read_value(option: Option, value: Value, label: str) -> Any:
     """Check a value of a job file, where any may be a list and a path may start with ~."""
     try:
-        texts = value if option.traits.get("many") or isinstance(option, Input) else as_text(value)
+        texts = (
+            value if option.traits.get("many") or isinstance(option, Input) else as_single(value)
+        )
     except ValueError as error:
         raise UsageError(f"{label}: {error}") from None
     if isinstance(option, PathOption):

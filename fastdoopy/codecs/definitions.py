@@ -12,7 +12,7 @@ from fastdoopy.codecs.registry import SHIPPED
 from fastdoopy.config import keyfiles
 from fastdoopy.config.definitions import SHELL_WORDS, as_words, read_fields
 from fastdoopy.config.units import parse_size
-from fastdoopy.config.values import Value, as_choice, as_seconds, as_text, as_truth
+from fastdoopy.config.values import Value, as_choice, as_seconds, as_single, as_truth
 from fastdoopy.errors import UsageError
 
 
@@ -27,7 +27,7 @@ def _command(value: Value) -> tuple[str, ...]:
 
 
 def _extension(value: Value) -> str:
-    extension = as_text(value).lstrip(".")
+    extension = as_single(value).lstrip(".")
     if not re.fullmatch(r"[\w.+-]+", extension):
         raise ValueError(f"{value!r} is not a file extension")
     return extension
@@ -50,7 +50,7 @@ KEYS: dict[str, Callable[[Value], Any]] = {
     "io.stdin": as_truth,
     "io.stdout": as_truth,
     "timeout": as_seconds,
-    "block.size": lambda value: parse_size(as_text(value)),
+    "block.size": lambda value: parse_size(as_single(value)),
     "formats": _formats,
 }
 

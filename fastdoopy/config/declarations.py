@@ -15,7 +15,7 @@ REQUIRED: Any = inspect.Parameter.empty
 
 
 class Parameter(NamedTuple):
-    """A parameter without an option is for Python alone."""
+    """This describes a function's parameter. One without an option is for Python alone."""
 
     name: str
     option: Option | None
@@ -45,7 +45,7 @@ def _option_in(annotation: object) -> Option | None:
 
 
 def read_value(option: Option, value: object, label: str) -> Any:
-    """Check a value, and blame what the user calls its option."""
+    """Return a checked value, or raise UsageError with `label`, the user's name for the option."""
     try:
         return option.read(value)
     except ValueError as error:

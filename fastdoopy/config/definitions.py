@@ -46,7 +46,14 @@ def read_fields(
 ) -> dict[str, Any]:
     """Read the value of each key with its reader, and return the values by field name.
 
-    `prefix` is what the file has before each key.
+    Args:
+        keys: These are the keys of one definition, as they were typed, with their values.
+        readers: For each known key, a function returns its value or raises ValueError.
+        origin: Errors name this file.
+        prefix: The file has this before each key.
+
+    Raises:
+        UsageError: A key is unknown, or its value is wrong.
     """
     fields = {}
     for typed, value in keys.items():

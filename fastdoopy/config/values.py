@@ -24,7 +24,7 @@ def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f"; did you mean {close[0]}?" if close else ""
 
 
-def as_text(value: Value) -> str:
+def as_single(value: Value) -> str:
     """Return a single value, or raise ValueError for a list."""
     if not isinstance(value, str):
         raise ValueError("it must be a single value, not a list")
@@ -33,7 +33,7 @@ def as_text(value: Value) -> str:
 
 def as_truth(value: Value) -> bool:
     """Read a word such as "yes" or "off" as a boolean, or raise ValueError."""
-    word = as_text(value).lower()
+    word = as_single(value).lower()
     if word not in _TRUTHS:
         raise ValueError(f"it must be true or false, not {value!r}")
     return _TRUTHS[word]
@@ -41,7 +41,7 @@ def as_truth(value: Value) -> bool:
 
 def as_count(value: Value) -> int:
     """Read a whole number from 1, or raise ValueError."""
-    text = as_text(value)
+    text = as_single(value)
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"it must be a whole number from 1, not {value!r}")
     return int(text)
@@ -49,7 +49,7 @@ def as_count(value: Value) -> int:
 
 def as_seconds(value: Value) -> float:
     """Read a positive number of seconds, or raise ValueError."""
-    text = as_text(value)
+    text = as_single(value)
     is_number = re.fullmatch(r"\d+(\.\d+)?", text)
     if not is_number or not 0 < float(text) < math.inf:
         raise ValueError(f"it must be a number of seconds, not {value!r}")
@@ -58,7 +58,7 @@ def as_seconds(value: Value) -> float:
 
 def as_choice(value: Value, choices: Iterable[str]) -> str:
     """Return the choice that a value names in any case, or raise ValueError."""
-    choice, choices = as_text(value).lower(), list(choices)
+    choice, choices = as_single(value).lower(), list(choices)
     if choice not in choices:
         hint = suggestion(choice, choices)
         raise ValueError(f"it must be one of {', '.join(choices)}, not {value!r}{hint}")

@@ -93,7 +93,13 @@ def run(job: BaseJob[Result], inputs: Reads, **options: Unpack[RunOptions]) -> I
         inputs: These are paths, folders and globs, or a reader from `open`, or a slice of one.
         options: `engine` is "local", "dask", "spark", "hadoop", or an engine object.
 
+    Returns:
+        The results come from an iterator, and the job runs as that is read.
+
     Raises:
+        UsageError: An option is wrong, or means nothing to the engine.
+        FormatError: An input is not valid FASTA or FASTQ.
+        StorageError: An input cannot be found or read.
         JobError: The job's own code failed in another process.
     """
     return run_job(job, ReadSet.of(inputs, codecs=Codecs.of(options)), options)

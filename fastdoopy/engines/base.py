@@ -23,7 +23,15 @@ log = logging.getLogger(__name__)
 
 
 class Engine(ABC):
-    """An engine maps a function over tasks. All the rest is built on that."""
+    """An engine maps a function over tasks, and every job is built on that.
+
+    To add one, implement `run_tasks`. This one can run any job that has no shuffle:
+
+    >>> class OneByOne(fastdoopy.Engine):
+    ...     def run_tasks(self, work, tasks, progress=None):
+    ...         for task in tasks:
+    ...             yield from work.function(task.argument)
+    """
 
     threads: int | None = None
     """This process may use this many threads for its own share of the work."""
@@ -32,7 +40,13 @@ class Engine(ABC):
     def run_tasks(
         self, work: Work, tasks: Sequence[Task], progress: Progress | None = None
     ) -> Iterator[Any]:
-        """Yield the results, in the order of the tasks or, after a shuffle, of the partitions."""
+        """Yield the results, in the order of the tasks or, after a shuffle, of the partitions.
+
+        Args:
+            work: This holds the function to call, and the job that reduces its values, if any.
+            tasks: The function is called with the `argument` of each.
+            progress: This is called with the stored bytes that are done, and with their total.
+        """
 
     def run(
         self, job: BaseJob[Result], reads: ReadSet, progress: Progress | None = None
@@ -48,9 +62,14 @@ class Engine(ABC):
         finish: Callable[[Iterator[Result]], Any] | None = None,
         most_results: int = sys.maxsize,
     ) -> Iterator[Any]:
-        """Do as `run` does, but let `finish` turn the results of each task into one, in the task.
+        """Run a job whose tasks each deal with their own results, as when they write an output.
 
-        Tasks are made larger, where they can be, rather than give more than `most_results`.
+        Args:
+            job: This is any kind of job.
+            reads: The job gets a task for each split of these.
+            progress: This is called with the stored bytes that are done, and with their total.
+            finish: A task passes all its results to this, and gives only what that returns.
+            most_results: Tasks are made larger, where they can be, rather than give more.
         """
         from fastdoopy.engines.staging import staged
 

@@ -1,4 +1,4 @@
-"""Holds what the Hadoop and Spark engines share."""
+"""Holds what the Dask, Hadoop and Spark engines share."""
 
 import os
 import sys
@@ -26,19 +26,23 @@ TASK_MEMORY = 256 << 20
 
 @dataclass(kw_only=True)
 class ClusterEngine(Engine):
-    """A cluster engine runs its tasks on other machines. docs/clusters.md describes its fields."""
+    """A cluster engine runs its tasks on other machines, as docs/clusters.md describes."""
 
     queue: str | None = None
+    """Jobs wait in this queue of YARN, or in this partition of Slurm."""
     priority: str | None = None
+    """YARN gives jobs this priority."""
     job_name: str | None = None
+    """The cluster shows jobs under this name."""
     environment: str | None = None
     """This is a packed Python environment with bin/python, for nodes that lack ours."""
     split_size: int | str | None = None
+    """A task reads this many stored bytes, such as "256M". On HDFS the default is one block."""
     threads: int | None = None
     memory: int | str | None = None
     """A map task holds no more of its values than this, and never over 256 MiB."""
     conf: Mapping[str, str] = field(default_factory=dict)
-    """These keys are for Hadoop and Spark."""
+    """These keys are for Hadoop, Spark, Dask and Slurm, as in a job file."""
 
     @abstractmethod
     def _execute(

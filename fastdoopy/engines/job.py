@@ -51,7 +51,7 @@ class BaseJob(ABC, Generic[Result]):
         raise error
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:
-        """Give what `map` yields for each batch of a whole input, or of one split."""
+        """Yield what `map` gives for each batch of a whole input, or of one split."""
 
         def apply(batches: Batches) -> Iterable[Any]:
             outputs = self.map(batches if self.takes_mates else batches[0])
@@ -65,9 +65,17 @@ class Job(BaseJob[Result], Generic[Value, Result]):
 
     For speed, make the values whole NumPy columns. Results must not depend on where batches end
     or on the order of the values.
+
+    >>> class CountBases(fastdoopy.Job):
+    ...     def map(self, batch):
+    ...         yield 0, sum(map(len, batch.bases))
+    ...     def reduce(self, partition, counts):
+    ...         yield sum(counts)
+    >>> (bases,) = fastdoopy.run(CountBases(), "reads.uc")
     """
 
     partitions = 1
+    """`map` may yield the numbers from 0 up to, but not including, this."""
 
     @abstractmethod
     def map(self, batch: Any, /) -> Iterable[tuple[int, Value]]:
@@ -92,7 +100,14 @@ class Job(BaseJob[Result], Generic[Value, Result]):
 
 
 class MapJob(BaseJob[Result]):
-    """A map job has no shuffle, and its results keep the order of the input."""
+    """A map job has no shuffle, and its results keep the order of the input.
+
+    >>> class Names(fastdoopy.MapJob):
+    ...     columns = ("names",)
+    ...     def map(self, batch):
+    ...         return list(batch.names)
+    >>> names = list(fastdoopy.run(Names(), "reads.uc"))
+    """
 
     @abstractmethod
     def map(self, batch: Any, /) -> Iterable[Result]:

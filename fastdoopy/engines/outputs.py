@@ -90,7 +90,11 @@ def folder_output(
     inputs: Sequence[str],
     durable: bool = False,
 ) -> Iterator[NumberedParts]:
-    """Do as `joined_output` does for a folder of parts, whose names end in `suffix`."""
+    """Yield the parts of a folder, which appears when the block succeeds.
+
+    Tasks write files with the parts' `folder.create()`, and return their `part` for its `add`.
+    Their names end in `suffix`. The other arguments and the errors are those of `storage.create`.
+    """
     with storage.create_folder(path, force=force, inputs=inputs) as target:
         first = f"{target}/{storage.part_name(0, suffix)}"
         with engine.running(), part_folder(engine, first, False, inputs, durable) as folder:

@@ -63,7 +63,7 @@ def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def split_frames(chunks: Iterable[Bytes]) -> Iterator[bytes]:
-    """Do as `read_frames` does, with a stream that comes in chunks of any size."""
+    """Yield the values that were written with `frame`, from chunks of any size."""
     held = bytearray()
     for chunk in chunks:
         held += chunk

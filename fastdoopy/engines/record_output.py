@@ -21,8 +21,8 @@ from fastdoopy.writing.fragments import joining_sink, stretch_sink
 from fastdoopy.writing.sinks import ArchiveEncoder, Encoder, Part, Shape, Tally, output_names
 
 
-class _Stretch(NamedTuple):
-    """A stretch is what one task has written, if anything, and its job's other results."""
+class _Written(NamedTuple):
+    """This is what one task has written, if anything, and its job's other results."""
 
     part: Part | None
     others: list[Any]
@@ -116,12 +116,12 @@ class RecordOutput:
 
 def _store_stretch(
     encoder: Encoder, names: Sequence[str], folders: Sequence[PartFolder], results: Iterator[Any]
-) -> _Stretch:
+) -> _Written:
     """Write a task's records as a stretch of each output file."""
     with ExitStack() as stack:
         sink = stretch_sink(encoder, names, [stack.enter_context(f.create()) for f in folders])
         others = sink.add_parts_of(results)
-    return _Stretch(sink.shape and Part(sink.shape, sink.records, sink.content), others)
+    return _Written(sink.shape and Part(sink.shape, sink.records, sink.content), others)
 
 
 def _store_whole(
@@ -130,7 +130,7 @@ def _store_whole(
     folders: Sequence[PartFolder],
     results: Iterator[Any],
     shape: Shape | None = None,
-) -> _Stretch:
+) -> _Written:
     """Write a task's records as a whole file for each folder. Given a `shape`, even none."""
     with ExitStack() as stack:
         files = [stack.enter_context(folder.create()) for folder in folders]
@@ -139,5 +139,5 @@ def _store_whole(
         sink.shape = sink.shape or shape
         sink.finish()
     if sink.shape is None or not (sink.records or shape):  # no part is made for no records
-        return _Stretch(None, others)
-    return _Stretch(Part(sink.shape, sink.records, [file.part for file in files]), others)
+        return _Written(None, others)
+    return _Written(Part(sink.shape, sink.records, [file.part for file in files]), others)

@@ -31,7 +31,15 @@ def staged(
     numbered: bool = False,
     as_is: bool = False,
 ) -> Iterator[ReadSet]:
-    """Give the same reads, with temporary copies of the samples for which `needs_staging`."""
+    """Yield the same reads, with temporary copies of the samples that tasks could not read.
+
+    Args:
+        reads: These are the inputs of a job.
+        engine: Its tasks are to read them.
+        near: The copies go in this folder, if the tasks can see it.
+        numbered: Tasks must be able to start at any record, as they can in an archive.
+        as_is: Files are copied byte for byte, and are not made into archives.
+    """
     share_references(reads, engine)
     to_stage = [each for each in reads.samples if needs_staging(reads, each, engine, numbered)]
     with engine.reading(reads.paths):

@@ -47,7 +47,7 @@ def long_table(
     formats: Sequence[str] = TABLE_FORMATS,
     growth: int = TEXT_GROWTH,
 ) -> Iterator[LongTable]:
-    """Open a table as `table_output` does. A folder gets parts, each of which is a whole table."""
+    """Open a table, whose name gives its format. A folder gets parts, each a whole table."""
     name, is_folder = storage.as_text(output).rstrip("/") or "/", storage.names_a_folder(output)
     kind = choose_format(name, formats), compressor(name, fast=True)
     suffix = promise_of(name).suffix

@@ -102,7 +102,7 @@ class Line(NamedTuple):
 
 
 class Lines(NamedTuple):
-    """A line chart has lines over two axes, of which the upright one starts at 0."""
+    """A line chart has lines over two axes, of which the vertical one starts at 0."""
 
     caption: str
     across: Axis
@@ -121,10 +121,16 @@ class Lines(NamedTuple):
         is_logarithmic: bool = False,
         labels: Sequence[str] = (),
     ) -> "Lines":
-        """Fit axes with the titles `across` and `up` to some series, and drop the empty ones.
+        """Make a chart whose axes fit some series, and leave out the empty ones.
 
-        The upright axis reaches `top` at least. The other is logarithmic, or has `labels` for the
-        values from 0 on, or is plain.
+        Args:
+            caption: This stands under the chart.
+            across: This is the title of the horizontal axis.
+            up: This is the title of the vertical axis.
+            series: These are the points of each line, by its name.
+            top: The vertical axis reaches this value at least.
+            is_logarithmic: The horizontal axis is in powers of ten.
+            labels: These stand for the values 0, 1, 2 and so on of the horizontal axis.
         """
         if is_logarithmic:
             series = {

@@ -41,7 +41,7 @@ class File(ABC):
         return buffer
 
     def map(self, offset: int, size: int) -> memoryview:
-        """Do as `read` does. A local file is mapped instead, so only what is used gets read."""
+        """Return the same bytes as `read`. A local file is mapped, so only what is used is read."""
         return self.read(offset, size)
 
     def chunks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[memoryview]:
@@ -92,7 +92,7 @@ class Placement(NamedTuple):
     durable: bool  # it is on disk before it gets its name
     replication: int | None = None  # these two are for HDFS
     block_size: int | None = None
-    expected_size: int = 0  # generously, of the file or of the one that it will be joined into
+    expected_size: int = 0  # a high estimate, for the file or the one that it is joined into
 
 
 class PartFile(NamedTuple):
@@ -125,7 +125,7 @@ class FileSystem(ABC):
 
     @abstractmethod
     def entries(self, folder: str) -> dict[str, Status | None]:
-        """Return the status of each name in a folder. That of a broken link is None."""
+        """Return the status of each name in a folder, or None for a broken link."""
 
     @abstractmethod
     def glob(self, pattern: str) -> list[str]:

@@ -125,7 +125,7 @@ def joining(folder: PartFolder, path: str, run: RunTasks) -> Iterator[Joiner]:
 
 
 def join(parts: Sequence[PartFile], folder: PartFolder, path: str, run: RunTasks) -> None:
-    """Make `path` of some parts, which may be used up.
+    """Make `path` by joining some parts, which may no longer exist afterwards.
 
     They pass through this process only if they are tiny, or if `path` is a pipe or is on another
     file system. Raises StorageError if the file would be too large, or its name is taken.

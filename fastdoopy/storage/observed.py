@@ -9,7 +9,7 @@ Observer = Callable[[Bytes], object]
 
 
 class ObservedFile(File):
-    """An observed file hands on each byte once and in order, if it is at some time read through."""
+    """An observed file shows each byte once, in order, as reading from its start reaches it."""
 
     def __init__(self, file: File, observer: Observer) -> None:
         self.name, self.size, self.is_remote = file.name, file.size, file.is_remote

@@ -34,10 +34,10 @@ def ranges_of(parts: Sequence[PartFile], target: str) -> list[Range]:
     return ranges
 
 
-def fill(range: Range) -> None:
+def fill(due: Range) -> None:
     """Write a range, and wait until it is on disk. A second attempt writes the same bytes."""
-    with naming(range.target), open(range.target, "r+b") as target:
-        target.seek(range.offset)
-        target.writelines(read_stretches(range.stretches))
+    with naming(due.target), open(due.target, "r+b") as target:
+        target.seek(due.offset)
+        target.writelines(read_stretches(due.stretches))
         target.flush()
         os.fsync(target.fileno())

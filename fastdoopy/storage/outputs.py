@@ -153,7 +153,7 @@ def create_folder(
 def create_only_part(
     path: Path, suffix: str, *, force: bool, inputs: Sequence[str], durable: bool = False
 ) -> Iterator[Sink]:
-    """Do as `create` does for the one file in a folder of parts, whose name ends in `suffix`."""
+    """Write a folder that has one part, whose name ends in `suffix`. The rest is as in `create`."""
     with (
         create_folder(path, force=force, inputs=inputs) as folder,
         create(

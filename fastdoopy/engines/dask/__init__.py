@@ -16,7 +16,7 @@ from fastdoopy.config.units import parse_size
 from fastdoopy.engines import pickling
 from fastdoopy.engines.base import Engine
 from fastdoopy.engines.cluster import ClusterEngine
-from fastdoopy.engines.dask.keys import Keys, read_keys
+from fastdoopy.engines.dask.keys import DaskKeys, read_dask_keys
 from fastdoopy.engines.dask.task import MAPPED_FILE, PLAN_FILE, Context
 from fastdoopy.engines.plan import Plan, manifest
 from fastdoopy.engines.work import Task
@@ -67,8 +67,8 @@ class DaskEngine(ClusterEngine):
                 self.scheduler = sys.modules["distributed"].default_client()
 
     @property
-    def _keys(self) -> Keys:
-        return read_keys(self.conf, self.queue, self.job_name)
+    def _keys(self) -> DaskKeys:
+        return read_dask_keys(self.conf, self.queue, self.job_name)
 
     @property
     def _is_local(self) -> bool:
@@ -158,14 +158,14 @@ class DaskEngine(ClusterEngine):
 
         try:
             mapping = Phase(cluster, context, work.name, manifest(tasks))
-            outputs = mapping.run(lambda task: advance(sizes[task] * share_of_mapping))
+            files = mapping.run(lambda task: advance(sizes[task] * share_of_mapping))
             if plan.reducers:
-                Path(folder, MAPPED_FILE).write_bytes(pickle.dumps(outputs))
+                Path(folder, MAPPED_FILE).write_bytes(pickle.dumps(files))
                 reducing = Phase(cluster, context, f"{work.name}.reduce", range(plan.reducers))
-                outputs = reducing.run(lambda _: advance(total / 2 / plan.reducers))
+                files = reducing.run(lambda _: advance(total / 2 / plan.reducers))
         finally:
             stop_processes(cluster, context)
-        return (pickle.loads(result) for output in outputs for _, result in output.read(folder))
+        return (pickle.loads(result) for file in files for _, result in file.read(folder))
 
 
 def _close_by_exit(stack: ExitStack) -> None:

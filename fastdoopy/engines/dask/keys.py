@@ -41,7 +41,7 @@ class SlurmRequest(NamedTuple):
         return words
 
 
-class Keys(NamedTuple):
+class DaskKeys(NamedTuple):
     """These are the checked values of the keys that docs/slurm.md describes."""
 
     scratch: str | None
@@ -50,7 +50,7 @@ class Keys(NamedTuple):
     slurm: SlurmRequest | None
 
 
-def read_keys(conf: Mapping[str, object], queue: str | None, job_name: str | None) -> Keys:
+def read_dask_keys(conf: Mapping[str, object], queue: str | None, job_name: str | None) -> DaskKeys:
     """Check the keys that are for Dask and Slurm. Two options of the engine override theirs."""
     keys = {canonical(key): str(value) for key, value in conf.items()}
     for key in keys:
@@ -68,7 +68,7 @@ def read_keys(conf: Mapping[str, object], queue: str | None, job_name: str | Non
     if not options and (named or "dask.interface" in keys):
         name = "queue" if queue else "job-name" if job_name else "dask.interface"
         raise UsageError(f"on Dask, {name} is for Slurm; set slurm.jobs in a job file")
-    return Keys(
+    return DaskKeys(
         scratch and os.path.expanduser(storage.as_text(scratch)),
         _parsed(as_seconds, "dask.timeout", keys.get("dask.timeout", str(TIMEOUT))),
         keys.get("dask.interface"),

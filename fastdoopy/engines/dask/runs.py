@@ -1,6 +1,6 @@
 """Stores pickled values in sorted runs, so that those of one key can be read without the rest.
 
-A file holds the framed values, and then a table. Row `k` of the table says where key `k` starts in
+A file holds the framed values, and then an index. Row `k` of the index says where key `k` starts in
 each run, and the last row where each run ends. So a reducer reads two rows, and its own ranges.
 """
 
@@ -14,14 +14,14 @@ _HEAD = struct.Struct("<IQ")  # a value's partition and its size
 _OFFSET = "Q"
 
 
-class Table(NamedTuple):
-    """A table starts at `offset` in its file, and has a column for each of the file's `runs`."""
+class RunIndex(NamedTuple):
+    """An index starts at `offset` in its file, and has a column for each of the file's `runs`."""
 
     offset: int
     runs: int
 
 
-def write_runs(file: IO[bytes], keys: int, values: Iterable[tuple[int, int, bytes]]) -> Table:
+def write_runs(file: IO[bytes], keys: int, values: Iterable[tuple[int, int, bytes]]) -> RunIndex:
     """Write values, each given with a key below `keys` and its partition, to an empty file.
 
     A new run starts wherever a key is smaller than the one before.
@@ -37,16 +37,16 @@ def write_runs(file: IO[bytes], keys: int, values: Iterable[tuple[int, int, byte
     for run, end in zip(runs, [*(later[0] for later in runs[1:]), position], strict=False):
         run.extend([end] * (keys + 1 - len(run)))
     file.write(array(_OFFSET, itertools.chain.from_iterable(zip(*runs, strict=True))))
-    return Table(position, len(runs))
+    return RunIndex(position, len(runs))
 
 
-def read_key(file: IO[bytes], table: Table, key: int) -> Iterator[tuple[int, bytes]]:
+def read_key(file: IO[bytes], index: RunIndex, key: int) -> Iterator[tuple[int, bytes]]:
     """Yield the values of one key, each with its partition, in the order of their writing."""
     offsets = array(_OFFSET)
-    row_size = table.runs * offsets.itemsize
-    file.seek(table.offset + key * row_size)
+    row_size = index.runs * offsets.itemsize
+    file.seek(index.offset + key * row_size)
     offsets.frombytes(_read(file, 2 * row_size))
-    for start, end in zip(offsets[: table.runs], offsets[table.runs :], strict=True):
+    for start, end in zip(offsets[: index.runs], offsets[index.runs :], strict=True):
         file.seek(start)
         while start < end:
             partition, size = _HEAD.unpack(_read(file, _HEAD.size))

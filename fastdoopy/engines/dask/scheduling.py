@@ -18,7 +18,7 @@ import distributed
 from distributed.comm.core import CommClosedError
 
 from fastdoopy.engines.dask.clusters import ATTEMPTS, Cluster
-from fastdoopy.engines.dask.task import VERSIONS, Context, Output
+from fastdoopy.engines.dask.task import VERSIONS, Context, TaskFile
 from fastdoopy.engines.dask.worker import GRACE, Failure, end_job, run_task
 from fastdoopy.errors import JobError, describe
 
@@ -27,7 +27,7 @@ FETCH_TIMEOUT = 5  # seconds; an answer that takes longer is on a worker that ha
 SUBMITTED_AT_ONCE = 1000
 _LOST_SCHEDULER = ConnectionError, CommClosedError, concurrent.futures.CancelledError
 
-Future = distributed.Future[Output | Failure]
+Future = distributed.Future[TaskFile | Failure]
 
 log = logging.getLogger(__name__)
 
@@ -53,27 +53,27 @@ class Phase:
         self._failures: defaultdict[int, list[Failure]] = defaultdict(list)
         self._workers: dict[str, int] = {}  # their threads, by their addresses
 
-    def run(self, on_done: Callable[[int], object]) -> list[Output]:
-        """Run the tasks, call `on_done` with the number of each, and return their outputs.
+    def run(self, on_done: Callable[[int], object]) -> list[TaskFile]:
+        """Run the tasks, call `on_done` with the number of each, and return their files.
 
         Raises:
             TaskError: A task failed for good.
             JobError: Dask could not run a task.
         """
-        outputs: dict[int, Output] = {}
+        files: dict[int, TaskFile] = {}
         done_before = -1
         try:
-            while len(outputs) < len(self._tasks):
+            while len(files) < len(self._tasks):
                 self._workers = self._client.nthreads()
-                cores = (len(self._tasks) - len(outputs)) * self._context.cores
-                self._cluster.provide(cores, len(self._workers), len(outputs) > done_before)
-                done_before = len(outputs)
+                cores = (len(self._tasks) - len(files)) * self._context.cores
+                self._cluster.provide(cores, len(self._workers), len(files) > done_before)
+                done_before = len(files)
                 self._submit_waiting()
                 for task, answer in self._answers():
                     if isinstance(answer, Failure):
                         self._retry(task, answer)
                     else:
-                        outputs[task] = answer
+                        files[task] = answer
                         on_done(task)
         except distributed.KilledWorker as error:
             cause = self._cluster.why_workers_died()
@@ -89,7 +89,7 @@ class Phase:
         if failures := [each for failures in self._failures.values() for each in failures]:
             cause = describe(failures[-1].error.cause)
             log.warning("%d attempts failed and were made again; one: %s", len(failures), cause)
-        return [outputs[task] for task in range(len(self._tasks))]
+        return [files[task] for task in range(len(self._tasks))]
 
     def _submit_waiting(self) -> None:
         """Submit all tasks or, if each takes several cores, as many as the workers have room for.
@@ -125,7 +125,7 @@ class Phase:
             self._attempts[future] = _Attempt(task, workers[0] if len(workers) == 1 else None)
             future.add_done_callback(self._finished.put)
 
-    def _answers(self) -> list[tuple[int, Output | Failure]]:
+    def _answers(self) -> list[tuple[int, TaskFile | Failure]]:
         """Wait a moment for attempts to finish, and return their tasks and their answers."""
         try:
             futures = [self._finished.get(timeout=POLL_INTERVAL)]

@@ -20,7 +20,7 @@ from typing import NamedTuple, NoReturn
 
 import fastdoopy
 from fastdoopy.engines import liveness
-from fastdoopy.engines.dask.runs import Table, read_key, write_runs
+from fastdoopy.engines.dask.runs import RunIndex, read_key, write_runs
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.job import Job
 from fastdoopy.engines.plan import Plan
@@ -53,21 +53,21 @@ class Context(NamedTuple):
         return max(1, threads // self.cores)
 
 
-class Output(NamedTuple):
-    """An output is the file that one attempt at a task has written."""
+class TaskFile(NamedTuple):
+    """A task file holds the values or the results that one attempt at a task has written."""
 
     name: str
-    table: Table
+    run_index: RunIndex
 
     def read(self, folder: str, key: int = 0) -> Pairs:
         """Yield the values for one reducer or else, under the key 0, the results."""
-        if self.table.runs:
+        if self.run_index.runs:
             with open(os.path.join(folder, self.name), "rb") as file:
-                yield from read_key(file, self.table, key)
+                yield from read_key(file, self.run_index, key)
 
 
 def serve(descriptor: int) -> None:
-    """Answer each task that the worker sends with an Output or a TaskError.
+    """Answer each task that the worker sends with a TaskFile or a TaskError.
 
     The worker first sends the context, and the memory that a task may give to its values. A map
     task is then a line of the manifest, and a reduce task is the reducer's number.
@@ -87,7 +87,7 @@ def serve(descriptor: int) -> None:
     with suppress(queue.Empty, ConnectionError):
         while True:
             task = tasks.get(timeout=IDLE_TIMEOUT)
-            answer: Output | TaskError
+            answer: TaskFile | TaskError
             try:
                 with liveness.watched(context.timeout, key="dask.timeout"):
                     plan = plan or _load_plan(context, memory)
@@ -132,7 +132,7 @@ def _load_plan(context: Context, memory: int) -> Plan:
     return replace(plan, memory=min(plan.memory, memory))
 
 
-def _run(plan: Plan, folder: str, task: str | int) -> Output:
+def _run(plan: Plan, folder: str, task: str | int) -> TaskFile:
     """Run a map or a reduce task, and write its values or its results."""
     pairs = plan.reduce(_shuffled(plan, folder, task)) if isinstance(task, int) else plan.map(task)
     is_for_reducers = bool(plan.reducers) and not isinstance(task, int)
@@ -140,8 +140,8 @@ def _run(plan: Plan, folder: str, task: str | int) -> Output:
     name = os.urandom(8).hex()
     pairs = liveness.stepping(pairs)
     with open(os.path.join(folder, name), "xb") as file:
-        table = write_runs(file, keys, ((key_of(number), number, value) for number, value in pairs))
-    return Output(name, table)
+        index = write_runs(file, keys, ((key_of(number), number, value) for number, value in pairs))
+    return TaskFile(name, index)
 
 
 def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
@@ -149,8 +149,8 @@ def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
 
     They are sorted on this node, so that the shared file system is read once, in long ranges.
     """
-    outputs: list[Output] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
-    pairs = liveness.stepping(pair for each in outputs for pair in each.read(folder, reducer))
+    files: list[TaskFile] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
+    pairs = liveness.stepping(pair for each in files for pair in each.read(folder, reducer))
     partitions = plan.partitions_of(reducer)
     if len(partitions) == 1:
         yield from pairs

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import distributed
 import psutil
 
-from fastdoopy.engines.dask.task import Context, Output, serve
+from fastdoopy.engines.dask.task import Context, TaskFile, serve
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.engines.workers import python_command
 from fastdoopy.errors import JobError
@@ -38,7 +38,7 @@ class Failure(NamedTuple):
     worker: str
 
 
-def run_task(context: Context, task: str | int) -> Output | Failure:
+def run_task(context: Context, task: str | int) -> TaskFile | Failure:
     """Run one attempt at a task."""
     try:
         return _pool(context, distributed.get_worker()).run(task)
@@ -67,17 +67,17 @@ class _TaskProcess:
             )
         self._connection.send((context, memory))
 
-    def run(self, task: str | int) -> Output:
+    def run(self, task: str | int) -> TaskFile:
         """Run a task. Raise TaskError if it fails, and JobError if the process dies."""
         try:
             self._connection.send(task)
-            answer: Output | TaskError = self._connection.recv()
+            answer: TaskFile | TaskError = self._connection.recv()
         except (EOFError, OSError):
             fate = describe_exit(status := self.process.wait())
             if status == -signal.SIGKILL:
                 fate += ", as happens to one that runs out of memory or hangs"
             raise JobError(f"a task on {socket.gethostname()} {fate}") from None
-        if isinstance(answer, Output):
+        if isinstance(answer, TaskFile):
             return answer
         _stop([self])  # since its state may be the cause
         raise answer
@@ -114,7 +114,7 @@ class _Pool:
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def run(self, task: str | int) -> Output:
+    def run(self, task: str | int) -> TaskFile:
         """Run a task once there are cores for it, or raise TaskError."""
         with self._room:
             with self._lock:

@@ -27,8 +27,8 @@ from fastdoopy.storage.base import (
 )
 from fastdoopy.storage.hdfs import java, retrying
 from fastdoopy.storage.hdfs.connection import Connection
-from fastdoopy.storage.hdfs.reading import Reader, lacks_key
-from fastdoopy.storage.hdfs.writing import Layout, Writer
+from fastdoopy.storage.hdfs.reading import HdfsReader, lacks_key
+from fastdoopy.storage.hdfs.writing import HdfsWriter, Layout
 from fastdoopy.storage.remote import (
     RemoteFile,
     RemoteFileSystem,
@@ -92,7 +92,7 @@ class HdfsFileSystem(RemoteFileSystem):
 
     def open(self, path: str) -> File:
         with explaining(path):
-            reader = Reader(self._connection, path, self.inside(path))
+            reader = HdfsReader(self._connection, path, self.inside(path))
         # A reader keeps to the blocks that the file had, and HDFS never rewrites a block.
         return RemoteFile(
             path,
@@ -115,7 +115,7 @@ class HdfsFileSystem(RemoteFileSystem):
         if placement.block_size not in (None, layout.block_size):
             size = format_size(layout.block_size or 0)
             log.debug("%s: blocks of %s keep it within HDFS's limit on their number", path, size)
-        writer = Writer(self._connection, path, folder, layout)
+        writer = HdfsWriter(self._connection, path, folder, layout)
         try:
             with explaining(path):
                 writer.start()

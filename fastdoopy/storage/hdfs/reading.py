@@ -21,7 +21,7 @@ _KEY_ERROR = re.compile(r'GSSAPIError|(?!RPCError)\w+\("[^/]*KMS ')  # a path ma
 log = logging.getLogger(__name__)
 
 
-class Reader:
+class HdfsReader:
     """A reader fetches ranges of one version of a file, for any number of threads."""
 
     def __init__(self, connection: Connection, name: str, inside: str) -> None:

@@ -18,7 +18,7 @@ import hdfs_native
 from fastdoopy.storage.base import Bytes, temporary_name
 from fastdoopy.storage.hdfs import java, retrying
 from fastdoopy.storage.hdfs.connection import Connection
-from fastdoopy.storage.hdfs.reading import Reader, lacks_key
+from fastdoopy.storage.hdfs.reading import HdfsReader, lacks_key
 from fastdoopy.storage.remote import cause_of
 from fastdoopy.storage.retries import SHORT_WAIT, Retries
 
@@ -56,7 +56,7 @@ class Layout(NamedTuple):
     block_size: int | None
 
 
-class Writer:
+class HdfsWriter:
     """A writer makes a file with a temporary name in `folder`, for the output called `name`."""
 
     def __init__(self, connection: Connection, name: str, folder: str, layout: Layout) -> None:
@@ -177,10 +177,10 @@ class Writer:
         block_size = _BLOCK_GROWTH * (self._status().blocksize or 0)
         log.warning("%s: it has reached HDFS's limit of blocks, so they are enlarged", self._name)
         layout = self._layout._replace(block_size=block_size)
-        larger = Writer(self._connection, self._name, self._folder, layout)
+        larger = HdfsWriter(self._connection, self._name, self._folder, layout)
         try:
             larger.start()
-            with closing(Reader(self._connection, self._name, self.path)) as reader:
+            with closing(HdfsReader(self._connection, self._name, self.path)) as reader:
                 for offset in range(0, stored, KEPT_SIZE):
                     larger.write(reader.fetch(offset, min(KEPT_SIZE, stored - offset)))
             larger.close()

@@ -34,7 +34,7 @@ from fastdoopy.storage.s3.bucket import (
     RefusalError,
 )
 from fastdoopy.storage.s3.settings import settings_of
-from fastdoopy.storage.s3.uploading import LIMITS, Upload, Writer, abort
+from fastdoopy.storage.s3.uploading import LIMITS, Upload, UploadWriter, abort
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -109,7 +109,7 @@ class S3FileSystem(RemoteFileSystem):
         if path.endswith("/") or not self._key(path):
             raise StorageError(f"{path}: is a folder")
         with self._upload(path, placement.replace) as upload:
-            writer = Writer(upload)
+            writer = UploadWriter(upload)
             try:
                 yield writer
                 writer.close()

@@ -15,7 +15,7 @@ from botocore.httpsession import URLLib3SSLError
 from fastdoopy.errors import StorageError
 from fastdoopy.runtime.progress import ACTIVITY
 from fastdoopy.storage.retries import SHORT_WAIT, SILENT_WAIT, Retries
-from fastdoopy.storage.s3.settings import Settings
+from fastdoopy.storage.s3.settings import BucketSettings
 
 Answer = dict[str, Any]
 
@@ -46,7 +46,7 @@ class RefusalError(Exception):
 class Bucket:
     """A bucket takes requests from any number of threads."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: BucketSettings) -> None:
         self.name, self.new_objects = settings.bucket, settings.new_objects
         self._payer = {"RequestPayer": "requester"} if settings.requester_pays else {}
         self._has_answered = self._is_given_up = False
@@ -138,7 +138,7 @@ class Bucket:
             parameters["ContinuationToken"] = page["NextContinuationToken"]
 
 
-def _new_client(settings: Settings) -> Any:
+def _new_client(settings: BucketSettings) -> Any:
     session = botocore.session.Session()
     if settings.credentials:
         session.set_credentials(*settings.credentials)

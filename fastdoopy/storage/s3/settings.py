@@ -18,7 +18,7 @@ _OLD_NAMES = {
 _VARIABLE = re.compile(r"\$\{env\.(\w+)(?::?-([^}]*))?\}")
 
 
-class Settings(NamedTuple):
+class BucketSettings(NamedTuple):
     """These are the settings of one bucket. What is None is left to botocore."""
 
     bucket: str
@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     """Every request that makes an object has these parameters."""
 
 
-def settings_of(root: str) -> Settings:
+def settings_of(root: str) -> BucketSettings:
     """Return the settings for a scheme and a bucket. Only `s3a://` heeds Hadoop's site files.
 
     Raises:
@@ -57,7 +57,7 @@ def settings_of(root: str) -> Settings:
         protocol = "https" if _is_on(keys, "connection.ssl.enabled", usually=True) else "http"
         endpoint = f"{protocol}://{endpoint}"
     providers = keys.get("aws.credentials.provider", "").split(",")
-    return Settings(
+    return BucketSettings(
         bucket=bucket,
         endpoint=endpoint or None,
         region=keys.get("endpoint.region") or variables.get("AWS_REGION") or None,

@@ -117,7 +117,7 @@ class Upload:
         )
 
 
-class Writer:
+class UploadWriter:
     """A writer sends parts in the background, and makes its caller wait while too many are due."""
 
     def __init__(self, upload: Upload) -> None:

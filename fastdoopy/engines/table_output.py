@@ -73,7 +73,7 @@ def long_table(
 
 
 def _write_here(
-    engine: Engine, sink: storage.Sink, format: str, compressor: Compressor, table: TableJob
+    engine: Engine, sink: storage.Writable, format: str, compressor: Compressor, table: TableJob
 ) -> None:
     with TableWriter(sink, format, compressor) as writer:
         results = engine.run(table.job, table.reads, table.progress)

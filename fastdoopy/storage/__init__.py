@@ -1,6 +1,6 @@
 """Turns a path or a URI into ranged reads and atomic writes."""
 
-from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, PartFile, Pipe, Sink, Status
+from fastdoopy.storage.base import TEMPORARY_PREFIX, Bytes, File, PartFile, Pipe, Status, Writable
 from fastdoopy.storage.descriptors import spool
 from fastdoopy.storage.inputs import (
     Paths,
@@ -49,8 +49,8 @@ __all__ = [
     "Path",
     "Paths",
     "Pipe",
-    "Sink",
     "Status",
+    "Writable",
     "absolute",
     "as_text",
     "as_texts",

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from pyarrow import fs
 
-from fastdoopy.storage.base import File, Placement, Sink, Status, exists_error
+from fastdoopy.storage.base import File, Placement, Status, Writable, exists_error
 from fastdoopy.storage.remote import RemoteFile, RemoteFileSystem, RemoteWriter, explaining
 
 
@@ -55,7 +55,7 @@ class ArrowFileSystem(RemoteFileSystem):
         )
 
     @contextmanager
-    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
+    def create(self, path: str, placement: Placement) -> Iterator[Writable]:
         """Upload an object. It appears only when complete, so it needs no temporary name."""
         with explaining(path):
             stream = self._system.open_output_stream(self._key(path), compression=None)

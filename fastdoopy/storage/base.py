@@ -65,8 +65,8 @@ class Pipe(ABC):
         """Close the pipe, whether or not it has been read to its end."""
 
 
-class Sink(Protocol):
-    """A sink is where the bytes of an output go."""
+class Writable(Protocol):
+    """A writable takes the bytes of an output, as an open file does."""
 
     def write(self, data: Bytes, /) -> object:
         """Write all of `data`."""
@@ -136,7 +136,7 @@ class FileSystem(ABC):
         """Open a file or a pipe for reading."""
 
     @abstractmethod
-    def create(self, path: str, placement: Placement) -> AbstractContextManager[Sink]:
+    def create(self, path: str, placement: Placement) -> AbstractContextManager[Writable]:
         """Make a file that appears under `path` only when the `with` block succeeds."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from fastdoopy.storage.base import (
     PartFile,
     Placement,
     RunTasks,
-    Sink,
+    Writable,
     changed_error,
 )
 from fastdoopy.storage.inputs import is_pipe, open_file
@@ -36,11 +36,11 @@ class Stretch(NamedTuple):
 
 
 class PartWriter:
-    """A part writer is a sink that makes its file only once it is given some bytes."""
+    """A part writer is a writable that makes its file only once it is given some bytes."""
 
     def __init__(self, path: str, placement: Placement) -> None:
         self._placement, self._stack = placement, ExitStack()
-        self._sink: Sink | None = None
+        self._out: Writable | None = None
         self.part = PartFile(path, 0)
         """This describes all that has been written."""
 
@@ -49,9 +49,9 @@ class PartWriter:
         if not data:
             return
         path, size = self.part
-        if self._sink is None:
-            self._sink = self._stack.enter_context(file_system(path).create(path, self._placement))
-        self._sink.write(data)
+        if self._out is None:
+            self._out = self._stack.enter_context(file_system(path).create(path, self._placement))
+        self._out.write(data)
         self.part = PartFile(path, size + len(data))
 
     def __enter__(self) -> "PartWriter":
@@ -80,7 +80,7 @@ class PartFolder(NamedTuple):
 
 
 class Joiner:
-    """A joiner is a sink that also takes whole part files, in their place among its own bytes."""
+    """A joiner is a writable that also takes whole part files, in order with its own bytes."""
 
     def __init__(self, path: str, folder: PartFolder, stack: ExitStack) -> None:
         self.path, self.folder, self._stack = path, folder, stack
@@ -135,8 +135,8 @@ def join(parts: Sequence[PartFile], folder: PartFolder, path: str, run: RunTasks
     limits = system.limits(os.path.dirname(path))
     check_size(path, size, limits)
     if size <= TINY_OUTPUT or is_stream(path) or root(path) != root(folder.path):
-        with system.create(path, placement) as sink:
-            copy_parts(parts, sink)
+        with system.create(path, placement) as out:
+            copy_parts(parts, out)
         return
     groups = _groups(parts, limits)
     merged = iter(run(folder.merge, [group for group in groups if len(group) > 1]))
@@ -161,10 +161,10 @@ def check_size(path: str, size: int, limits: Limits) -> None:
         )
 
 
-def copy_parts(parts: Sequence[PartFile], sink: Sink) -> None:
-    """Write the bytes of some parts to a sink."""
+def copy_parts(parts: Sequence[PartFile], out: Writable) -> None:
+    """Write the bytes of some parts to `out`."""
     for chunk in read_stretches(Stretch(part, 0, part.size) for part in parts):
-        sink.write(chunk)
+        out.write(chunk)
 
 
 def read_stretches(stretches: Iterable[Stretch]) -> Iterator[memoryview]:

@@ -19,8 +19,8 @@ from fastdoopy.storage.base import (
     Pipe,
     Placement,
     RunTasks,
-    Sink,
     Status,
+    Writable,
     exists_error,
     temporary_name,
 )
@@ -63,7 +63,7 @@ class LocalFileSystem(FileSystem):
         return LocalFile(path, stream) if is_regular else LocalPipe(path, stream)
 
     @contextmanager
-    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
+    def create(self, path: str, placement: Placement) -> Iterator[Writable]:
         if path in STANDARD_OUTPUT:
             if not hasattr(sys.stdout, "buffer"):
                 raise StorageError("standard output takes only strings here; name an output file")
@@ -74,8 +74,8 @@ class LocalFileSystem(FileSystem):
         elif os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
             from fastdoopy.storage.pipe_writing import write_in_step
 
-            with write_in_step(path) as sink:
-                yield sink
+            with write_in_step(path) as out:
+                yield out
         elif path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
             # This is a device. A folder fails here, with the right error.
             with _closing(path, open(path, "wb")) as stream:

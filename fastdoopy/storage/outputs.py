@@ -8,7 +8,14 @@ from contextlib import closing, contextmanager, suppress
 
 from fastdoopy.errors import StorageError, UsageError, describe
 from fastdoopy.storage.access import Access
-from fastdoopy.storage.base import COPY_SIZE, Placement, Sink, Status, exists_error, temporary_name
+from fastdoopy.storage.base import (
+    COPY_SIZE,
+    Placement,
+    Status,
+    Writable,
+    exists_error,
+    temporary_name,
+)
 from fastdoopy.storage.inputs import is_folder, open_input, status, unchanged
 from fastdoopy.storage.local import STANDARD_OUTPUT, STANDARD_STREAM
 from fastdoopy.storage.systems import Path, as_text, file_system, root
@@ -30,7 +37,7 @@ def create(
     replication: int | None = None,
     block_size: int | None = None,
     growth: int = TEXT_GROWTH,
-) -> Iterator[Sink]:
+) -> Iterator[Writable]:
     """Write a file that gets its name only when the `with` block succeeds.
 
     Args:
@@ -49,8 +56,8 @@ def create(
     path = as_text(path)
     placement = place(path, force=force, inputs=inputs, growth=growth)
     placement = placement._replace(durable=durable, replication=replication, block_size=block_size)
-    with file_system(path).create(path, placement) as sink, unchanged(inputs):
-        yield sink
+    with file_system(path).create(path, placement) as out, unchanged(inputs):
+        yield out
 
 
 def place(path: str, *, force: bool, inputs: Sequence[str], growth: int = TEXT_GROWTH) -> Placement:
@@ -90,11 +97,11 @@ def make_parent(path: str) -> None:
     file_system(path).make_folder(os.path.dirname(path.rstrip("/")))
 
 
-def copy(source: str, sink: Sink) -> None:
-    """Write all the stored bytes of `source` to `sink`."""
+def copy(source: str, out: Writable) -> None:
+    """Write all the stored bytes of `source` to `out`."""
     with closing(open_input(source)) as file:
         for chunk in file.chunks(COPY_SIZE):
-            sink.write(chunk)
+            out.write(chunk)
 
 
 @contextmanager
@@ -152,15 +159,15 @@ def create_folder(
 @contextmanager
 def create_only_part(
     path: Path, suffix: str, *, force: bool, inputs: Sequence[str], durable: bool = False
-) -> Iterator[Sink]:
+) -> Iterator[Writable]:
     """Write a folder that has one part, whose name ends in `suffix`. The rest is as in `create`."""
     with (
         create_folder(path, force=force, inputs=inputs) as folder,
         create(
             f"{folder}/{part_name(0, suffix)}", force=False, inputs=inputs, durable=durable
-        ) as sink,
+        ) as out,
     ):
-        yield sink
+        yield out
 
 
 def names_a_folder(path: Path) -> bool:

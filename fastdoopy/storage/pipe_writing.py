@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fastdoopy.storage.base import Bytes, Sink
+from fastdoopy.storage.base import Bytes, Writable
 from fastdoopy.storage.descriptors import naming
 
 WRITE_AHEAD = 1 << 20
@@ -28,7 +28,7 @@ _group = _Group()
 
 
 @contextmanager
-def write_in_step(path: str) -> Iterator[Sink]:
+def write_in_step(path: str) -> Iterator[Writable]:
     """Write to a named pipe. The last of a thread's pipes to be closed waits for them all."""
     changed, pipes = _group.changed, _group.pipes
     pipe = _FedPipe(path, changed, pipes)

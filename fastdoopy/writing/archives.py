@@ -31,7 +31,7 @@ class Destination(NamedTuple):
     replication: int | None = None
     hdfs_block_size: int | None = None
 
-    def create(self, inputs: Sequence[str]) -> AbstractContextManager[storage.Sink]:
+    def create(self, inputs: Sequence[str]) -> AbstractContextManager[storage.Writable]:
         """Open the file, which is on disk before it gets its name."""
         return storage.create(
             self.path,
@@ -57,7 +57,7 @@ class Archiving(NamedTuple):
         settings: BlockSettings,
         threads: int,
         gauge: Gauge = NO_GAUGE,
-        instead: AbstractContextManager[storage.Sink] | None = None,
+        instead: AbstractContextManager[storage.Writable] | None = None,
     ) -> Compression:
         """Make the archive in one pass, checking the mates and the checksums on the way.
 

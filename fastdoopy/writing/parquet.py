@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from fastdoopy.runtime.parallel import ordered_map
-from fastdoopy.storage import Bytes, Sink
+from fastdoopy.storage import Bytes, Writable
 from fastdoopy.writing import thrift
 from fastdoopy.writing.background import Background
 
@@ -59,7 +59,7 @@ class Footer:
         self._rows += fields[_ROWS][1]
         self._pages_size += pages_size
 
-    def write(self, sink: Sink) -> None:
+    def write(self, sink: Writable) -> None:
         """Write all that follows the pages in a file."""
         size = 0
         for chunk in self._chunks():
@@ -86,7 +86,12 @@ class PageWriter:
     """
 
     def __init__(
-        self, sink: Sink, ending: Sink, schema: "pyarrow.Schema", options: Options, threads: int
+        self,
+        sink: Writable,
+        ending: Writable,
+        schema: "pyarrow.Schema",
+        options: Options,
+        threads: int,
     ) -> None:
         encode = functools.partial(_encode, schema, options)
 

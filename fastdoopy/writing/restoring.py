@@ -126,7 +126,7 @@ def restore(
 
 
 class _Observed(NamedTuple):
-    file: storage.Sink
+    file: storage.Writable
     observer: Callable[[Bytes], object]
 
     def write(self, data: Bytes) -> None:

@@ -92,7 +92,7 @@ class Encoder(ABC):
         """Make parts of what `prepare` returned."""
 
     @abstractmethod
-    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+    def sink(self, names: Sequence[str], files: Sequence[storage.Writable]) -> "Sink":
         """Return a sink that writes its parts to some open files, which have these names."""
 
     def suffix(self, name: str) -> str:
@@ -117,7 +117,7 @@ class TextEncoder(Encoder):
     def parts(self, prepared: Iterable[Part], threads: int) -> Iterator[Part]:
         return iter(prepared)
 
-    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+    def sink(self, names: Sequence[str], files: Sequence[storage.Writable]) -> "Sink":
         return TextSink(names, files, self)
 
     def compress(self, texts: Sequence[Bytes]) -> list[Bytes]:
@@ -141,7 +141,7 @@ class ArchiveEncoder(Encoder):
     def parts(self, prepared: Iterable[Batches], threads: int) -> Iterator[Part]:
         return ordered_map(self._encode, _regrouped(prepared, self.settings.block_size), threads)
 
-    def sink(self, names: Sequence[str], files: Sequence[storage.Sink]) -> "Sink":
+    def sink(self, names: Sequence[str], files: Sequence[storage.Writable]) -> "Sink":
         from fastdoopy.containers.uc.writer import ArchiveWriter
 
         return ArchiveSink(names, ArchiveWriter(files[0], self.settings), self)
@@ -244,7 +244,7 @@ class TextSink(Sink):
     """It writes one or several files of text."""
 
     def __init__(
-        self, names: Sequence[str], files: Sequence[storage.Sink], encoder: TextEncoder
+        self, names: Sequence[str], files: Sequence[storage.Writable], encoder: TextEncoder
     ) -> None:
         super().__init__(names, encoder)
         self._files, self._compressors = files, encoder.compressors
@@ -325,7 +325,7 @@ def open_sink(
     with ExitStack() as stack:
         files = []
         for output, name in zip(storage.as_texts(outputs), names, strict=True):
-            create: Callable[..., AbstractContextManager[storage.Sink]] = storage.create
+            create: Callable[..., AbstractContextManager[storage.Writable]] = storage.create
             if storage.names_a_folder(output):
                 create = functools.partial(storage.create_only_part, suffix=encoder.suffix(name))
             files.append(

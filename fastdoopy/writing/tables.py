@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from fastdoopy import storage
 from fastdoopy.codecs.extensions import TABLE_FORMATS, choose_format
 from fastdoopy.codecs.outputs import Compressor, compressor
-from fastdoopy.storage import Bytes, Path, Sink
+from fastdoopy.storage import Bytes, Path, Writable
 from fastdoopy.writing.table_text import JSON_SEPARATOR, TextTable, as_unicode
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class TableWriter:
     or, if `is_parquet`, `start_parquet` and then `write_batch`.
     """
 
-    def __init__(self, sink: Sink, format: str, compressor: Compressor) -> None:
+    def __init__(self, sink: Writable, format: str, compressor: Compressor) -> None:
         self.format = format
         self.is_parquet = format == "parquet"
         self._sink = sink

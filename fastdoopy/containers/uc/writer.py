@@ -29,7 +29,7 @@ from fastdoopy.records.block import (
     run_parser,
 )
 from fastdoopy.records.mates import MOST_MEMBERS
-from fastdoopy.storage import Bytes, Sink
+from fastdoopy.storage import Bytes, Writable
 
 log = logging.getLogger(__name__)
 
@@ -245,7 +245,7 @@ class ArchiveWriter:
     It works out where each block's text lies and which block is last, whatever their extents say.
     """
 
-    def __init__(self, sink: Sink, settings: BlockSettings) -> None:
+    def __init__(self, sink: Writable, settings: BlockSettings) -> None:
         self._sink, self._size = sink, 0
         uses = tuple(CodecUse(codec.name, codec.parameters) for codec in (settings.codec, FALLBACK))
         self._index = IndexBuilder(uses, settings.block_size)

@@ -10,7 +10,7 @@ from fastdoopy.jobs.align import bam
 from fastdoopy.jobs.align.bam_index import INDEX_EXTENSIONS, BamIndex
 from fastdoopy.jobs.align.sorting import Blocks
 from fastdoopy.runtime import processes
-from fastdoopy.storage import PartFile, Sink
+from fastdoopy.storage import PartFile, Writable
 from fastdoopy.storage.joining import PartFolder
 
 
@@ -54,7 +54,7 @@ class Encoding:
         assert self.depth
         return index.file(self.contigs, self.depth)
 
-    def write_file(self, blocks: Iterable[Blocks], sink: Sink, threads: int = 1) -> BamIndex:
+    def write_file(self, blocks: Iterable[Blocks], sink: Writable, threads: int = 1) -> BamIndex:
         """Write a whole file, and return its index, which is empty unless the blocks have one."""
         sink.write(self.head)
         index = self._write_records(blocks, sink, threads)
@@ -79,7 +79,7 @@ class Encoding:
             index_file.write(self.index_file(index))
         return file.part, {INDEX_EXTENSIONS[self.depth]: index_file.part}
 
-    def _write_records(self, blocks: Iterable[Blocks], sink: Sink, threads: int) -> BamIndex:
+    def _write_records(self, blocks: Iterable[Blocks], sink: Writable, threads: int) -> BamIndex:
         if not self.sam_header:
             return _write_blocks(blocks, sink)
         with processes.private_folder() as folder:
@@ -92,7 +92,7 @@ class Encoding:
         return index
 
 
-def _write_blocks(blocks: Iterable[Blocks], sink: Sink) -> BamIndex:
+def _write_blocks(blocks: Iterable[Blocks], sink: Writable) -> BamIndex:
     indexes, size = [], 0
     for data, index in blocks:
         sink.write(data)

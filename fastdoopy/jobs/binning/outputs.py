@@ -13,7 +13,7 @@ from fastdoopy.engines.outputs import most_parts, part_folder
 from fastdoopy.jobs.binning.listing import TABLE, FilePart, Listed, ListingJob
 from fastdoopy.jobs.binning.passes import Passes
 from fastdoopy.jobs.binning.truth import Truth
-from fastdoopy.storage import PartFile, Sink
+from fastdoopy.storage import PartFile, Writable
 from fastdoopy.storage.joining import TINY_OUTPUT, PartFolder, PartWriter, join
 
 SMALL_FILE = 64 << 20  # the parts of all such files are merged in one job, and not in one for each
@@ -56,11 +56,11 @@ def note_reads(
 
 
 def _write(
-    results: Iterable[FilePart | Listed], create: Callable[[str], AbstractContextManager[Sink]]
+    results: Iterable[FilePart | Listed], create: Callable[[str], AbstractContextManager[Writable]]
 ) -> Iterator[Listed]:
     """Write the text among some results to files that `create` opens, and pass on the rest."""
     with ExitStack() as stack:
-        sinks: dict[str, Sink] = {}
+        sinks: dict[str, Writable] = {}
         for result in results:
             if isinstance(result, Listed):
                 yield result

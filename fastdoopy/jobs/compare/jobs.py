@@ -19,7 +19,7 @@ from fastdoopy.jobs.compare.measures import Matrix, Measure, Scorer
 from fastdoopy.jobs.kmers.job import Keys, KmerJob
 from fastdoopy.kernels import kmers, pairwise, tally
 from fastdoopy.records.batch import Batch
-from fastdoopy.storage import PartFile, Sink
+from fastdoopy.storage import PartFile, Writable
 from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement
 from fastdoopy.storage.joining import PartFolder
@@ -115,7 +115,7 @@ class CountAndStore(_Counting[Stored]):
             yield pieces._replace(files=[file.part])
 
 
-def _store(entries: memoryview, sink: Sink) -> Stored:
+def _store(entries: memoryview, sink: Writable) -> Stored:
     """Write a piece of a file, in as few bytes for each entry as its largest needs."""
     distinct, times = np.unique(np.frombuffer(entries, np.uint64), return_counts=True)
     width = kmers.key_width(int(distinct[-1]).bit_length())

@@ -20,8 +20,8 @@ from fastdoopy.storage.base import (
     PartFile,
     Placement,
     RunTasks,
-    Sink,
     Status,
+    Writable,
     exists_error,
     temporary_name,
 )
@@ -103,7 +103,7 @@ class HdfsFileSystem(RemoteFileSystem):
         )
 
     @contextmanager
-    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
+    def create(self, path: str, placement: Placement) -> Iterator[Writable]:
         if (placement.block_size or 0) % _CHECKSUMMED:
             raise UsageError(f"an HDFS block size must be a multiple of {_CHECKSUMMED}")
         if (found := self.status(path)) and found.kind == "folder":

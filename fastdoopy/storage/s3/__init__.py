@@ -17,8 +17,8 @@ from fastdoopy.storage.base import (
     PartFile,
     Placement,
     RunTasks,
-    Sink,
     Status,
+    Writable,
     changed_error,
     exists_error,
 )
@@ -104,7 +104,7 @@ class S3FileSystem(RemoteFileSystem):
         return RemoteFile(path, opened["ContentLength"], fetch, lambda: False, lambda: None)
 
     @contextmanager
-    def create(self, path: str, placement: Placement) -> Iterator[Sink]:
+    def create(self, path: str, placement: Placement) -> Iterator[Writable]:
         """Upload an object. It appears only when complete, so it needs no temporary name."""
         if path.endswith("/") or not self._key(path):
             raise StorageError(f"{path}: is a folder")

@@ -6,11 +6,12 @@ import html
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import unquote
 
 import psutil
 import pytest
-from conftest import save
+from conftest import ROOT, save
 from dashboard import mates, text_of
 
 import fastdoopy
@@ -54,6 +55,16 @@ def test_a_bad_file_gets_the_command_lines_message_and_is_kept(user, cli):
     assert message.startswith("cut off.fq, line")
     assert message in user.text(data_set)
     assert user.get(f"{data_set}files/0/original/").content == bad
+
+
+def test_an_archive_must_carry_its_reference(user):
+    reads, genome = ROOT / "examples/sample.fastq.gz", ROOT / "examples/reference.fa"
+    fastdoopy.compress(reads, "whole.uc", reference=genome)
+    fastdoopy.compress(reads, "lean.uc", reference=genome, no_embed=True)
+    (whole,) = user.upload({"whole.uc": Path("whole.uc").read_bytes()})
+    assert user.get(f"{whole}files/0/text/").content == gzip.decompress(reads.read_bytes())
+    (lean,) = user.upload({"lean.uc": Path("lean.uc").read_bytes()})
+    assert "lean.uc: its reference reference.fa (15,100 bases" in user.text(lean)
 
 
 def test_files_that_are_out_of_step_can_be_stored_apart(user):

@@ -12,7 +12,12 @@ from .conftest import UBER
 
 def test_archives_on_hdfs_and_a_job_on_hadoop(hdfs):
     require("minimap2")
-    conf = save("lab.conf", "".join(f"{key}={value}\n" for key, value in UBER.items()))
+    failing = {
+        "mappers.failing.index": "minimap2 -d {index}/ref {reference}",
+        "mappers.failing.single": "false {index} {reads}",
+        "mapreduce.am.max-attempts": 1,
+    }
+    conf = save("lab.conf", "".join(f"{key}={value}\n" for key, value in (UBER | failing).items()))
     options = ["--archives", f"{hdfs}/lab", "--engines", "local,hadoop", "--conf", conf]
     reads, others = mates(300)
     with Server(".", *options, data="data") as server:
@@ -45,6 +50,12 @@ def test_archives_on_hdfs_and_a_job_on_hadoop(hdfs):
         for path in (*runs, pairs, f"{pairs}report/"):
             assert "hdfs:" not in user.get(path).text
 
+        assert "Launched map tasks" not in user.text(there)
+
+        # The fixture checks that this leaves no work folder.
+        failed = user.run("align", reference, engine="hadoop", **mapping | {"mapper": "failing"})
+        assert "false exited with status 1" in user.text(failed)
+
         user.post(f"{pairs}delete/")
         assert not storage.exists(archive)
-    assert server.log == ""
+    assert "Traceback" not in server.log

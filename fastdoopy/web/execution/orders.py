@@ -4,7 +4,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -140,16 +140,28 @@ class RunOrder(Order):
     def is_local(self) -> bool:
         return bool(self.arguments.get("engine", "local") == "local")
 
+    @property
+    def _may_work_on_hdfs(self) -> bool:
+        """A failed mapping may leave its work there for a rerun, which would never find it."""
+        engine = self.arguments.get("engine", "local")
+        reads_hdfs = any(map(storage.is_on_hdfs, self.files.values()))  # maybe in a zone
+        return engine in ("hadoop", "spark") or (engine == "local" and reads_hdfs)
+
     def carry_out(self, step: Steps) -> dict[str, Any]:
         limits: dict[str, object] = {"threads": self.threads}  # Dask may run on this machine too
         if self.is_local:
             limits |= {"engine": "local", "memory": min(self.memory // 2, LARGEST_SHUFFLE)}
         declared = load_command(self.command).parameters
         tuning = {key: limits[key] for key in limits if key in declared}
+        arguments = tuning | {**self.arguments}
         with _under_own_names(self.files, self.folder):
-            self._call(
-                self.command, self.inputs, progress=step("Working"), **tuning | {**self.arguments}
-            )
+            try:
+                self._call(self.command, self.inputs, progress=step("Working"), **arguments)
+            except BaseException:
+                if "steps" in declared and self._may_work_on_hdfs:
+                    with suppress(fastdoopy.FastdoopyError, OSError):  # the first error matters
+                        self._call(self.command, self.inputs, steps=["clean"], **arguments)
+                raise
         step("Preparing the results")
         self.row_indexes.mkdir()
         files = []

@@ -55,8 +55,10 @@ class _Reporter(logging.Handler):
             self._connection.send(message)
 
     def emit(self, record: logging.LogRecord) -> None:
-        level = "warning" if record.levelno >= logging.WARNING else "info"
-        self.send(Note(level, record.getMessage()))
+        if record.levelno >= logging.WARNING:
+            self.send(Note("warning", record.getMessage()))
+        elif not record.name.startswith("fastdoopy.engines"):  # such as Hadoop's counters
+            self.send(Note("info", record.getMessage()))
 
     def step(self, name: str) -> Callable[[int, int | None], None]:
         """Announce a step, and return a callback that counts its passes over the input."""

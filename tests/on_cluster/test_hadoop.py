@@ -134,7 +134,7 @@ def test_nodes_with_nothing_installed(hdfs, monkeypatch):
     with pytest.raises(
         fastdoopy.JobError, match="cannot run fastdoopy with /absent/python; see --environment"
     ):
-        fastdoopy.count(path, engine="hadoop", conf={"mapreduce.map.maxattempts": "1"})
+        fastdoopy.count(path, engine="hadoop", conf={"mapreduce.map.maxattempts": "2"})
     assert fastdoopy.count(path, engine="hadoop", conf=UBER, environment="env.tar") == COUNTS
 
 

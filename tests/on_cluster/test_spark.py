@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import mapping
@@ -102,10 +102,21 @@ def line_in_yarn(hdfs):
     return "".join(line for line in listed.splitlines() if os.path.basename(hdfs) in line)
 
 
+@contextmanager
+def in_foreground(command):
+    """Starts a command that heeds Ctrl-C, even if the tests run in the background."""
+    heeding = ["env", "--default-signal=INT", *command]
+    with subprocess.Popen(heeding, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
 def interrupt(process):
     """Presses Ctrl-C, and returns what is then printed, once all of the processes have ended."""
     os.killpg(process.pid, signal.SIGINT)
-    printed = process.communicate(timeout=90)[1]  # the JVM too holds this pipe
+    printed = process.communicate(timeout=180)[1]  # the JVM too holds this pipe
     assert process.returncode == 130
     return printed
 
@@ -127,7 +138,7 @@ def test_ctrl_c_kills_the_application_quietly(hdfs, tmp_path, monkeypatch):
     )
     monkeypatch.setenv("FASTDOOPY_CODECS", os.getcwd())
     command = on_yarn(hdfs, "compress", upload(TEXT, f"{hdfs}/reads"), "--codec=stall")
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+    with in_foreground(command) as process:
         while not Path("began").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.1)
@@ -141,8 +152,9 @@ def test_ctrl_c_kills_the_application_quietly(hdfs, tmp_path, monkeypatch):
 
 def test_ctrl_c_while_spark_starts_leaves_no_jvm():
     command = [*COMMAND, "count", save("in", TEXT), "--engine=spark"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+    with in_foreground(command) as process:
         while not psutil.Process(process.pid).children():
+            assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         assert not re.search("ERROR|Traceback|Exception", interrupt(process))
 

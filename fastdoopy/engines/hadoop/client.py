@@ -24,7 +24,7 @@ _FAILURE = re.compile(
     r"Job job_\w+ failed with state|^Job state: (FAILED|KILLED)|^Could not find job job_"
 )
 _COUNTER = re.compile(r"\t\t(.+)=(\d+)")
-_COMPLAINT = re.compile(r"ERROR|Error|Exception|Diagnostics|failed|not found|Timed out")
+_COMPLAINT = re.compile(r"ERROR|Error|Exception|Diagnostics|failed|command not found|Timed out")
 
 
 class Submission:

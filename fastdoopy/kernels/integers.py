@@ -68,8 +68,9 @@ def split(numbers: memoryview, may_differ: cython.bint) -> tuple[bool, int, list
     for shift in range(0, bit_length(used_bits), 8):
         plane = allocate(count)
         out: p_u8 = as_u8(plane)
-        for at in range(count):
-            out[at] = residues[at] >> shift
+        with cython.nogil:
+            for at in range(count):
+                out[at] = residues[at] >> shift
         planes.append(plane)
     return differs, base, planes
 
@@ -82,18 +83,20 @@ def join(count: i64, differs: cython.bint, base: u32, planes: list[memoryview]) 
     values: p_u32 = as_u32(numbers)
     start: u32 = 0 if differs else base
     at: i64
-    for at in range(count):
-        values[at] = start
-    shift: cython.int = 0
-    for plane in planes:
-        source: p_u8 = as_u8(plane)
+    joined = memoryview(b"".join(planes))
+    source: p_u8 = as_u8(joined)
+    plane_count: cython.int = len(planes)
+    place: cython.int
+    with cython.nogil:
         for at in range(count):
-            values[at] += cython.cast(u32, source[at]) << shift
-        shift += 8
-    if differs:
-        for at in range(count):
-            base += unzigzag(values[at])
-            values[at] = base
+            values[at] = start
+        for place in range(plane_count):
+            for at in range(count):
+                values[at] += cython.cast(u32, source[place * count + at]) << 8 * place
+        if differs:
+            for at in range(count):
+                base += unzigzag(values[at])
+                values[at] = base
     return numbers.cast("I")
 
 

@@ -44,6 +44,8 @@ class Container(ABC):
     is_splittable = False
     is_indexed = False
     """It can be entered at a record's number, and it knows how many records it has."""
+    is_quick = False
+    """Parsing a batch of it takes less time than fetching one from another core's cache."""
     block_size = 0
     """Its batches have this much text each, if it has blocks that end between records."""
 
@@ -60,10 +62,6 @@ class Container(ABC):
     def member_count(self) -> int:
         """It holds this many files, whose records are in step."""
         return 1
-
-    def is_quick(self) -> bool:
-        """Tell whether parsing a batch takes less time than fetching it from another core."""
-        return False
 
     def __enter__(self) -> Self:
         return self

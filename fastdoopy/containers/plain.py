@@ -18,9 +18,6 @@ from fastdoopy.records.window import TextStream
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
 
-_SAMPLE_SIZE = 64 << 10
-_LONG_LINE = 500
-
 _Mailbox = SimpleQueue[int | None]
 """It takes the number of records so far, or None after a failure, to the next split's thread."""
 
@@ -33,14 +30,7 @@ class PlainFile(Container):
 
     def __init__(self, file: File) -> None:
         super().__init__(file)
-        self.file = file
-
-    def is_quick(self) -> bool:
-        # Long reads make few records, so their reader has time for another core's batches.
-        if self.file.is_remote:
-            return False
-        start = bytes(self.file.read(0, min(self.file.size, _SAMPLE_SIZE)))
-        return len(start) <= _LONG_LINE * start.count(b"\n")
+        self.file, self.is_quick = file, not file.is_remote
 
     def text(self, threads: int = 1) -> Iterator[Bytes]:
         self.position = 0

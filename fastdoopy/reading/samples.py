@@ -120,7 +120,7 @@ class OpenSample:
     def map(self, function: Callable[[Batches], Any] | None, request: Request) -> Iterator[Any]:
         """Apply a function to the batches in step, in order. With None, give the batches."""
         container, span = self.containers[0], self.sample.span
-        if request.for_records and request.threads > 1 and container.is_quick():
+        if request.for_records and container.is_quick:
             request = request._replace(threads=1)
 
         def apply(batches: Batches) -> Any:

@@ -29,6 +29,7 @@ _STRAND_NAMES = Column.of([b"+", b"-"])
 _PARQUET_OPTIONS = {
     "use_dictionary": ["record", "pattern", "strand", "distance"],
     "column_encoding": {"start": "DELTA_BINARY_PACKED", "end": "DELTA_BINARY_PACKED"},
+    "write_statistics": ["record", "start", "end", "distance"],
     "write_batch_size": 1 << 14,
 }
 

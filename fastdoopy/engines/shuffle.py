@@ -10,8 +10,8 @@ from fastdoopy.engines.sizes import size_of
 from fastdoopy.errors import UsageError
 from fastdoopy.runtime.parallel import ordered_map
 
-COMBINE_AT = 128  # values for each partition, on average
-LARGE_VALUE = 16 << 10
+COMBINE_AT = 64  # values for each partition, on average
+LARGE_VALUE = 32 << 10
 TRIAL_STEP = 101  # combining is tried on one partition in this many
 WORTHWHILE_RATIO = 0.5  # of the size after combining to the size before
 

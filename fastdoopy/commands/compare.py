@@ -25,7 +25,7 @@ from fastdoopy.errors import UsageError, needing
 from fastdoopy.jobs.compare.filters import AUTO, Filters
 from fastdoopy.jobs.compare.measures import FILTERS, METRICS, WEIGHTINGS, Matrix, Measure
 from fastdoopy.jobs.compare.workflow import total_sums
-from fastdoopy.jobs.kmers.job import PREFIX_BITS, KmerJob, prefix_bits_for
+from fastdoopy.jobs.kmers.job import LOCAL_PREFIX_BITS, KmerJob, prefix_bits_for
 from fastdoopy.jobs.kmers.memory import within_memory
 from fastdoopy.kernels import pairwise
 from fastdoopy.reading.inputs import find_inputs, list_inputs, log_passed_over
@@ -93,7 +93,7 @@ def compare(
     reads = ReadSet.of_files(list(zip(paths)), codecs)
     storage.check_distinct(output, plot)
     tags = [number for number, (_, files) in enumerate(named) for _ in files]
-    engine, prefix_bits = choose_engine(options), PREFIX_BITS
+    engine, prefix_bits = choose_engine(options), LOCAL_PREFIX_BITS
 
     with ExitStack() as stack:
         table = output and stack.enter_context(table_output(output, force=force, inputs=paths))

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastdoopy import storage
 from fastdoopy.engines import Engine, LocalEngine, Task, Work
-from fastdoopy.engines.outputs import folder_output, joined_output, most_parts
+from fastdoopy.engines.outputs import MOST_NUMBERED, folder_output, joined_output, most_parts
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.align import chunk_files
 from fastdoopy.jobs.align.bam_index import (
@@ -136,7 +136,7 @@ class Merger:
         target, suffix = self.target, ".bam" if self.target.is_bam else ".sam"
         with folder_output(self.engine, target.path, suffix, **self._placing) as parts:
             write = functools.partial(self.encoding.write_whole_part, parts.folder)
-            for part, indexes in self._run(write, sys.maxsize):
+            for part, indexes in self._run(write, MOST_NUMBERED):
                 parts.add(part, **indexes)
 
     def _run(self, write: Callable[[Iterable[Blocks]], Any], most_results: int) -> Iterator[Any]:

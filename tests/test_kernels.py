@@ -7,7 +7,7 @@ from conftest import ROOT
 
 
 def test_the_kernels_of_jobs_agree_with_oracles_on_random_input():
-    compared = fuzz_jobs.fuzz(25 * len(fuzz_jobs.TARGETS))
+    compared = fuzz_jobs.fuzz(45 * len(fuzz_jobs.TARGETS))
     assert len(compared) == len(fuzz_jobs.TARGETS)
     assert min(compared.values()) > 1000
 

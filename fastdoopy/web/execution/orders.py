@@ -14,7 +14,6 @@ from markupsafe import escape
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.commands import load_command
-from fastdoopy.storage import hadoop_conf
 from fastdoopy.web import data_folder, tables
 
 LARGEST_SHUFFLE = 4 << 30
@@ -50,10 +49,10 @@ class Order(ABC):
         """Nothing of it runs on a cluster."""
         return True
 
-    def reach_storage(self) -> None:
-        """Make this process reach S3 as the administrator's file says."""
-        if self.job_conf:
-            hadoop_conf.use_job_keys(fastdoopy.load_settings(self.job_conf).cluster)
+    @property
+    def cluster_keys(self) -> Mapping[str, str]:
+        """These keys of the administrator's file also say how to reach S3."""
+        return fastdoopy.load_settings(self.job_conf).cluster if self.job_conf else {}
 
     def _call(self, name: str, inputs: object, **arguments: Any) -> Any:
         """Call a command's function with what `--conf` would add from the administrator's file."""

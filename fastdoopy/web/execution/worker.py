@@ -14,6 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, NoReturn
 
+import fastdoopy
 from fastdoopy.errors import FastdoopyError, describe
 from fastdoopy.web.execution import processes
 from fastdoopy.web.execution.orders import Order
@@ -90,8 +91,8 @@ def main(descriptor: int) -> None:
     log.setLevel(logging.INFO)
     os.chdir(order.folder)
     try:
-        order.reach_storage()
-        result = Result(order.carry_out(reporter.step))
+        with fastdoopy.using_s3_keys(order.cluster_keys):
+            result = Result(order.carry_out(reporter.step))
     except (FastdoopyError, OSError, MemoryError) as error:
         result = Result({}, describe(error))
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

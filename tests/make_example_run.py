@@ -1,12 +1,13 @@
 """Simulates examples/run, the folder that the tutorial follows. Run it from the top of the clone.
 
-Both samples are pairs from one random genome. The second has short inserts, so many of its reads
-run on into the adapter.
+Both samples are pairs from one random genome, which is written beside the folder. The second has
+short inserts, so many of its reads run on into the adapter.
 """
 
 import gzip
 import hashlib
 import random
+import textwrap
 from pathlib import Path
 
 FOLDER = Path("examples/run")
@@ -44,6 +45,8 @@ def mates(genome, barcode, mean_insert, rng):
 def main():
     rng = random.Random(1)
     genome = "".join(rng.choices("ACGT", [29, 21, 21, 29], k=500_000))
+    fasta = f">chr1 simulated\n{textwrap.fill(genome, 80)}\n"
+    FOLDER.with_name("genome.fa.gz").write_bytes(gzip.compress(fasta.encode(), mtime=0))
     FOLDER.mkdir(exist_ok=True)
     sheet, checksums = "[Data]\nSample_ID,index\n", ""
     for sample, (barcode, mean_insert) in SAMPLES.items():

@@ -21,6 +21,10 @@ def take(file, layout):
     return struct.unpack(layout, file.read(struct.calcsize(layout)))
 
 
+def flag_names(owner, flags):
+    return [f"{owner} flag {2**bit}" for bit in range(8) if flags >> bit & 1]
+
+
 def read_archive(data, methods_seen):
     """The text of an archive of one file."""
     ((text, _),) = read_members(data, methods_seen)
@@ -34,7 +38,7 @@ def read_members(data, methods_seen, folder="."):
     assert magic == b"FDPYINDX"
     root = io.BytesIO(data[-34 - root_size : -34])
     assert checksum(root.getvalue(), seed=version) == root_checksum
-    _, _, text_size, footer_checksum, rows = take(root, "<BIQQI")
+    root_flags, _, text_size, footer_checksum, rows = take(root, "<BIQQI")
     table = [take(root, "<5Q") for _ in range(rows)]
     member_count, section_count = take(root, "<BB") if version == 2 else (1, 0)
     text_sizes = take(root, f"<{member_count}Q") if version == 2 else (text_size,)
@@ -46,6 +50,10 @@ def read_members(data, methods_seen, folder="."):
     assert struct.unpack(">iq", data[-12:]) == (blocks, footer)
     assert checksum(data[footer:pages]) == footer_checksum
     assert member_count == 1 or data[footer] == 0xA3
+    methods_seen.update(flag_names("root", root_flags), [f"marker {data[footer]:X}"])
+    methods_seen.update(f"section {name.decode()}" for name, _, _ in section_table)
+    if len(table) > 2:
+        methods_seen.add("several pages")
 
     sections, rest = {}, io.BytesIO(data[pages + table[-1][3] : -34 - root_size])
     for name, size, expected in section_table:
@@ -60,7 +68,8 @@ def read_members(data, methods_seen, folder="."):
         assert (checksum(frame), 17 + stored.tell()) == (row[4], row[1])
         page = io.BytesIO(unzstd(frame))
         for _ in range(following[0] - row[0]):
-            block = read_block(page, stored, codecs, reference, methods_seen)
+            block, starts = read_block(page, stored, codecs, reference, methods_seen)
+            assert starts == list(map(len, texts)) or (version == 1 and root_flags & 4)
             texts = [text + more for text, more in zip(texts, block, strict=True)]
     assert (tuple(map(len, texts)), sum(text_sizes)) == (text_sizes, text_size)
     provenance = io.BytesIO(sections.get(b"PROV", bytes(10 * member_count)))
@@ -107,10 +116,13 @@ def read_provenance(section):
 
 
 def read_block(page, stored, codecs, reference, methods_seen):
-    flags, entries, label = 32, [], b"\x89FDPYBLK"
+    """The text of each member, and the offset that the index gives for it."""
+    flags, entries, starts, label = 32, [], [], b"\x89FDPYBLK"
     while flags & 32:
         start = page.tell()
-        codec, flags, count, _, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
+        codec, flags, count, at, size, _, text_checksum, _, name_size = take(page, "<BBBQIIQQI")
+        methods_seen.update(flag_names("entry", flags), [f"codec {codec}"])
+        starts.append(at)
         page.read(name_size)
         entries.append(((size, text_checksum), [take(page, "<IQ") for _ in range(count)]))
         entry = page.getvalue()[start : page.tell()]
@@ -126,7 +138,7 @@ def read_block(page, stored, codecs, reference, methods_seen):
     for text, streams, (text_facts, facts) in zip(texts, members, entries, strict=True):
         assert [(len(stream), checksum(stream)) for stream in streams] == facts
         assert (len(text), checksum(text)) == text_facts
-    return texts
+    return texts, starts
 
 
 class Bundle:

@@ -41,6 +41,20 @@ class PickyXz(fastdoopy.Codec):
         return lzma.decompress(data)
 
 
+class LossyXz(PickyXz):
+    """Also drops the Ns from the start of a name, which moves the text of every later block."""
+
+    def compress(self, text):
+        return super().compress(bytes(text).replace(b"@NN", b"@"))
+
+
+def lossy(path):
+    """An altered block, and then one that falls back, and so is floating."""
+    blocks = [(b"@NNa\nACGT\n+\nFFFF\n",), (b"@b\nacgt\n+\nFFFF\n",)]
+    done = archives.write(path, blocks, LossyXz(), allow_lossy=True)
+    return [b"@a\nACGT\n+\nFFFF\n@b\nacgt\n+\nFFFF\n"], done.members
+
+
 def sample(members, rows, codec, path):
     archives.write(path, archives.texts_by_block(members, rows), codec, SOURCES[: len(members)])
     return [oracle.clean_text(records) for records in members], SOURCES[: len(members)]
@@ -116,6 +130,8 @@ FIXTURES = {
     "max.fastq": (one_file, oracle.clean_text(texts.overlapping(700)), "columnar-max", None),
     "counted.fastq": (one_file, (b"@r\n%b\n+\n%b\n" % LONG_READ) * 300, "columnar", None),
     "gzip.fastq": (one_file, texts.fastq(12), "gzip", 1000),
+    "lossy.fastq": (lossy,),
+    "pages.fasta": (one_file, b">r\nACGT\n" * 1030, "zstd", 8),
     "placed_pair.fastq": (resequenced, 300, {}),
     "placed_max_pair.fastq": (resequenced, 300, {"codec": "columnar-max", "no_embed": True}),
 }

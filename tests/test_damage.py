@@ -14,6 +14,7 @@ from conftest import DATA, require, rows, save
 import fastdoopy
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.columnar import lengths
 from fastdoopy.containers import open_container
 from fastdoopy.containers.uc import Provenance, index
 from fastdoopy.containers.uc.salvage import Salvage
@@ -287,3 +288,46 @@ def test_a_damaged_mate_is_named_and_leaves_the_other_readable():
     assert "block 1 is damaged: the checksum of its layout for file 2" in str(damage)
     with archives.opened("bad.uc") as container:
         assert list(container.member(0).text()) == [first for first, _ in blocks]
+
+
+@pytest.fixture(params=["bases", "qualities"])
+def miscounting(request, monkeypatch):
+    """Every block stores counts, in which one letter of a column has become a Z."""
+    count_bytes, common = lengths.count_bytes, {"bases": b"A", "qualities": b"F"}[request.param]
+    encode_lengths = lengths.encode_lengths
+    monkeypatch.setattr(lengths, "SMALLEST_COUNTED", 0)
+    monkeypatch.setattr(lengths, "encode_lengths", lambda batch, _: encode_lengths(batch, None))
+    monkeypatch.setattr(
+        lengths,
+        "count_bytes",
+        lambda data: count_bytes(memoryview(bytes(data).replace(common, b"Z", 1))),
+    )
+    return save("in", b"@r\nACGT\n+\nFFFF\n" * 9)
+
+
+def test_a_block_with_wrong_counts_is_not_written(miscounting):
+    with pytest.raises(fastdoopy.CodecError, match="faulty block: its stored counts"):
+        fastdoopy.compress(miscounting)
+    assert not Path("in.uc").exists()
+
+
+def test_verify_finds_wrong_counts_and_the_text_is_still_restored(miscounting):
+    archives.write("in.uc", [(miscounting.read_bytes(),)], verify=False)
+    for against in ((), miscounting):
+        with pytest.raises(fastdoopy.DamageError, match=r"block 0.*its stored counts"):
+            fastdoopy.verify("in.uc", against=against)
+    fastdoopy.decompress("in.uc", "out")
+    assert Path("out").read_bytes() == miscounting.read_bytes()
+
+
+def test_salvage_says_that_mates_are_lost_together():
+    blocks = archives.texts_by_block(archives.sample(6), 2)
+    archives.write("in.uc", blocks)
+    with archives.opened("in.uc") as archive:
+        _, middle, last = archive.index.page(0)
+    data = bytearray(Path("in.uc").read_bytes())
+    data[middle.end - 1] ^= 1
+    assert salvage_of(bytes(data))[2][-1] == (
+        f"bad.uc: lost bytes {middle.extent.start:,} to {last.extent.start:,} of the first file's "
+        "original text, and the same records of every other file"
+    )

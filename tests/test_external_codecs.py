@@ -236,6 +236,27 @@ def test_yaml_definitions(cli, monkeypatch):
     assert cli("cat", "in.uc").out == TEXT
 
 
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ("compress.cmd:", r"compress.cmd is missing or empty in its definition in \S*mine.yaml"),
+        ('compress.cmd: [""]', "mine.yaml: compress.cmd: it must start with the name of a program"),
+        ('formats: ","', "mine.yaml: formats: it must name fasta, fastq or both"),
+    ],
+)
+def test_an_empty_value_in_a_definition_is_named(definition, message, monkeypatch):
+    save("mine.yaml", f"decompress.cmd: cp\n{definition}")
+    monkeypatch.setenv("FASTDOOPY_CODECS", ".")
+    with pytest.raises(fastdoopy.FastdoopyError, match=message):
+        fastdoopy.compress(save("in", TEXT), codec="mine")
+
+
+def test_an_empty_flag_is_no_argument(monkeypatch):
+    save("mine.yaml", 'compress.cmd: cp\ndecompress.cmd: cp\nio.input.flag: [""]\nio.output.flag:')
+    monkeypatch.setenv("FASTDOOPY_CODECS", ".")
+    assert not fastdoopy.compress(save("in", TEXT), codec="mine").fallbacks
+
+
 class Deflate(fastdoopy.Codec):
     name = "deflate"
 

@@ -20,6 +20,13 @@ from fastdoopy.codecs.columnar.bundle import Method
 
 FIXTURES = DATA / "version1"
 ACTIONS = {f"action {number}" for number in range(8)}
+NEW_FRAMING = {"entry flag 32", "entry flag 64", "section PROV", "section REFN", "section REFP"}
+FRAMING = {
+    *NEW_FRAMING,
+    *(f"entry flag {flag}" for flag in (1, 2, 4, 8, 16)),
+    *(f"root flag {flag}" for flag in (1, 2, 4)),
+    *("marker A2", "marker A3", "codec 0", "codec 1", "several pages"),
+}
 DIGESTS = dict(line.split()[::-1] for line in (FIXTURES / "SHA256SUMS").read_text().splitlines())
 VERSION_2 = sorted((DATA / "version2").glob("*.uc"))
 
@@ -40,7 +47,9 @@ def test_the_fixtures_follow_the_document_and_use_all_of_it():
     for name, digest in DIGESTS.items():
         text = read_archive((FIXTURES / f"{name}.uc").read_bytes(), seen)
         assert hashlib.sha256(text).hexdigest() == digest
-    assert seen == {*range(10), *ACTIONS, "width 1", "width 2", "width 4", "zones", "no zones"}
+    models = {"width 1", "width 2", "width 4", "zones", "no zones"}
+    assert seen - FRAMING == {*range(10), *ACTIONS, *models}
+    assert not seen & NEW_FRAMING
 
 
 def expected_members(archive):
@@ -73,6 +82,7 @@ def test_the_fixtures_of_version_2_follow_the_document_and_use_all_that_is_new()
         ] == expected_members(path)
     assert seen >= {*range(10, max(Method) + 1), "edit 1", "edit 2", "edit 3", "edit 4", "action 8"}
     assert seen >= {*(f"step {action}" for action in range(8)), "kind 0", "kind 1", "kind 2"}
+    assert seen >= FRAMING
 
 
 @pytest.mark.parametrize("seed", range(30))

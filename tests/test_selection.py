@@ -48,14 +48,14 @@ def small_batches(batch_size):
 @pytest.fixture
 def fetched(monkeypatch):
     """The blocks from which each stream has been fetched."""
-    seen, keep = {}, blocks._BlockInFile._keep
+    seen, keep = {}, blocks.BlockInFile._keep
 
     def spy(self, places, data, start):
         for place in places:
             seen.setdefault(place.name, set()).add(self._entry.number)
         keep(self, places, data, start)
 
-    monkeypatch.setattr(blocks._BlockInFile, "_keep", spy)
+    monkeypatch.setattr(blocks.BlockInFile, "_keep", spy)
     return seen
 
 

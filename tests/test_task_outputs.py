@@ -139,7 +139,7 @@ def test_an_archive_of_floating_blocks_is_whole_and_can_be_salvaged(cli):
     assert format_reader.read_archive(stored, set()) == READS
     salvaged = cli("decompress", save("cut.uc", stored[:-30]), "--salvage", "-o", "-")
     assert salvaged.out == READS
-    assert "any blocks that were cut out whole" in salvaged.err
+    assert "no telling whether whole blocks are missing" in salvaged.err
     assert "lost bytes" not in salvaged.err
 
 

@@ -113,6 +113,9 @@ def test_tables_can_be_written_back():
     ):
         with pytest.raises(fastdoopy.UsageError, match="bases"):
             Batch.from_arrow(table)
+    for member in (-1, 4):
+        with pytest.raises(fastdoopy.UsageError, match="the member must be from 0 to 3"):
+            Batch.from_arrow({"names": ["a"], "bases": ["AC"]}, member)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -19,6 +19,12 @@ class EncodedBlock:
     """An encoded block gives a codec the streams of every member, for it to decode.
 
     This class holds them in memory. An archive's subclass fetches each when it is asked for.
+
+    Args:
+        extents: These say what the block holds of each member.
+        streams: These are the streams of each member.
+        genome: It is called for the reference, if any bases are placed in one.
+        recounts: Decoding also compares any stored counts of letters with the letters themselves.
     """
 
     def __init__(
@@ -26,8 +32,11 @@ class EncodedBlock:
         extents: Sequence[Extent],
         streams: Sequence[Streams],
         genome: "GenomeSource | None" = None,
+        *,
+        recounts: bool = False,
     ) -> None:
         self.extents, self._streams, self.genome = extents, streams, genome
+        self.recounts = recounts
         self.has_digits = False
         """Decoding has come upon a digit among the bases."""
 
@@ -76,7 +85,22 @@ class BlockCodec(ABC):
 
 
 class Codec(BlockCodec):
-    """A codec sees a block as plain text. To add one, subclass this and give it a `name`."""
+    """A codec sees a block as plain text. To add one, subclass this and give it a `name`.
+
+    Threads share one instance, and a cluster needs it to be picklable. Each block is decompressed
+    and compared with its text before it is written. If that differs, or either method raises an
+    exception, the block is stored with `columnar` instead.
+
+    >>> class Deflate(fastdoopy.Codec):
+    ...     name = "deflate"
+    ...
+    ...     def compress(self, text):
+    ...         return zlib.compress(text)
+    ...
+    ...     def decompress(self, data):
+    ...         return zlib.decompress(data)
+    >>> fastdoopy.compress("reads.fastq", codec=Deflate())
+    """
 
     stream_names = ("bytes",)
 

@@ -57,10 +57,18 @@ class CommandCodec(Codec):
 
     def _command(self, direction: str) -> list[str]:
         """Return the command to "compress" or "decompress", with its program's full path."""
+        if not (command := getattr(self, f"{direction}_cmd")):
+            definition = f"its definition in {self.origin}" if self.origin else "its definition"
+            raise CodecMissingError(
+                f"codec {self.name} has no command to {direction}: {direction}.cmd is missing or "
+                f"empty in {definition}; set it there, or set {self._key(direction)} in a job file"
+            )
         with self._explaining(direction):
-            if not (command := getattr(self, f"{direction}_cmd")):
-                raise processes.ProgramMissingError(f"it has no command to {direction}")
             return processes.resolve(command)
+
+    def _key(self, direction: str) -> str:
+        """Return the key of a job file that sets the command to "compress" or "decompress"."""
+        return f"uc.{self.name.upper()}.{direction}.cmd"
 
     def _convert(self, direction: str, data: memoryview, ext: str, new_ext: str) -> memoryview:
         """Run a command on `data` in a private folder, and return the file that it wrote."""
@@ -100,7 +108,7 @@ class CommandCodec(Codec):
         try:
             yield
         except processes.ProgramMissingError as error:
-            key = f"uc.{self.name.upper()}.{direction}.cmd"
+            key = self._key(direction)
             raise CodecMissingError(
                 f"codec {self.name} cannot start: {error}; install it, or set {key} in a job file"
             ) from None

@@ -18,12 +18,19 @@ from fastdoopy.errors import UsageError
 
 def _command(value: Value) -> tuple[str, ...]:
     words = as_words(value)
+    if not words or not words[0]:
+        raise ValueError("it must start with the name of a program")
     if shell_words := SHELL_WORDS.intersection(words):
         raise ValueError(
             f"commands run without a shell, so {min(shell_words)} means nothing; "
             "use io.stdin and io.stdout, or a script"
         )
     return words
+
+
+def _flag(value: Value) -> tuple[str, ...]:
+    # A program would take an empty argument for the name of a file.
+    return tuple(filter(None, as_words(value)))
 
 
 def _extension(value: Value) -> str:
@@ -35,6 +42,8 @@ def _extension(value: Value) -> str:
 
 def _formats(value: Value) -> tuple[str, ...]:
     words = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not words:
+        raise ValueError("it must name fasta, fastq or both")
     return tuple(as_choice(word, Codec.formats) for word in words)
 
 
@@ -43,8 +52,8 @@ KEYS: dict[str, Callable[[Value], Any]] = {
     "decompress.cmd": _command,
     "compress.ext": _extension,
     "decompress.ext": _extension,
-    "io.input.flag": as_words,
-    "io.output.flag": as_words,
+    "io.input.flag": _flag,
+    "io.output.flag": _flag,
     "io.reverse": as_truth,
     "io.output.explicit": as_truth,
     "io.stdin": as_truth,

@@ -61,8 +61,16 @@ class Codecs:
         return Codecs(self._given.values(), references)
 
     def strict(self) -> "Codecs":
-        """Return them for a check, in which a reference counts only if it is outside the cache."""
+        """Return the same codecs for verifying, which checks more than restoring needs.
+
+        A reference then counts only if it is outside the cache, and letters are counted again.
+        """
         return self.with_references(self.references.strict())
+
+    @property
+    def is_strict(self) -> bool:
+        """This registry is for verifying: see `strict`."""
+        return self.references.is_strict
 
     def portable(self) -> tuple[BlockCodec, ...]:
         """Return the codecs that another machine would not find for itself."""

@@ -85,7 +85,7 @@ class Container(ABC):
     def map_texts(
         self, function: Callable[[tuple[Bytes, ...]], Result], threads: int
     ) -> Iterator[Result]:
-        """Apply a function to the next chunk of each member's text, again and again, in order."""
+        """Yield `function` of each tuple of chunks, which has the next text of every member."""
         return ordered_map(function, zip(self.text(threads)), threads)
 
     def stream(self, threads: int = 1) -> TextStream:
@@ -122,8 +122,7 @@ class Container(ABC):
         self, columns: frozenset[str], threads: int, first: int, stop: int | None
     ) -> Iterator[Batches]:
         for block in Cutter(self.stream(threads), columns, BATCH_SIZE):
-            self.records_passed = (block.extent.first_record or 0) + block.extent.rows
-            self.records_passed -= block.extent.is_cut
+            self.records_passed = (block.extent.first_record or 0) + block.extent.records_ended
             if selected := block.batch.select(first, stop):
                 yield (selected,)
             if stop is not None and self.records_passed >= stop:

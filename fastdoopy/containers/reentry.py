@@ -22,11 +22,11 @@ _COLUMNS = frozenset({"names", "bases"})
 
 
 class Reentry(ABC):
-    """It remembers enough of one pass over a file to get the bases of any block again."""
+    """A reentry remembers enough of one pass over a file to get the bases of any block again."""
 
     @staticmethod
     def of(container: Container) -> "Reentry":
-        """Choose the way that suits a file."""
+        """Return the kind of reentry that suits a container."""
         if isinstance(container, PlainFile):
             return _ByOffset()
         return _ByFrame() if isinstance(container, FramedContainer) else _ByCopy()
@@ -41,7 +41,7 @@ class Reentry(ABC):
 
 
 class _ByOffset(Reentry):
-    """Plain text is read again."""
+    """This reentry reads a range of plain text again."""
 
     def blocks(self, container: Container, threads: int) -> Iterable[Block]:
         return Cutter(container.stream(), _COLUMNS, BLOCK_SIZE)
@@ -52,7 +52,7 @@ class _ByOffset(Reentry):
 
 
 class _ByFrame(Reentry):
-    """It notes where the text of each compressed frame starts."""
+    """This reentry notes where the text of each compressed frame starts."""
 
     def __init__(self) -> None:
         self._frames: list[Frame] = []

@@ -23,7 +23,7 @@ def open_salvage(file: File, codecs: Codecs, threads: int) -> "Salvage | StreamS
 
 
 class StreamSalvage:
-    """It gives the text of a gzip, bzip2, xz, zstd or lz4 file, as far as that decodes."""
+    """This salvage gives the text of a gzip file or other stream, as far as that decodes."""
 
     members = (Provenance(),)
 
@@ -44,5 +44,6 @@ class StreamSalvage:
         except ValueError as error:
             self.problems.append(
                 f"{name}: the {self._compression.name} stream is damaged: {error}; {size:,} bytes "
-                "of text were decoded, but those of the damaged member are unchecked"
+                "of text were decoded before that, but some or all may be wrong, since the "
+                "checksum that follows them could not be confirmed"
             )

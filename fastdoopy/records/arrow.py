@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow
 
+from fastdoopy.config.values import check_range
 from fastdoopy.errors import UsageError
 from fastdoopy.records.column import Column
 
@@ -62,6 +63,7 @@ def integers(numbers: memoryview) -> pyarrow.Array:
 
 def columns_of(source: Any, member: int) -> dict[str, Column]:
     """Take the columns of one member from anything that Arrow can make a table of."""
+    check_range("the member", member, 0, len(PREFIXES) - 1)
     table, prefix = pyarrow.table(source), PREFIXES[member]
     names = ["names", "bases"]
     if f"{prefix}qualities" in table.column_names:

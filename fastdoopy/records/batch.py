@@ -74,12 +74,15 @@ class Batch:
     def from_arrow(cls, table: Any, member: int = 0) -> "Batch":
         """Make a batch of a table from pyarrow, Polars or DuckDB.
 
+        >>> batch = Batch.from_arrow(pyarrow.table({"names": ["r1"], "bases": ["ACGT"]}))
+
         Args:
             table: It has the columns `names` and `bases` and, for FASTQ, `qualities`.
             member: With 1, the columns `mate_names` and so on are taken instead.
 
         Raises:
-            UsageError: A column is missing, is not of strings, or has a null.
+            UsageError: A column is missing, is not of strings, or has a null; or `member` is not
+                from 0 to 3.
         """
         from fastdoopy.records import arrow
 
@@ -88,7 +91,12 @@ class Batch:
         return cls(format, len(columns["names"]), member=member, **columns)
 
     def to_arrow(self) -> "pyarrow.RecordBatch":
-        """Return the columns as Arrow strings, which share their memory."""
+        """Return the columns as Arrow strings, which share their memory.
+
+        If a name is not UTF-8, the names are copied, with such bytes as backslash escapes.
+
+        >>> polars.from_arrow(batch.to_arrow())
+        """
         from fastdoopy.records import arrow
 
         return arrow.record_batch(self.columns())
@@ -143,14 +151,27 @@ class Batch:
         )
 
     def select(self, first: int, stop: int | None) -> "Batch":
-        """Return the rows whose records have numbers from `first` up to `stop`."""
+        """Return the rows whose records have numbers in their file from `first` up to `stop`.
+
+        Raises:
+            UsageError: The batch has no `first_record`.
+        """
         if self.first_record is None:
             raise UsageError("this batch does not know the numbers of its records")
         last_row = self.rows if stop is None else stop - self.first_record
         return self.slice(first - self.first_record, last_row)
 
     def filter(self, mask: "ArrayLike") -> "Batch":
-        """Return the rows for which `mask`, with a boolean for each row, is true."""
+        """Return a new batch of the rows for which a mask is true.
+
+        >>> long_reads = batch.filter(numpy.diff(batch.bases.offsets) >= 100)
+
+        Args:
+            mask: It has a boolean for each row.
+
+        Raises:
+            UsageError: The mask has another length or type, or the batch holds a piece of a record.
+        """
         import numpy as np
 
         flags = np.asarray(mask)
@@ -159,7 +180,17 @@ class Batch:
         return self.take(np.flatnonzero(flags))
 
     def take(self, rows: "ArrayLike") -> "Batch":
-        """Return the rows with some numbers, in that order. Negative numbers count from the end."""
+        """Return a new batch of the rows with some numbers, in that order.
+
+        >>> first_and_last = batch.take([0, -1])
+
+        Args:
+            rows: These count from 0, or from the end if they are negative. They may repeat.
+
+        Raises:
+            UsageError: A number is out of range or not an integer, or the batch holds a piece of
+                a record.
+        """
         import numpy as np
 
         chosen = self._integers(rows, "rows").ravel()
@@ -179,6 +210,14 @@ class Batch:
         one counts from the end of its read, and one past the end stops there.
 
         >>> batch.trim(5, -5)
+
+        Args:
+            starts: Each read keeps its bases from this position on, counting from 0.
+            stops: Each read loses its bases from this position on. By default it loses none.
+
+        Raises:
+            UsageError: The bounds are not integers or do not match the rows, or the batch holds a
+                piece of a record.
         """
         import numpy as np
 

@@ -41,6 +41,11 @@ class Extent(NamedTuple):
         """This many records start in the block."""
         return self.rows - self.resumes
 
+    @property
+    def records_ended(self) -> int:
+        """This many records end in the block, so the next block's numbers start this much later."""
+        return self.rows - self.is_cut
+
     def batch(self, names: Column | None, bases: Column | None, qualities: Column | None) -> Batch:
         """Return the block's batch, given its columns."""
         return Batch(

@@ -45,7 +45,11 @@ class Column:
 
     @classmethod
     def of(cls, strings: Sequence[bytes]) -> "Column":
-        """Make a column with a row for each of some strings."""
+        """Make a column with a row for each of some strings.
+
+        >>> Column.of([b"AC", b"GTT"])[1]
+        b'GTT'
+        """
         return cls.with_lengths(map(len, strings), b"".join(strings))
 
     @classmethod

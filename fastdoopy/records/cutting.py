@@ -35,7 +35,7 @@ class Cutter:
         self._columns, self._block_size = columns, block_size
         self.format = format or detect_format(self._window)
         self._lookahead = LEAST_LOOKAHEAD
-        self._parsed: list[tuple[Extent, Parser]] = []  # of a block that has not been passed yet
+        self._parsed: tuple[Extent, Parser] | None = None  # of a block that is yet to be passed
         self._next = stream.resumption or Extent(self.format, 0, 0, 0, 0)
 
     def __iter__(self) -> Iterator[Block]:
@@ -79,7 +79,8 @@ class Cutter:
 
     def advance(self) -> None:
         """Pass the block that was parsed last."""
-        extent, parser = self._parsed.pop()
+        assert self._parsed
+        (extent, parser), self._parsed = self._parsed, None
         self._window.advance(parser.at, parser.lines)
         self._next = _following(extent, parser)
 
@@ -115,7 +116,7 @@ class Cutter:
         is_being_stored = block.layout is not None
         if parser.has_symbols and not is_being_stored:
             refuse_digits(self._stream.name, block.batch)
-        self._parsed = [(extent, parser)]
+        self._parsed = extent, parser
         return block
 
     def _parse(
@@ -208,7 +209,7 @@ def _following(extent: Extent, parser: Parser) -> Extent:
     """Return the extent, still empty, of the block after the one that `parser` has read."""
     number = extent.first_record
     if number is not None:
-        number += extent.rows - extent.is_cut
+        number += extent.records_ended
     following = Extent(extent.format, extent.start + extent.size, 0, 0, number)
     if not extent.is_cut:
         return following

@@ -23,7 +23,7 @@ _SMALL = 4096  # bytes; a view of so few would take much memory beside them
 
 
 class _Contig(NamedTuple):
-    """It is a packed contig, or a piece of one."""
+    """This is a packed contig, or a piece of one."""
 
     size: int
     codes: Bytes

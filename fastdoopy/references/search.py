@@ -155,7 +155,10 @@ def read_packed(path: str, identity: Identity | None) -> PackedReference:
 
 
 def map_packed(file: File, offset: int, size: int, identity: Identity | None) -> PackedReference:
-    """Do as `read_packed` does, for a range of an open file."""
+    """Map the packed reference in a range of an open file, without checking its bases.
+
+    Raises DamageError if its size or header is wrong.
+    """
     identity = identity or Identity.in_header(file, offset)
     if identity is None or size != identity.packed_size or offset + size > file.size:
         raise DamageError(file.name, "the packed reference", "its size or its header is wrong")
@@ -180,7 +183,7 @@ def put_in(folder: str, reference: PackedReference, inputs: Sequence[str] = ()) 
 
 
 def _absolute(path: str) -> str:
-    """Do as `storage.absolute` does, but without starting the client of any file system."""
+    """Return an absolute path, without starting the client of any file system."""
     path = storage.as_text(path)
     return path if storage.root(path) else storage.absolute(path)
 

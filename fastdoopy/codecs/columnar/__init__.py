@@ -42,7 +42,10 @@ class ColumnarCodec(BlockCodec):
     def encode_on(
         self, blocks: Sequence[Block], genome: "Genome | None"
     ) -> tuple[list[Streams], Gain]:
-        """Do as `encode` does, and place the reads on a genome wherever that makes them smaller."""
+        """Return the streams of each member, and what the genome saved.
+
+        Reads are placed on the genome wherever that makes them smaller.
+        """
         from fastdoopy.codecs.columnar.bases import encode_bases
         from fastdoopy.codecs.columnar.layout import encode_layout
         from fastdoopy.codecs.columnar.lengths import encode_lengths
@@ -78,6 +81,10 @@ class ColumnarCodec(BlockCodec):
         from fastdoopy.codecs.columnar.layout import render_text
 
         batches = self.read(block, members, frozenset(COLUMNS))
+        if block.recounts:
+            for member, batch in zip(members, batches, strict=True):
+                if stored := self.counts(block, member):
+                    stored.check_against(batch)
         return [
             render_text(ColumnarBlock(block), member, batch)
             for member, batch in zip(members, batches, strict=True)

@@ -110,7 +110,7 @@ class Archive(Container):
         # Whoever restores an archive may go on to delete it, so any damage is worth an error.
         self.index.check_frame()
         _ = self.members, self.index.reference
-        if self._codecs.references.is_strict:
+        if self._codecs.is_strict:
             self.check_reference()
         entries = self.index.from_offset(0)
         return self._map_blocks(lambda entry: function(self.block_texts(entry)), entries, threads)
@@ -179,8 +179,13 @@ class Archive(Container):
         return read_stored_counts(self.file, entry, self.codec(entry), self._member_numbers)
 
     def block_texts(self, entry: BlockEntry) -> tuple[memoryview, ...]:
-        """Return each member's text for one block."""
-        return read_texts(self.file, entry, self.codec(entry), self._member_numbers, self.finder)
+        """Return each member's text for one block.
+
+        Wrong counts of letters are damage only when verifying, since the text does not need them.
+        """
+        codec, members = self.codec(entry), self._member_numbers
+        recounts = self._codecs.is_strict
+        return read_texts(self.file, entry, codec, members, self.finder, recounts=recounts)
 
     def codec(self, entry: BlockEntry) -> BlockCodec:
         """Return a block's codec. Raises CodecMissingError if it is not defined here."""

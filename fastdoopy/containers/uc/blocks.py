@@ -24,10 +24,16 @@ def read_texts(
     codec: BlockCodec,
     members: Sequence[int],
     finder: ReferenceFinder,
+    *,
+    recounts: bool = False,
 ) -> tuple[memoryview, ...]:
-    """Return the text of some members of a block. Raises DamageError unless it is as stored."""
+    """Return the text of some members of a block. Raises DamageError unless it is as stored.
+
+    With `recounts`, any stored counts of letters must also be right.
+    """
     with blaming(file.name, f"block {entry.number}"):
-        block = _BlockInFile(file, entry, codec)
+        block = BlockInFile(file, entry, codec)
+        block.recounts = recounts
         if len(members) == len(entry.members):
             block.fetch_whole()
         else:
@@ -51,7 +57,7 @@ def read_batches(
     """Return some columns of some members of a block, fetching no more than the codec needs."""
     if isinstance(codec, ColumnarCodec):
         with blaming(file.name, f"block {entry.number}"):
-            block = _BlockInFile(file, entry, codec)
+            block = BlockInFile(file, entry, codec)
             batches = finder.decoding(block, lambda: codec.read(block, members, columns))
         if not block.has_digits:
             return tuple(batches)
@@ -74,15 +80,10 @@ def read_stored_counts(
     if not isinstance(codec, ColumnarCodec):
         return None
     with blaming(file.name, f"block {entry.number}"):
-        block = _BlockInFile(file, entry, codec)
+        block = BlockInFile(file, entry, codec)
         found = [counts for member in members if (counts := codec.counts(block, member))]
     # It takes the decoded bases to say which record has a digit.
     return found if len(found) == len(members) and not block.has_digits else None
-
-
-def open_block(file: File, entry: BlockEntry, codec: BlockCodec) -> EncodedBlock:
-    """Return a block whose streams are fetched and checked as they are asked for."""
-    return _BlockInFile(file, entry, codec)
 
 
 class _StreamPlace(NamedTuple):
@@ -95,7 +96,7 @@ class _StreamPlace(NamedTuple):
     checksum: int
 
 
-class _BlockInFile(EncodedBlock):
+class BlockInFile(EncodedBlock):
     """This block fetches and checks its streams when the codec first asks for them."""
 
     def __init__(self, file: File, entry: BlockEntry, codec: BlockCodec) -> None:

@@ -6,7 +6,7 @@ from fastdoopy.codecs.columnar.excerpts import BlockBases, PackedBases, PlainBas
 from fastdoopy.codecs.columnar.names import read_names
 from fastdoopy.containers.base import Container
 from fastdoopy.containers.uc.archive import Archive
-from fastdoopy.containers.uc.blocks import open_block
+from fastdoopy.containers.uc.blocks import BlockInFile
 from fastdoopy.containers.uc.entry import BlockEntry
 from fastdoopy.errors import blaming
 from fastdoopy.records.batch import Column
@@ -19,7 +19,7 @@ def read_outline(archive: Archive, entry: BlockEntry) -> tuple[Column, memoryvie
         (batch,) = archive.block_batches(entry, frozenset({"names", "bases"}))
         return batch.column("names"), batch.column("bases").offsets
     with blaming(archive.name, f"block {entry.number}"):
-        encoded = open_block(archive.file, entry, codec)
+        encoded = BlockInFile(archive.file, entry, codec)
         encoded.prefetch([0], ["names", "lengths"])
         block = ColumnarBlock(encoded)
         return read_names(block, [0])[0], block.offsets(0)
@@ -31,7 +31,7 @@ def read_block_bases(archive: Container, entry: BlockEntry) -> BlockBases:
     codec = archive.codec(entry)
     if isinstance(codec, ColumnarCodec):
         with blaming(archive.name, f"block {entry.number}"):
-            encoded = open_block(archive.file, entry, codec)
+            encoded = BlockInFile(archive.file, entry, codec)
             encoded.prefetch([0], ["lengths", "bases"])
             packed = PackedBases.read(ColumnarBlock(encoded))
         if packed and not encoded.has_digits:

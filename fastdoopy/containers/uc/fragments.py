@@ -18,7 +18,7 @@ class Fragment(NamedTuple):
 
     file: PartFile
     blocks: list[StoredBlock]
-    """These describe them, and have no streams."""
+    """These describe the blocks in the file. Their streams are left out."""
 
 
 class UnpaidReferenceError(Exception):
@@ -30,7 +30,11 @@ class UnpaidReferenceError(Exception):
 
 
 class FragmentWriter:
-    """It stores blocks, each of which must be floating or else know its place in the text."""
+    """A fragment writer stores blocks in a part file, with no header or index.
+
+    A label cannot be changed afterwards. So a block that has one must either know its place in
+    the text, or be floating (docs/format.md).
+    """
 
     def __init__(self, file: PartWriter) -> None:
         self._file = file
@@ -49,14 +53,14 @@ class FragmentWriter:
 
 
 class FragmentJoiner(ArchiveWriter):
-    """It writes the header and the index of an archive whose blocks are in fragments."""
+    """A joiner writes the header and the index of an archive whose blocks are in fragments."""
 
     def __init__(self, joiner: Joiner, settings: BlockSettings) -> None:
         super().__init__(joiner, settings)
         self._joiner = joiner
 
     def add_fragment(self, fragment: Fragment) -> None:
-        """Add the next blocks."""
+        """Add the next blocks. Raises JobError if one is labelled for another place."""
         self._joiner.add(fragment.file)
         for block in fragment.blocks:
             if self._balance:
@@ -70,6 +74,7 @@ class FragmentJoiner(ArchiveWriter):
         return super().finish(output, format, members)
 
     def _write_block(self, entry: BlockEntry, block: StoredBlock) -> None:
+        """Count a block's bytes, which its fragment already holds, and check its label."""
         if entry.label() != block.entry.label():
             raise JobError("a task has stored a block for another place in the text")
         self._size += entry.stored_size

@@ -125,7 +125,7 @@ class IndexBuilder:
         self._totals = self._totals._replace(
             first_block=self.blocks + 1,
             block_offset=self._totals.block_offset + stored_size,
-            first_record=self.records + entry.extent.rows - entry.extent.is_cut,
+            first_record=self.records + entry.extent.records_ended,
         )
         blocks_in_page = self.blocks - self._page_start.first_block
         if blocks_in_page == BLOCKS_PER_PAGE or len(self._open_page) >= FULL_PAGE:
@@ -351,7 +351,7 @@ class Index:
                     raise ValueError("an entry does not agree with the root")
                 entries.append(entry)
                 block, offset = block + 1, entry.end
-                record += entry.extent.rows - entry.extent.is_cut
+                record += entry.extent.records_ended
             if (block, offset, record) != following[:3]:
                 raise ValueError("its entries do not add up")
         return entries

@@ -50,10 +50,9 @@ class Placing:
     @property
     def cost(self) -> int:
         """The reference adds this many bytes to an archive."""
-        cost = SECTION_ROW.size + len(self.note.pack())
-        return (
-            cost + SECTION_ROW.size + self.note.identity.packed_size if self.is_embedded else cost
-        )
+        note = SECTION_ROW.size + len(self.note.pack())
+        copy = SECTION_ROW.size + self.note.identity.packed_size if self.is_embedded else 0
+        return note + copy
 
     def packed(self) -> PackedReference:
         """Return the reference, which has been checked."""

@@ -56,7 +56,7 @@ class ReferenceNote(NamedTuple):
 
 @dataclass(frozen=True)
 class ReferenceInfo:
-    """It describes the reference of an archive for users."""
+    """This describes the reference that an archive was made with."""
 
     name: str
     """The FASTA file had this name, without its folder. It is empty for a pipe."""
@@ -93,7 +93,7 @@ def packer(codecs: Codecs, threads: int = 1) -> Packer:
 
 
 class ReferenceFinder:
-    """It finds an archive's reference when a block first needs it. Threads share one.
+    """A finder locates an archive's reference when a block first needs it. Threads share one.
 
     A copy is not checked before it is used, since every block has a checksum of its bases. When
     that fails, the copy is checked, and if it is to blame then the next is tried.

@@ -73,7 +73,8 @@ class Salvage:
             # Without the index, whole blocks may have been cut out and left no gap in the file.
             skips_text = blocks_end is None and None not in (start, text_end) and start != text_end
             if block.offset != stored_end or skips_text:
-                self._note_loss(self._text_range(text_end, start) or "a block")
+                place = f"before byte {block.offset:,} of the archive"
+                self._note_loss(text_end, start, place)
                 if len(self.members) == 1:  # only then can a block start inside a record
                     yield (_bridge(block.texts[0], block.extent, ends_line),)
             yield block.texts
@@ -84,11 +85,14 @@ class Salvage:
         if self.problems and stored_end == frame.HEADER_SIZE and blocks_end != frame.HEADER_SIZE:
             raise FastdoopyError(f"{self.problems[0]}; no block is intact")
         if blocks_end is None and has_floating:
-            self._note_loss("any blocks that were cut out whole, or that followed the last")
+            self._note(
+                "the index is lost, and without it there is no telling whether whole blocks "
+                "are missing between the recovered ones or after them"
+            )
         elif blocks_end is None and not is_complete:
-            self._note_loss("any text after the last block that was recovered")
+            self._note("the end of the text may be lost: no recovered block is marked as the last")
         elif blocks_end is not None and stored_end != blocks_end:
-            self._note_loss(self._text_range(text_end, text_size) or "the end of the text")
+            self._note_loss(text_end, text_size, "at the end of the archive")
 
     def _indexed_blocks(self, archive: Archive) -> Iterator[IntactBlock]:
         def attempt(entry: BlockEntry) -> IntactBlock | str:
@@ -99,9 +103,7 @@ class Salvage:
             except DamageError as error:
                 return str(error)
             if self._file.read(entry.offset, entry.label_size) != entry.label():
-                self.problems.append(
-                    f"{archive.name}: the label of block {entry.number} is damaged"
-                )
+                self._note(f"the label of block {entry.number} is damaged, but its text is intact")
             return IntactBlock(texts, entry.offset, entry.end, entry.extent)
 
         index = archive.index
@@ -121,9 +123,9 @@ class Salvage:
         if scanner.finder.failure:
             self.problems.insert(0, str(scanner.finder.failure))
         if scanner.unchecked_blocks:
-            self.problems.append(
-                f"{self._file.name}: the checksums of {scanner.unchecked_blocks:,} recovered "
-                "blocks are lost, so only their codec has checked them"
+            self._note(
+                f"the checksums of {scanner.unchecked_blocks:,} recovered blocks are lost, "
+                "so their text may be wrong unless their codec has a checksum of its own"
             )
 
     def _listed_blocks(self, archive: OriginalArchive) -> Iterator[IntactBlock]:
@@ -152,14 +154,20 @@ class Salvage:
         except DamageError as error:
             self.problems.append(str(error))
 
-    def _note_loss(self, what: str) -> None:
-        self.problems.append(f"{self._file.name}: lost {what}")
+    def _note(self, problem: str) -> None:
+        self.problems.append(f"{self._file.name}: {problem}")
 
-    def _text_range(self, start: int | None, end: int | None) -> str | None:
+    def _note_loss(self, start: int | None, end: int | None, place_in_archive: str) -> None:
+        """Report a hole by its offsets in the first member's text, if both are known."""
         if start is None or end is None:
-            return None
-        text = "the text" if len(self.members) == 1 else "the first file's text, and their mates"
-        return f"bytes {start:,} to {end:,} of {text}"
+            self._note(f"lost one or more blocks {place_in_archive}")
+        elif len(self.members) == 1:
+            self._note(f"lost bytes {start:,} to {end:,} of the original text")
+        else:
+            self._note(
+                f"lost bytes {start:,} to {end:,} of the first file's original text, "
+                "and the same records of every other file"
+            )
 
 
 def _bridge(text: Bytes, extent: Extent | None, ends_line: bool) -> bytes:

@@ -85,7 +85,7 @@ class BlockSettings:
         return codec, self.block_size, self.verify, self.allow_lossy, reference
 
     def with_reference(self, known: Codecs, is_embedded: bool, threads: int) -> "BlockSettings":
-        """Return them with the reference that the user named, if the codec can use one."""
+        """Return the settings with the reference that the user named, if the codec can use one."""
         if not known.references.given:
             return self
         if not isinstance(self.codec, ColumnarCodec):  # but an input may need it
@@ -107,8 +107,11 @@ class StoredBlock:
     input_size: int
     """This much text was encoded, over all members."""
     is_altered: bool = False
+    """The block decodes to another text than it was made from, as `allow_lossy` permits."""
     fallback_reason: str = ""
+    """This says why the archive's own codec failed, if `columnar` was used instead."""
     gain: Gain = NO_GAIN
+    """This is what a reference did for the block."""
 
     @property
     def extent(self) -> Extent:
@@ -124,13 +127,17 @@ class Compression:
     """This summary says what `compress` did."""
 
     output: str
+    """The archive has this path."""
     format: Format
+    """Its members are "fasta" or "fastq"."""
     records: int
     """Each member has this many records, so with mates it is the number of pairs."""
     blocks: int
+    """The archive has this many blocks."""
     text_size: int
-    """The members have this much text in all."""
+    """The members have this many bytes of text in all."""
     stored_size: int
+    """The archive has this many bytes."""
     fallbacks: Mapping[str, int]
     """This many blocks were stored with `columnar` instead, for each reason."""
     altered_blocks: int
@@ -181,7 +188,7 @@ def _encode(blocks: Sequence[Block], settings: BlockSettings, codec_number: int)
         streams = codec.encode(blocks)
     texts, is_altered = [block.text for block in blocks], False
     if settings.verify:
-        restored = codec.decode(EncodedBlock(extents, streams, genome), range(len(blocks)))
+        restored = _read_back(codec, EncodedBlock(extents, streams, genome, recounts=True))
         is_altered = not all(map(same, restored, texts))
         if is_altered:
             texts, extents = restored, _altered_extents(restored, extents, settings)
@@ -198,6 +205,14 @@ def _encode(blocks: Sequence[Block], settings: BlockSettings, codec_number: int)
     )
 
 
+def _read_back(codec: BlockCodec, block: EncodedBlock) -> list[memoryview]:
+    """Decode every member of a block that has just been encoded, or raise CodecError."""
+    try:
+        return codec.decode(block, range(len(block.extents)))
+    except ValueError as error:
+        raise CodecError(f"codec {codec.name} made a faulty block: {error}") from error
+
+
 def _without_reference(block: StoredBlock, settings: BlockSettings) -> StoredBlock:
     """Encode a block again, as it would have been if no reference had been given."""
     if not block.gain.placed_reads:
@@ -207,7 +222,7 @@ def _without_reference(block: StoredBlock, settings: BlockSettings) -> StoredBlo
     extents = [member.extent for member in block.entry.members]
     streams = [{name: next(stored) for name in codec.stream_names} for _ in extents]
     encoded = EncodedBlock(extents, streams, settings.placing.genome)
-    texts = codec.decode(encoded, range(len(extents)))
+    texts = _read_back(codec, encoded)
     if list(map(checksum, texts)) != [member.text_checksum for member in block.entry.members]:
         raise CodecError(f"codec {codec.name} altered the text")
     blocks = [parse_block(*each, codec.columns) for each in zip(texts, extents, strict=True)]

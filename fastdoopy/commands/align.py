@@ -48,7 +48,7 @@ def align(
     reads: FirstReads,
     mates: Mates = None,
     *,
-    reference: Annotated[Path, Input("What to map to.", metavar="FASTA")],
+    reference: Annotated[Path, Input("The genome to map to.", metavar="FASTA")],
     mapper: Annotated[
         str,
         Option(
@@ -63,7 +63,7 @@ def align(
     read_groups: Annotated[
         str | Sequence[str],
         Text(
-            r"Such as ID:a\tSM:b; once, or once for each sample.",
+            r"An @RG line's fields, such as ID:a\tSM:b; give one, or one for each sample.",
             key="read-group",
             metavar="FIELDS",
             many=True,
@@ -74,8 +74,12 @@ def align(
     mapper_args: Annotated[
         Arguments, Option("More arguments for the mapper.", metavar="ARGS")
     ] = (),
-    final_args: Annotated[Arguments, Option("More for bwa's samse or sampe.", metavar="ARGS")] = (),
-    index_args: Annotated[Arguments, Option("More for building the index.", metavar="ARGS")] = (),
+    final_args: Annotated[
+        Arguments, Option("More arguments for bwa's samse or sampe.", metavar="ARGS")
+    ] = (),
+    index_args: Annotated[
+        Arguments, Option("More arguments for building the index.", metavar="ARGS")
+    ] = (),
     mappers: Iterable[Mapper] = (),
     chunk_size: Annotated[
         int | None,
@@ -85,7 +89,7 @@ def align(
     ] = None,
     steps: Annotated[
         Collection[str] | None,
-        Words(f"Run only some of {', '.join(STEPS)}.", key="step", many=True),
+        Words(f"Run only this step: {', '.join(STEPS)}.", key="step", many=True),
     ] = None,
     index_dir: Annotated[
         Path | None,

@@ -40,7 +40,9 @@ def benchmark(
     output: Annotated[Path, Output("The folder to write.", short="o")],
     *,
     bench: Annotated[str, Choice("Only mapreduce writes the counts.", ("map", "mapreduce"))],
-    sequence_type: Annotated[str | None, Choice("What IN must be.", ("fasta", "fastq"))] = None,
+    sequence_type: Annotated[
+        str | None, Choice("Refuse an input of the other format.", ("fasta", "fastq"))
+    ] = None,
     force: Force = False,
     **options: Unpack[RunOptions],
 ) -> tuple[int, int]:

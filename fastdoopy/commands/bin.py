@@ -31,7 +31,7 @@ OUR_FILES = r"bins\.tsv|report\.html|bin-\d+(_[12])?\.fast[aq]"
 
 @dataclass(frozen=True)
 class Binning:
-    """The summary of a binning. It has `scores` if a truth was given."""
+    """This is the summary that `bin` returns. It has `scores` if a truth was given."""
 
     sizes: dict[int, int]
     """The reads or pairs in each bin. Bin 0 has any that are empty, or all N."""
@@ -60,7 +60,7 @@ def bin(
     ] = LAYOUTS[0],
     qmer: Annotated[int, Number("Overlaps are found by words of this length.", 12, 32)] = 25,
     lmer: Annotated[int, Number("Composition is of words of this length.", 2, 5)] = 4,
-    seed: Annotated[int, Number("For the random choices.  [default: 0]", 0, 2**32 - 1)] = 0,
+    seed: Annotated[int, Number("The seed of the random choices.  [default: 0]", 0, 2**32 - 1)] = 0,
     force: Force = False,
     **options: Unpack[RunOptions],
 ) -> Binning:

@@ -101,11 +101,11 @@ def cache(
         int | None, Number("Take only what was not used in so many days.", metavar="DAYS")
     ] = None,
     index_dir: Annotated[
-        Path | None, LocalPath("Look here instead, as given to align.", metavar="DIR")
+        Path | None, LocalPath("Look instead in this --index-dir of align.", metavar="DIR")
     ] = None,
     hdfs: Annotated[bool, Flag("Look instead at the uploads in your HDFS home.")] = False,
     force: Annotated[
-        bool, Flag("Where there are no locks, remove even what was used lately.", short="f")
+        bool, Flag("On a file system without locks, remove even recent entries.", short="f")
     ] = False,
 ) -> list[CacheEntry]:
     """Return the entries of the caches or, with `remove`, those that were to be removed.

@@ -28,7 +28,7 @@ def cat(
     output: Annotated[
         Paths,
         Output(
-            "Text, compressed as its name says, or a .uc; repeat it to part the mates.",
+            "A .uc archive, or text such as a .fq.gz; repeat it for a file for each mate.",
             short="o",
             many=True,
         ),
@@ -36,7 +36,11 @@ def cat(
     interleaved: Interleaved = False,
     records: Annotated[
         str | None,
-        Text("Only records, or pairs, A up to B, counting from 0.", metavar="A:B", is_common=True),
+        Text(
+            "Only records, or pairs, from A to just before B, counting from 0.",
+            metavar="A:B",
+            is_common=True,
+        ),
     ] = None,
     shard: Annotated[
         str | None, Text("Only the I-th of N equal parts, counting from 1.", metavar="I/N")

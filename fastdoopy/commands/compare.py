@@ -41,7 +41,7 @@ NUMPY_MEMORY = 16 << 20
 
 @dataclass(frozen=True)
 class Comparison:
-    """How alike each two samples are."""
+    """`compare` returns this, which says how alike each two samples are."""
 
     samples: list[str]
     similarities: Matrix
@@ -51,7 +51,7 @@ class Comparison:
 
     @property
     def empty(self) -> list[str]:
-        """The samples of which the filter kept no k-mer. They are like none, even themselves."""
+        """Name the samples of which the filter kept no k-mer. They score 0 with all."""
         return [name for at, name in enumerate(self.samples) if not self.similarities[at, at]]
 
 
@@ -65,8 +65,15 @@ def compare(
     *,
     k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, is_common=True)] = 20,
     metric: Annotated[str, Choice("How to score two samples.", METRICS, is_common=True)] = "cosine",
-    weighting: Annotated[str, Choice("What a k-mer weighs.", WEIGHTINGS)] = "log",
-    filter: Annotated[str, Choice("Which k-mers count.", [AUTO, *FILTERS])] = AUTO,
+    weighting: Annotated[
+        str, Choice("How a k-mer's count becomes its weight.", WEIGHTINGS)
+    ] = "log",
+    filter: Annotated[
+        str,
+        Choice(
+            "Which k-mers to keep; auto drops those that reads have only once.", [AUTO, *FILTERS]
+        ),
+    ] = AUTO,
     plot: Annotated[
         Path | None, Output("Also draw a heat map: .png, .svg or .pdf.", metavar="FILE")
     ] = None,

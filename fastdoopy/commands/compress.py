@@ -112,7 +112,10 @@ def main(
     inputs: InputFiles,
     output: Annotated[
         str | None,
-        Output("The archive, or -; for several, a folder.  [default: IN.uc]", short="o"),
+        Output(
+            "The archive, or - for standard output; for several, a folder.  [default: IN.uc]",
+            short="o",
+        ),
     ] = None,
     mates: MateFiles = (),
     pair: Pair = False,
@@ -138,7 +141,8 @@ def main(
     if mates or is_archive or (is_one_file and not is_folder):
         if len(plan) != 1 or has_folder:
             raise UsageError(
-                "a folder, or several samples, make many archives: OUT must be a folder"
+                "a folder, or several samples, make many archives: OUT must be a folder; "
+                "to store the files of one sample together, use --mates or --pair"
             )
         first, *others = paths = [each.path for each in plan[0].members]
         if output and is_folder:

@@ -38,8 +38,8 @@ log = logging.getLogger(__name__)
 Outputs = Annotated[
     Paths | None,
     Output(
-        "A file, compressed as its name says, or one for each member; a folder; or -.  "
-        "[default: IN less .uc]",
+        "A folder, - for standard output, or a file such as a .fq.gz; repeat it for each mate.  "
+        "[default: IN without .uc]",
         short="o",
         many=True,
     ),

@@ -1,4 +1,4 @@
-"""Describe files; for an archive, with its members and the size of each column.
+"""Show what archives, or other sequence files, hold and how large they are.
 
 Example: fastdoopy info sample.uc --json
 """

@@ -46,13 +46,25 @@ class KmerOptions(RunOptions, total=False):
     """`kmers` and `kmer_batches` take these keywords."""
 
     k: Annotated[int, Number("The length of a k-mer.", most=LARGEST_K, default=25, is_common=True)]
-    strand: Annotated[str, Choice("Which spellings to count.", STRANDS, default="canonical")]
-    min_count: Annotated[int, Number("Leave out rarer k-mers.", least=0, default=1, is_common=True)]
-    max_count: Annotated[int | None, Number("Leave out commoner k-mers.")]
+    strand: Annotated[
+        str,
+        Choice(
+            "Count a k-mer and its reverse complement as one, only as written, or each.",
+            STRANDS,
+            default="canonical",
+        ),
+    ]
+    min_count: Annotated[
+        int,
+        Number(
+            "Write only the k-mers with at least this count.", least=0, default=1, is_common=True
+        ),
+    ]
+    max_count: Annotated[int | None, Number("Write only the k-mers with at most this count.")]
 
 
 class KmerSummary(NamedTuple):
-    """What `kmers` found."""
+    """This is the summary that `kmers` returns."""
 
     written: int
     """How many k-mers are in the table."""
@@ -61,12 +73,12 @@ class KmerSummary(NamedTuple):
 
     @property
     def distinct(self) -> int:
-        """The number of different k-mers."""
+        """This many different k-mers were found."""
         return sum(self.spectrum.values())
 
     @property
     def total(self) -> int:
-        """The number of k-mers, each taken as often as it occurs."""
+        """This many k-mers were found, with each taken as often as it occurs."""
         return sum(count * kmers for count, kmers in self.spectrum.items())
 
 
@@ -79,7 +91,8 @@ def kmers(
     ] = None,
     *,
     histogram: Annotated[
-        Path | None, Output("Write the spectrum, as a table or a picture.", metavar="FILE")
+        Path | None,
+        Output("Write how many k-mers have each count, as a table or a picture.", metavar="FILE"),
     ] = None,
     force: Force = False,
     **options: Unpack[KmerOptions],

@@ -58,9 +58,12 @@ class SearchOptions(RunOptions, total=False):
             is_common=True,
         ),
     ]
-    strand: Annotated[str, Choice("Where to look.", ("both", "forward"), default="both")]
+    strand: Annotated[str, Choice("Which strands to search.", ("both", "forward"), default="both")]
     literal: Annotated[bool, Flag("Match letter for letter, with no IUPAC codes.", default=False)]
-    algorithm: Annotated[str, Choice("How to look.", ("auto", "bxs"), default="auto")]
+    algorithm: Annotated[
+        str,
+        Choice("The method; bxs makes a pass for each pattern.", ("auto", "bxs"), default="auto"),
+    ]
     mismatches: Annotated[
         int | None, Number("Allow this many substitutions.", least=0, is_common=True)
     ]
@@ -85,11 +88,12 @@ def search(
     by_input: Annotated[bool, Flag("With --counts, count the reads of each sample.")] = False,
     reads: Annotated[
         Paths | None,
-        Output("Write the reads that match, not a table; repeat it to part the mates.", many=True),
+        Output("Write the reads that match, not a table; repeat it for each mate.", many=True),
     ] = None,
     invert: Annotated[bool, Flag("With --reads, write those that do not match.")] = False,
     mates: Annotated[
-        Paths | None, Input("The mates of the inputs, if names do not tell.", many=True)
+        Paths | None,
+        Input("The mates of the inputs, if the files' names do not show them.", many=True),
     ] = None,
     interleaved: Annotated[bool, Flag("Each read is followed by its mate.")] = False,
     **options: Unpack[SearchOutputOptions],

@@ -41,7 +41,7 @@ def stats(
         Path | None, Output("Write report.html, and files for MultiQC, here.", metavar="DIR")
     ] = None,
     phred: Annotated[
-        int | None, Number("The qualities' offset, 33 or 64.  [default: told from them]", 33, 64)
+        int | None, Number("The qualities' offset, 33 or 64.  [default: detected]", 33, 64)
     ] = None,
     force: Force = False,
     **options: Unpack[RunOptions],

@@ -52,7 +52,8 @@ class EngineOptions(TypedDict, total=False):
 
     threads: Threads
     memory: Annotated[
-        int | str | None, Size("Spill to $TMPDIR beyond this.", is_tuning=True, section=RUNNING)
+        int | str | None,
+        Size("Memory for a job's data; any more goes to $TMPDIR.", is_tuning=True, section=RUNNING),
     ]
     engine: Annotated[
         str | Engine,
@@ -62,12 +63,17 @@ class EngineOptions(TypedDict, total=False):
         str | None,
         Option("A running Dask scheduler, or its file.", metavar="ADDRESS", **_CLUSTER),
     ]
-    queue: Annotated[str | None, Option("The queue.", **_CLUSTER)]
-    priority: Annotated[str | None, Option("The priority.", metavar="LEVEL", **_CLUSTER)]
+    queue: Annotated[str | None, Option("The YARN queue, or the Slurm partition.", **_CLUSTER)]
+    priority: Annotated[
+        str | None, Option("The job's priority on YARN.", metavar="LEVEL", **_CLUSTER)
+    ]
     job_name: Annotated[str | None, Option("The job's name.", **_CLUSTER)]
-    environment: Annotated[str | None, LocalPath("A packed Python for the nodes.", **_CLUSTER)]
+    environment: Annotated[
+        str | None, LocalPath("A packed Python environment for the nodes.", **_CLUSTER)
+    ]
     split_size: Annotated[
-        int | str | None, Size("Stored bytes per task.  [default: an HDFS block]", **_CLUSTER)
+        int | str | None,
+        Size("How much of a file a task reads.  [default: an HDFS block, or 128M]", **_CLUSTER),
     ]
     conf: Mapping[str, str]
     """These are keys for Hadoop, Spark, Dask and Slurm."""

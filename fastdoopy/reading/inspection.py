@@ -19,7 +19,7 @@ from fastdoopy.runtime.progress import Gauge
 
 @dataclass(frozen=True)
 class MemberInfo:
-    """One file in an archive. The first five fields are its provenance, and None if unknown."""
+    """This describes one file in an archive. A fact about its original is None if unknown."""
 
     name: str | None
     compression: str | None
@@ -33,7 +33,7 @@ class MemberInfo:
 
 @dataclass(frozen=True)
 class Info:
-    """What `info` found. Sizes are in bytes, and None is what only decoding would tell."""
+    """`info` returns this. Sizes are in bytes, and a fact is None if only decoding would tell."""
 
     path: str
     container: str

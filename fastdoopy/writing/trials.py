@@ -20,7 +20,7 @@ from fastdoopy.storage import Path
 
 @dataclass(frozen=True)
 class CodecStatus:
-    """A codec that is defined. If it is not installed, `problem` says what is missing."""
+    """This describes a codec. If it is not installed, `problem` says what is missing."""
 
     name: str
     is_installed: bool
@@ -32,7 +32,7 @@ class CodecStatus:
 
 @dataclass(frozen=True)
 class Trial:
-    """How one codec did on the start of a file.
+    """A trial says how one codec did on the start of a file.
 
     Speeds are in MB of text a second, on one thread. A codec that failed has only a `problem`.
     """

@@ -44,7 +44,7 @@ def gather_patterns(
     if names:
         sources.append(_checked(names, letters, literal, None))
     if not sources:
-        raise UsageError("give a file of patterns, or the sequences themselves")
+        raise UsageError("give a pattern with -p, or a file of them with --patterns")
     if len(sources) == 1:
         return sources[0]
     return Patterns(

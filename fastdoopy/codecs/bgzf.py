@@ -8,7 +8,6 @@ _TEXT_PER_MEMBER = 0xFF00
 _HEAD = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
 _SIZE = struct.Struct("<H")  # of the member, less one
 _FOOT = struct.Struct("<II")  # the text's CRC-32 and size
-LEVEL = 3  # at 1 and 2, ISA-L does not always give the same bytes for the same text
 
 MAGIC = _HEAD[:4]
 HEAD_SIZE = len(_HEAD) + _SIZE.size

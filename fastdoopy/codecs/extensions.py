@@ -70,6 +70,11 @@ class Promise(NamedTuple):
         return "".join(f".{extension}" for extension in self if extension)
 
 
+def suffixes_of(format: str) -> list[str]:
+    """Return every suffix that promises a format: for "fastq", those are .fastq and .fq."""
+    return [f".{each}" for each in (format, *_OTHER_SPELLINGS.get(format, "").split())]
+
+
 def promise_of(name: Path) -> Promise:
     """Read the last extensions of a name: `reads.FQ.bgz` promises "fastq" and "gz"."""
     _, *spelled = os.path.basename(storage.as_text(name)).lower().split(".")

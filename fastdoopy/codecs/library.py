@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from fastdoopy.codecs import bgzf, streams, zstd
+from fastdoopy.codecs import streams, zstd
 from fastdoopy.codecs.base import Codec
 from fastdoopy.records.block import LARGEST_TEXT
 from fastdoopy.storage import Bytes
@@ -46,7 +46,7 @@ class GzipCodec(LibraryCodec):
     """The gzip codec stores a block as one gzip member."""
 
     name = "gzip"
-    level = bgzf.LEVEL
+    level = 3  # at 1 and 2, ISA-L does not always give the same bytes for the same text
     stream_format = streams.GZIP
 
     def compress(self, text: memoryview) -> bytes:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import suffixes_of
 from fastdoopy.containers import COMPRESSED_SUFFIXES, Archive, Container, open_container
 from fastdoopy.containers.uc import frame
 from fastdoopy.errors import FastdoopyError
@@ -18,10 +19,7 @@ QUALITY_FILE = "qualities without bases"
 PACKED_REFERENCE = "a packed reference"
 _NOT_SEQUENCES = "not FASTA or FASTQ"
 
-_SEQUENCE_SUFFIXES = (
-    *(".fasta", ".fa", ".fna", ".faa", ".ffn", ".frn", ".fas", ".fsa", ".mfa", ".csfasta"),
-    *(".fastq", ".fq", ".csfastq"),
-)
+_SEQUENCE_SUFFIXES = (*suffixes_of("fasta"), *suffixes_of("fastq"), ".csfasta", ".csfastq")
 _SIDE_SUFFIXES = (".fai", ".fqi", ".gzi", ".md5", ".md5sum", ".sha1", ".sha256")
 _DOCUMENT_SUFFIXES = (".md", ".rst", ".html")  # in which a line may well start with ">"
 

@@ -52,8 +52,8 @@ def build_index(genome: Genome, out: memoryview, threads: int) -> None:
     for start in range(0, genome.size, BASES_PER_TASK):
         bases = range(start, start + BASES_PER_TASK)
 
-        def fill(share: int, bases: range = bases) -> None:
-            seed_index.fill(genome.bases, genome.size, out, bases, share, threads)
+        def fill(worker: int, bases: range = bases) -> None:
+            seed_index.fill(genome.bases, genome.size, out, bases, worker, threads)
 
         list(ordered_map(fill, range(threads), threads))
 

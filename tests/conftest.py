@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import pytest
 
+import fastdoopy
 from fastdoopy.cli import execute
 from fastdoopy.codecs import Codecs
 from fastdoopy.containers import base, open_container
+from fastdoopy.jobs.count import CountJob, by_letter
 from fastdoopy.records import pieces
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +34,12 @@ def require(*programs):
 
 def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def count_decoded(inputs, **options):
+    """Count as `fastdoopy.count` does, but from the bases, and never from an archive's counts."""
+    (total,) = fastdoopy.run(CountJob(), inputs, **options)
+    return by_letter(total)
 
 
 def through(command, data):

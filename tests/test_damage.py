@@ -9,7 +9,7 @@ import archives
 import oracle
 import pytest
 import texts
-from conftest import DATA, require, rows, save
+from conftest import DATA, count_decoded, require, rows, save
 
 import fastdoopy
 from fastdoopy import storage
@@ -37,8 +37,9 @@ def archive_of(codec, text, block_size=450):
 def assert_no_wrong_data(text):
     with suppress(fastdoopy.FastdoopyError):
         assert rows(fastdoopy.open("bad.uc", threads=1)) == oracle.parse(text)
-    with suppress(fastdoopy.FastdoopyError):
-        assert fastdoopy.count("bad.uc", threads=1) == oracle.count(oracle.parse(text))
+    for count in (fastdoopy.count, count_decoded):
+        with suppress(fastdoopy.FastdoopyError):
+            assert count("bad.uc", threads=1) == oracle.count(oracle.parse(text))
     with pytest.raises(fastdoopy.FastdoopyError):
         fastdoopy.decompress("bad.uc", "out", threads=1)
     assert not Path("out").exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 import oracle
 import pytest
 import texts
-from conftest import rows, save
+from conftest import count_decoded, rows, save
 
 import fastdoopy
 
@@ -42,6 +42,7 @@ def test_archives_restore_text_and_records(seed):
     fastdoopy.verify("one.uc", threads=threads)
     assert rows(fastdoopy.open("one.uc", threads=threads)) == records
     assert fastdoopy.count("one.uc", threads=threads) == oracle.count(records)
+    assert count_decoded("one.uc", threads=threads) == oracle.count(records)
     assert rows(itertools.chain(*arbitrary_splits(rng, "one.uc"))) == records
 
 

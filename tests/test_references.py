@@ -14,7 +14,7 @@ import archives
 import genomes
 import oracle
 import pytest
-from conftest import COMMAND, require, rows, save
+from conftest import COMMAND, count_decoded, require, rows, save
 from rehearsal import Rehearsal
 
 import fastdoopy
@@ -79,7 +79,7 @@ def test_an_archive_needs_nothing_else(codec):
     os.remove("g.fa")
     forget()
     fastdoopy.verify("a.uc", against=["r_1.fq", "r_2.fq"])
-    assert fastdoopy.count("a.uc") == fastdoopy.count(["r_1.fq", "r_2.fq"])
+    assert count_decoded("a.uc") == fastdoopy.count("a.uc") == fastdoopy.count(["r_1.fq", "r_2.fq"])
     assert not os.path.exists(os.environ["XDG_CACHE_HOME"])
 
 
@@ -191,6 +191,7 @@ def test_many_archives_keep_few_files_open():
     gc.disable()
     try:
         fastdoopy.count(["a.uc"] * 20)
+        count_decoded(["a.uc"] * 20)
         assert len(os.listdir("/dev/fd")) <= before
     finally:
         gc.enable()
@@ -286,7 +287,7 @@ def test_a_damaged_reference_inside_can_be_replaced():
     store()
     flip("a.uc", section(b"REFP").offset + 500, 3000)
     forget()
-    for read in (restored, lambda: fastdoopy.count("a.uc"), lambda: list(fastdoopy.open("a.uc"))):
+    for read in (restored, lambda: count_decoded("a.uc"), lambda: list(fastdoopy.open("a.uc"))):
         with pytest.raises(fastdoopy.DamageError, match=r"reference g\.fa.*--reference"):
             read()
     assert len(fastdoopy.find_damage("a.uc")) == 2

@@ -10,6 +10,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import oracle
 import pyarrow.parquet
 import pytest
 import texts
@@ -74,6 +75,23 @@ def test_stored_counts_give_the_table_with_no_block_decoded(kind, codec, monkeyp
     assert fastdoopy.stats("counted.uc") == [whole._replace(file="counted.uc")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [texts.fastq(300), b">a\n" + b"ACgtnNRu" * 9000 + b"\n>b\n\n>c\nGa\n"],
+    ids=["reads", "a record in pieces"],
+)
+def test_count_adds_up_the_stored_counts_but_benchmark_reads_the_bases(text, monkeypatch):
+    monkeypatch.setattr(lengths, "SMALLEST_COUNTED", 0)
+    fastdoopy.compress(save("text", text), "counted.uc", block_size="20K")
+    records = oracle.parse(text)
+    assert fastdoopy.count(fastdoopy.open("counted.uc")[1:-1]) == oracle.count(records[1:-1])
+    monkeypatch.delattr(ColumnarCodec, "read")
+    for engine in ("local", InSplits(2)):
+        assert fastdoopy.count("counted.uc", engine=engine) == oracle.count(records)
+    with pytest.raises(AttributeError, match="read"):
+        fastdoopy.benchmark("counted.uc", "out", bench="map")
+
+
 def test_each_member_of_a_large_block_has_its_counts_by_default(monkeypatch):
     mates = [
         save(f"R{n}.fq", texts.fastq(3000, scores=scores))
@@ -83,6 +101,7 @@ def test_each_member_of_a_large_block_has_its_counts_by_default(monkeypatch):
     fastdoopy.compress(mates[0], "pair.uc", mates=mates[1])
     monkeypatch.delattr(ColumnarCodec, "read")
     assert [row[2:] for row in fastdoopy.stats("pair.uc")] == expected
+    assert fastdoopy.count("pair.uc") == fastdoopy.count(mates)
 
 
 def run_with_bad_files():

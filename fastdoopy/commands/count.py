@@ -11,7 +11,7 @@ from fastdoopy.commands._shared import InputReads, TableOutput
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Force
 from fastdoopy.engines import RunOptions, run_job
-from fastdoopy.jobs.count import LETTERS, CountJob
+from fastdoopy.jobs.count import StoredCountJob, by_letter
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.writing.tables import table_output
 
@@ -40,9 +40,8 @@ def count(
         table = output and stack.enter_context(
             table_output(output, force=force, inputs=reads.paths)
         )
-        (total,) = run_job(CountJob(), reads, options)
-        counts = {letter: total[letter] for letter in LETTERS}
-        counts["other"] = total["bases"] - sum(counts.values())
+        (total,) = run_job(StoredCountJob(), reads, options)
+        counts = by_letter(total)
         if table:
             table.write_table(
                 {"letter": list(counts), "count": list(counts.values())}, header=False

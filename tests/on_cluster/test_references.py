@@ -7,7 +7,7 @@ from pathlib import Path
 import genomes
 import oracle
 import pytest
-from conftest import save
+from conftest import count_decoded, save
 
 import fastdoopy
 
@@ -77,9 +77,9 @@ def test_a_local_reference_reaches_the_nodes(quick_engine, hdfs):
     genome.unlink()
     shutil.rmtree(os.environ["XDG_CACHE_HOME"])
     expected = oracle.count(oracle.parse(reads))
-    assert fastdoopy.count(done.output, engine=quick_engine) == expected
+    assert count_decoded(done.output, engine=quick_engine) == expected
     alone = upload(Path(done.output).read_bytes(), f"{hdfs}/alone.uc")
     given = f"here/{done.reference.digest}.ucref"
     fastdoopy.cat(alone, output="copy.uc", reference=given, engine=quick_engine)
     assert fastdoopy.info("copy.uc").reference.is_embedded
-    assert fastdoopy.count("copy.uc") == expected
+    assert count_decoded("copy.uc") == expected

@@ -8,7 +8,7 @@ from fastdoopy.engines.recovery import may_be_wrong_guess
 from fastdoopy.errors import FastdoopyError, StorageError
 from fastdoopy.jobs.stats.profile import FASTA_HEAD, BatchProfile, Profile
 from fastdoopy.jobs.stats.summary import Totals
-from fastdoopy.reading.counting import map_counts
+from fastdoopy.reading.counting import Counting, map_counts
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.records.batch import Batch
@@ -46,7 +46,7 @@ class StatsJob(Job[Tally | Failure, Tally | Failure]):
         self.overlap = FASTA_HEAD if with_profiles else 0
 
     def map(self, batch: Batch) -> Iterator[tuple[int, Tally]]:
-        yield batch.source, self._tally(batch, Counts.of(batch))
+        yield batch.source, self._tally_letters(batch)
 
     def map_reads(
         self, reads: ReadSet, threads: int, gauge: Gauge
@@ -89,8 +89,12 @@ class StatsJob(Job[Tally | Failure, Tally | Failure]):
     def _tallies(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Tally]:
         """Tally each batch. Only a profile needs the letters themselves, and not their counts."""
         if not self.with_profiles:
-            return map_counts(reads, self._tally, threads, gauge)
+            counting = Counting(frozenset(self.columns), self._tally_letters, self._tally)
+            return map_counts(reads, counting, threads, gauge)
         return (tally for pairs in super().map_reads(reads, threads, gauge) for _, tally in pairs)
+
+    def _tally_letters(self, batch: Batch) -> Tally:
+        return self._tally(batch, Counts.of(batch))
 
     def _tally(self, batch: Batch, counts: Counts) -> Tally:
         totals = Totals.of(batch, counts)

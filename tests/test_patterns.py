@@ -150,3 +150,10 @@ def test_standard_input_is_read_only_once(patterns):
     done = subprocess.run(command, input=">r\nACGT\n", capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (2, "")
     assert "standard input can be read only once" in done.stderr
+
+
+@pytest.mark.parametrize("cell", ["to be ordered", "**ACGTTGCA** (see mail)", "siehe Müller"])
+def test_a_bad_first_row_is_not_taken_for_a_second_heading(cell, cli):
+    table = f"name,sequence\np1,{cell}\np2,GGATCCAA\np3,GAATTCAA\n"
+    status, _, err = cli("search", save("in", ">a\nACGT\n"), "--patterns", save("p.csv", table))
+    assert (status, "p.csv, line 2" in err) == (1, True)

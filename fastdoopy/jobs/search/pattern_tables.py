@@ -31,7 +31,7 @@ _MISSING = {b"", b"-", b"NA", b"NaN", b"nan", b"NULL", b"None"}  # as programs w
 
 
 class _Look(IntEnum):
-    """How much a cell looks like a sequence."""
+    """This says how much a cell looks like a sequence."""
 
     OTHER = 0
     LETTERS = 1  # in one case, as a peptide is
@@ -151,6 +151,11 @@ def _cell(row: Row, column: int | None) -> bytes:
     return row[column] if column is not None and column < len(row) else b""
 
 
+def _has_several_cells(row: Row) -> bool:
+    """Tell whether a row has several cells that are not empty, which a title has not."""
+    return sum(map(bool, row)) > 1
+
+
 def _usual_look(rows: Sequence[Row], column: int) -> _Look:
     looks = sorted(_look(cell) for row in rows if (cell := _cell(row, column)))
     return looks[len(looks) // 2] if looks else _Look.OTHER
@@ -184,7 +189,7 @@ def _is_mostly_bases(letters: bytes) -> bool:
 
 
 class _Columns:
-    """Which column of a table holds the sequences, which their names, and where its rows start."""
+    """It works out which columns hold the sequences and their names, and where the rows start."""
 
     def __init__(self, rows: Sequence[Row], path: str) -> None:
         self._width = max(map(len, rows))
@@ -205,6 +210,12 @@ class _Columns:
         above = rows[: HEADING_ROWS if self._are_bases else 1]
         above = list(itertools.takewhile(lambda row: not self._holds_bases(row), above))
         headings = [at for at, row in enumerate(above) if self._is_heading(row)]
+        # Below a heading of several columns, a row with a word in place of bases is a mistake.
+        certain = [at for at in headings if self._names_the_columns(rows[at])]
+        if certain:
+            headings = [
+                at for at in headings if at <= certain[-1] or not _has_several_cells(rows[at])
+            ]
         self.first_row = headings[-1] + 1 if headings else 0
         cells = [self._sequence_cell(row) for row in rows[self.first_row :]]
         if not headings and _starts_with_iupac_heading(cells, is_list=self._width == 1):
@@ -224,7 +235,7 @@ class _Columns:
         for column in others:
             is_copy = all(_cell(row, column) == _cell(row, self._sequence) for row in full)
             if looks[column] == _Look.BASES and not is_copy and column not in named:
-                self._check_rival(column, heading, path)
+                self._check_second_column(column, heading, path)
 
     def pattern_in(self, row: Row, literal: bool) -> tuple[bytes, bytes]:
         """Return a row's name and sequence. Raises ValueError if it has no sequence."""
@@ -258,6 +269,11 @@ class _Columns:
     def _holds_bases(self, row: Row) -> bool:
         return _look(self._sequence_cell(row)) == _Look.BASES
 
+    def _names_the_columns(self, row: Row) -> bool:
+        has_name_heading = any(cell.lower() in _NAME_WORDS for cell in row)
+        has_sequence_heading = _has_word(self._sequence_cell(row), _HEADING_WORDS)
+        return _has_several_cells(row) and (has_name_heading or has_sequence_heading)
+
     def _is_heading(self, row: Row) -> bool:
         cell = self._sequence_cell(row)
         if _has_word(cell, _HEADING_WORDS):
@@ -265,7 +281,7 @@ class _Columns:
         has_name_heading = any(other.lower() in _NAME_WORDS for other in row)
         return self._are_bases and (has_name_heading or _is_word(cell))
 
-    def _check_rival(self, column: int, heading: Row, path: str) -> None:
+    def _check_second_column(self, column: int, heading: Row, path: str) -> None:
         """Refuse a second column of sequences, or report it if the first is plainly meant."""
         ours, theirs = (
             _has_word(_cell(heading, at), _SEQUENCE_WORDS) for at in (self._sequence, column)

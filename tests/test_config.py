@@ -154,3 +154,43 @@ def test_references_and_the_home_folder(cli, monkeypatch, tmp_path):
 def test_a_codecs_definition_is_not_taken_for_a_job_file():
     with pytest.raises(fastdoopy.UsageError, match="if this file defines a codec, put it in"):
         fastdoopy.load_settings(ROOT / "codecs/xz.yaml")
+
+
+@pytest.mark.parametrize(("name", "separator"), [("uc.conf", "="), ("job.yaml", ": ")])
+def test_a_secret_that_is_set_twice_is_not_shown(name, separator, cli):
+    lines = (f"fs.s3a.secret.key{separator}hush{number}\n" for number in (1, 2))
+    status, _, err = cli(save(name, "".join(lines)))
+    assert (status, "fs.s3a.secret.key is set twice" in err, "hush" in err) == (2, True, False)
+
+
+@pytest.mark.parametrize("uri", ["s3://key:hush@bucket/a.uc", "s3a://key:hush/+hush@bucket/a.uc"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "count {}",
+        "info {}",
+        "verify in --against {}",
+        "compress in -o {}",
+        "compress in --reference {}",
+        "decompress in -o {}",
+        "cat in -o {}",
+        "cat in --names {}",
+        "stats in --report {}",
+        "search in -p ACGT -o {}",
+        "kmers in -o {}",
+        "job.conf",
+    ],
+)
+def test_keys_in_a_uri_are_refused_and_not_shown(uri, line, cli, monkeypatch):
+    monkeypatch.setattr("fastdoopy.storage.systems._remote", None)  # no client may be made
+    save("in", texts.fastq(2))
+    save("job.conf", f"task=count\ninput={uri}")
+    status, _, err = cli(*line.format(uri).split())
+    assert (status, "must not hold keys" in err, "hush" in err) == (2, True, False), err
+
+
+@pytest.mark.parametrize("key", ["dfs.replication", "dfs.blocksize"])
+def test_a_key_of_hdfs_that_is_no_number_is_named(key, monkeypatch):
+    monkeypatch.setattr("fastdoopy.storage.systems._remote", None)  # no client may be made
+    with pytest.raises(fastdoopy.UsageError, match=f"{key}: it must be a number, not 'two'"):
+        fastdoopy.compress(save("in", texts.fastq(2)), "hdfs:///a.uc", conf={key: "two"})

@@ -415,3 +415,13 @@ def test_a_rerun_keeps_only_an_archive_with_the_reference_as_it_was_asked_for(cl
     assert "another reference" in cli(*compress, "other.fa", "--no-embed").err
     assert cli(*compress, "one.fa", "--no-embed").status == 0
     assert sorted(os.listdir("archive")) == before
+
+
+def test_verify_says_that_it_passes_over_a_list_of_checksums(cli):
+    os.mkdir("delivery")
+    save("delivery/a.fq", "@a\nACGT\n+\nIIII\n")
+    save("delivery/md5sum.txt", f"{'0' * 32}  a.fq\n")
+    status, out, err = cli("verify", "delivery")
+    assert (status, out) == (0, b"delivery/a.fq: OK\n")
+    assert "delivery/md5sum.txt is not checked" in err
+    assert "not checked" not in cli("verify", save("delivery/b.fq", ">b\nACGT\n")).err

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
 from fastdoopy import storage
@@ -62,16 +62,18 @@ class CompressOptions(RunOptions, total=False):
     force: Force
 
 
-class Storing(NamedTuple):
-    """A storing is the files of one sample, and the path of their archive."""
+class PlannedArchive(NamedTuple):
+    """A planned archive is the files of one sample, and the path at which to store them."""
 
     members: tuple[Found, ...]
     output: str
-    rivals: tuple[str, ...] = ()
+    alternatives: tuple[str, ...] = ()
     """These archives would hold the same files, had they been grouped in the other way."""
 
 
-def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> list[Outcome]:
+def store(
+    plan: Sequence[PlannedArchive], options: CompressOptions, may_keep: bool
+) -> list[Outcome]:
     """Make some archives. With `may_keep`, one that exists is compared with its sources instead."""
     paths = [tuple(member.path for member in each.members) for each in plan]
     reads = ReadSet.of_files(paths, Codecs.of(options))
@@ -116,9 +118,9 @@ def store(plan: Sequence[Storing], options: CompressOptions, may_keep: bool) -> 
             if is_local or any(storage.is_pipe(path) or not engine.sees(path) for path in needed):
                 return kept(sample.source, *keep(archiving, threads=threads, gauge=gauge))
             return Outcome(_TO_COMPARE, sample.name, result=archiving)
-        for rival in filter(storage.exists, plan[sample.source].rivals):
+        for earlier in filter(storage.exists, plan[sample.source].alternatives):
             advice = "leave out --pair" if len(sample.paths) > 1 else "give --pair"
-            raise MismatchError(f"{rival} is from an earlier run; {advice}, or remove it")
+            raise MismatchError(f"{earlier} is from an earlier run; {advice}, or remove it")
         storage.check_output(output, force=force, inputs=[*sample.paths, *keeper.fasta])
         if may_keep:
             storage.make_parent(output)
@@ -146,14 +148,24 @@ def _destination(output: str, options: CompressOptions) -> Destination:
     replication, block_size = options.get("replication"), options.get("hdfs_block_size")
     if storage.is_on_hdfs(output):
         conf = options.get("conf", {})
-        replication = replication or int(conf.get("dfs.replication", 0))
-        block_size = parse_size(block_size or conf.get("dfs.blocksize", 0))
-        return Destination(output, options["force"], replication or None, block_size or None)
+        replication = replication or _from_conf(conf, "dfs.replication", int)
+        size = (
+            parse_size(block_size) if block_size else _from_conf(conf, "dfs.blocksize", parse_size)
+        )
+        return Destination(output, options["force"], replication, size)
     if replication or block_size:
         raise UsageError(
             f"{output}: it is not on HDFS, so it has no replication or HDFS block size"
         )
     return Destination(output, options["force"])
+
+
+def _from_conf(conf: Mapping[str, str], key: str, parse: Callable[[str], int]) -> int | None:
+    """Return the number that a key of Hadoop's gives, if it gives one."""
+    try:
+        return parse(conf.get(key, "0")) or None
+    except ValueError:
+        raise UsageError(f"{key}: it must be a number, not {conf[key]!r}") from None
 
 
 def _keep_in_task(

@@ -17,7 +17,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
 from fastdoopy.commands._runs import FAILED, conclude, passed_over, print_outcomes
 from fastdoopy.commands._shared import InputFiles
-from fastdoopy.commands._storing import CompressOptions, Storing, store
+from fastdoopy.commands._storing import CompressOptions, PlannedArchive, store
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Flag, Input, Output
 from fastdoopy.containers.uc.writer import Compression
@@ -69,7 +69,9 @@ def compress(
     if output is None:
         output = _archive_name([each.path for each in members])
     check_archive_name(output)
-    (outcome,) = store([Storing(tuple(members), storage.as_text(output))], options, may_keep=False)
+    (outcome,) = store(
+        [PlannedArchive(tuple(members), storage.as_text(output))], options, may_keep=False
+    )
     if outcome.status == FAILED:
         raise outcome.result
     log.info("%s", outcome.detail)
@@ -136,7 +138,7 @@ def main(
         raise UsageError("--mates goes with one file; for a folder or a glob, use --pair alone")
     else:
         members = (*listing.found, *(_one_file(each, options) for each in _as_list(mates)))
-        plan = [Storing(members, "")]
+        plan = [PlannedArchive(members, "")]
     is_one_file = len(listing.found) == 1 and listing.found[0].is_named and not pair
     if mates or is_archive or (is_one_file and not is_folder):
         if len(plan) != 1 or has_folder:
@@ -186,7 +188,7 @@ def _archive_name(paths: Sequence[str]) -> str:
 
 def _plan(
     found: Sequence[Found], folder: Path | None, pair: bool, options: CompressOptions
-) -> list[Storing]:
+) -> list[PlannedArchive]:
     """Decide which files share an archive, and where each archive goes."""
     by_path = {each.path: each for each in found}
 
@@ -206,11 +208,16 @@ def _plan(
     for path in (each for each in by_path if each not in grouped):
         paths = paired.get(path, (path,))
         if len(paths) > 1:
-            output, rivals = together[path], [apart[each] for each in paths]
+            output, alternatives = together[path], [apart[each] for each in paths]
         else:
-            output, rivals = apart[path], [together[path]] if path in together and not pair else []
+            output, alternatives = (
+                apart[path],
+                [together[path]] if path in together and not pair else [],
+            )
         if output in taken:
             raise UsageError(f"{output}: that is an input, or two inputs would be stored there")
         taken.add(output)
-        plan.append(Storing(tuple(by_path[each] for each in paths), output, tuple(rivals)))
+        plan.append(
+            PlannedArchive(tuple(by_path[each] for each in paths), output, tuple(alternatives))
+        )
     return plan

@@ -123,6 +123,8 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
             if not places:
                 orphans.append(original.path)
         orphans += _archives_left_behind(files, originals, paths)
+    else:
+        _warn_of_unread_checksums(listing.found)
 
     def check(path: str, threads: int) -> Outcome:
         if not (by_member := originals_of.get(path)):
@@ -147,6 +149,20 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
     lists.warn_of_absent_files()
     for path in orphans:
         yield failure(path, MismatchError(f"{path}: no archive holds this original"))
+
+
+def _warn_of_unread_checksums(inputs: Sequence[Found]) -> None:
+    """Keep a user from thinking that an intact file also matches the checksum beside it."""
+    lists, origins = ChecksumLists(), set[str]()
+    for each in inputs:
+        with suppress(FastdoopyError, OSError):  # a bad list is no fault of the inputs
+            origins.update(checksum.origin for checksum in lists.of(each.path, each.relative))
+    for origin in sorted(origins):
+        log.warning(
+            "%s is not checked: checksums are compared only by compress, and for the originals "
+            "that --against names",
+            origin,
+        )
 
 
 def _archives_left_behind(files: Files, originals: Listing, checked: Sequence[str]) -> list[str]:

@@ -35,7 +35,7 @@ def read_keys(path: str) -> Keys:
                 raise UsageError(f"it has more than {MOST_KEYS:,} keys")
             # FASTdoopC would take the first, and Java's own reader the last.
             if value and keys.setdefault(key, value) != value:
-                raise UsageError(f"{key} is set twice, to {keys[key]!r} and to {value!r}")
+                raise UsageError(f"{key} is set twice, to different values")  # which may be secret
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
     return keys

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 
+from fastdoopy.errors import UsageError
 from fastdoopy.storage.base import FileSystem
 from fastdoopy.storage.local import LocalFileSystem
 
@@ -16,7 +17,19 @@ _ROOT = re.compile(r"[a-z][a-z0-9+.-]+://[^/]*|hdfs:(?=/)")
 
 def as_text(path: Path) -> str:
     """Return a path as the layers above use it: a URI for anything but a local file."""
-    return _LOCAL_SCHEME.sub("", os.fspath(path))
+    text = os.fspath(path)
+    _refuse_keys(text)
+    return _LOCAL_SCHEME.sub("", text)
+
+
+def _refuse_keys(path: str) -> None:
+    """Refuse `s3://key:secret@bucket`, since paths are shown in messages, tables and reports."""
+    # No bucket's name has a colon, and a secret may have slashes.
+    if path.startswith(("s3://", "s3a://")) and re.match(r"\w+://[^/]*(@|:.*@)", path):
+        raise UsageError(
+            "an S3 URI must not hold keys; give them in AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY, or in a job file as fs.s3a.access.key and fs.s3a.secret.key"
+        )
 
 
 def root(path: str) -> str:
@@ -32,6 +45,7 @@ def is_on_hdfs(path: str) -> bool:
 
 def file_system(path: str) -> FileSystem:
     """Return the file system that a path is on."""
+    _refuse_keys(path)
     # A client that is inherited through fork hangs, so each process makes its own.
     return _remote(root(path), os.getpid()) if root(path) else _LOCAL
 

@@ -40,13 +40,9 @@ def settings_of(root: str) -> BucketSettings:
     Raises:
         UsageError: A key is wrong, or it asks for a protection that we cannot give.
     """
-    scheme, _, authority = root.partition("://")
-    user, _, bucket = authority.rpartition("@")
+    scheme, _, bucket = root.partition("://")
     conf = hadoop_conf.job_keys()
     keys = _keys_of(bucket, hadoop_conf.load(conf) if scheme == "s3a" else conf)
-    if user:
-        access, _, secret = map(urllib.parse.unquote, user.partition(":"))
-        keys |= {"access.key": access, "secret.key": secret, "session.token": ""}
     variables = os.environ
     endpoint = (
         keys.get("endpoint")

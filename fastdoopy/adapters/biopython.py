@@ -15,7 +15,14 @@ _HIGHEST_LETTER = ord("~")
 def to_seqrecords(records: Iterable[Record], *, quality_offset: int = 33) -> Iterator["SeqRecord"]:
     """Yield SeqRecords as `Bio.SeqIO.parse` would give them.
 
-    The `quality_offset` of old Illumina files is 64. A quality below it raises UsageError.
+    >>> seqrecords = to_seqrecords(fastdoopy.open("reads.uc"))
+
+    Args:
+        records: These are records, such as those of a reader from `open`.
+        quality_offset: This byte stands for a score of 0. In old Illumina files it is 64.
+
+    Raises:
+        UsageError: A quality is below the offset.
     """
     from Bio.Seq import Seq
     from Bio.SeqRecord import SeqRecord
@@ -38,7 +45,14 @@ def from_seqrecords(
 ) -> Iterator[Record]:
     """Yield records for a `Writer`, with the headers that `Bio.SeqIO.write` would give.
 
-    Qualities that FASTQ cannot hold, and Solexa qualities, raise UsageError.
+    >>> records = from_seqrecords(Bio.SeqIO.parse("genes.gb", "genbank"))
+
+    Args:
+        seqrecords: Those with a `phred_quality` become FASTQ records, and the others FASTA.
+        quality_offset: This byte is to stand for a score of 0.
+
+    Raises:
+        UsageError: A record has Solexa qualities, or scores that FASTQ cannot hold.
     """
     # A score that is too high gets a byte that is not ASCII, and so fails to decode.
     letters = bytes(range(quality_offset, _HIGHEST_LETTER + 1)).ljust(256, b"\xff")

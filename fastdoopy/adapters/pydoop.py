@@ -9,7 +9,7 @@ from pydoop.mapreduce import api
 
 from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec
-from fastdoopy.errors import FastdoopyError
+from fastdoopy.errors import FastdoopyError, describe
 from fastdoopy.kernels.records import Record
 from fastdoopy.reading.samples import Request
 from fastdoopy.reading.splits import split_at
@@ -38,7 +38,7 @@ class _SplitReader(api.RecordReader):  # type: ignore[misc]
             return next(self._pairs)
         except (FastdoopyError, OSError) as error:
             # Hadoop may kill a failed task before its traceback has been printed.
-            print(f"fastdoopy: {error}", file=sys.stderr, flush=True)
+            print(f"fastdoopy: {describe(error)}", file=sys.stderr, flush=True)
             raise
 
     def get_progress(self) -> float:
@@ -65,7 +65,10 @@ class _SplitReader(api.RecordReader):  # type: ignore[misc]
 
 
 class RecordReader(_SplitReader):
-    """The key is a record's name, and the value is the `Record`. A subclass may set `codecs`."""
+    """The key is a record's name, and the value is the `Record`.
+
+    A subclass may set `codecs` and `reference`, as for `fastdoopy.open`.
+    """
 
     def _read(self) -> Generator[tuple[str, Record], None, None]:
         for batch in self._batches(COLUMNS, None):
@@ -76,7 +79,8 @@ class RecordReader(_SplitReader):
 class BatchReader(_SplitReader):
     """The key is the file's path, and the value is a `Batch`.
 
-    A subclass may set `codecs`, and `columns` and `overlap` as for `Reader.batches`.
+    A subclass may set `codecs` and `reference`, and `columns` and `overlap` as for
+    `Reader.batches`.
     """
 
     columns: Iterable[str] = COLUMNS

@@ -1,4 +1,4 @@
-"""What `compress` does about a reference, apart from placing reads in it."""
+"""Opens the reference for `compress`, keeps a copy beside the archives, and reports its use."""
 
 import logging
 import os

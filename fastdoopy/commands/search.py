@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import TABLE_FORMATS
-from fastdoopy.commands._shared import InputReads
+from fastdoopy.commands._shared import InputReads, Interleaved
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Flag, Input, Number, Output, Words
 from fastdoopy.engines import RunOptions, choose_engine, run_job
@@ -95,7 +95,7 @@ def search(
         Paths | None,
         Input("The mates of the inputs, if the files' names do not show them.", many=True),
     ] = None,
-    interleaved: Annotated[bool, Flag("Each read is followed by its mate.")] = False,
+    interleaved: Interleaved = False,
     **options: Unpack[SearchOutputOptions],
 ) -> None:
     """Write a row for every occurrence of some patterns, or count them, or write their reads.

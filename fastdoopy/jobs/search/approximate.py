@@ -34,7 +34,7 @@ SPELLING_TIME = 1e-6  # for a seed, spread over the bases of a usual input
 SLOW_TIME = 1000  # for a base
 CROWDED_BUCKET = 5000
 
-Filter = LaneFilter | PigeonholeFilter
+Prefilter = LaneFilter | PigeonholeFilter
 
 
 class Plan(NamedTuple):
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
 
 
 class ApproximateMatcher:
-    """Holds the tables for some patterns. Any number of threads may use one at once."""
+    """A matcher holds the tables for some patterns. Any number of threads may use one at once."""
 
     def __init__(
         self, patterns: Column, both_strands: bool, literal: bool, tolerance: Tolerance
@@ -86,7 +86,7 @@ class ApproximateMatcher:
 
     def _find(
         self,
-        filter: Filter,
+        filter: Prefilter,
         bases: Column,
         packed: memoryview,
         found: memoryview,
@@ -110,7 +110,7 @@ class ApproximateMatcher:
         return count
 
 
-def _filters(patterns: Oriented, tolerance: Tolerance) -> list[Filter]:
+def _filters(patterns: Oriented, tolerance: Tolerance) -> list[Prefilter]:
     """Return filters that cover all of the patterns, and warn if they will be slow."""
     offsets, letters, kinds = patterns
     are_searched = memoryview(kinds.tobytes().translate(bytes(map(bool, range(256)))))

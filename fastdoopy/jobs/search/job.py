@@ -1,4 +1,4 @@
-"""The jobs that search: two list the hits, and one counts them."""
+"""Defines the jobs that search: two list the hits, and one counts them."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pyarrow
     from numpy.typing import NDArray
 
-    Tally = tuple[NDArray[np.intp], NDArray[np.int64]]
+    CellCounts = tuple[NDArray[np.intp], NDArray[np.int64]]
     _Additions = tuple[NDArray[Any], NDArray[Any] | int]  # cells, which may repeat, and counts
 
 BED_FIELDS = {"chrom": str, "start": int, "end": int, "name": str, "score": int, "strand": str}
@@ -53,7 +53,7 @@ def _as_unicode(names: Column) -> Column:
 
 
 class HitsAsText(MapJob[Bytes]):
-    """Gives the parts of a table of text, already compressed."""
+    """This job gives the parts of a table of text, already compressed."""
 
     columns = ("names", "bases")
 
@@ -88,7 +88,7 @@ class HitsAsText(MapJob[Bytes]):
 
 
 class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):
-    """Gives the table as Arrow batches."""
+    """This job gives the table as Arrow batches."""
 
     columns = ("names", "bases")
 
@@ -137,8 +137,8 @@ def listing_job(query: Query, format: str, compressor: Compressor) -> HitsAsText
     return HitsAsText(query, TextTable(format, fields, compressor.compress))
 
 
-class CountHits(Job["Tally", "NDArray[np.int64]"]):
-    """Gives one matrix of the hits, with a row for each pattern and a column for each distance.
+class CountHits(Job["CellCounts", "NDArray[np.int64]"]):
+    """This job gives a matrix of hits, with a row for each pattern and a column for each distance.
 
     A value holds some cells' numbers and counts.
     """
@@ -148,13 +148,13 @@ class CountHits(Job["Tally", "NDArray[np.int64]"]):
         self._query = query
         self._width = query.distance + 1
 
-    def map(self, batch: Batch) -> list[tuple[int, "Tally"]]:
+    def map(self, batch: Batch) -> list[tuple[int, "CellCounts"]]:
         return [(0, self._total((self._cells(hits), 1) for hits in self._query.hits(batch)))]
 
-    def combine(self, partition: int, values: list["Tally"]) -> list["Tally"]:
+    def combine(self, partition: int, values: list["CellCounts"]) -> list["CellCounts"]:
         return [self._total(values)]
 
-    def reduce(self, partition: int, values: Iterator["Tally"]) -> list["NDArray[np.int64]"]:
+    def reduce(self, partition: int, values: Iterator["CellCounts"]) -> list["NDArray[np.int64]"]:
         return [self._count_each(values).reshape(-1, self._width)]
 
     def _cells(self, hits: Hits) -> "NDArray[Any]":
@@ -165,15 +165,15 @@ class CountHits(Job["Tally", "NDArray[np.int64]"]):
             cells = cells.astype(np.int64) * self._width + np.asarray(hits.distances)
         return cells
 
-    def _total(self, tallies: Iterable["_Additions"]) -> "Tally":
-        counts = self._count_each(tallies)
+    def _total(self, additions: Iterable["_Additions"]) -> "CellCounts":
+        counts = self._count_each(additions)
         (found,) = counts.nonzero()
         return found, counts[found]
 
-    def _count_each(self, tallies: Iterable["_Additions"]) -> "NDArray[np.int64]":
+    def _count_each(self, additions: Iterable["_Additions"]) -> "NDArray[np.int64]":
         import numpy as np
 
         counts = np.zeros(len(self._query.patterns.names) * self._width, np.int64)
-        for numbers, hits in tallies:
+        for numbers, hits in additions:
             np.add.at(counts, numbers, hits)
         return counts

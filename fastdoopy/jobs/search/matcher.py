@@ -37,20 +37,20 @@ class Tolerance(NamedTuple):
 
 
 class Hits(NamedTuple):
-    """Some hits in one batch, by column."""
+    """These are some hits in one batch, as columns of equal length."""
 
     rows: memoryview
     patterns: memoryview
     strands: memoryview
-    """0 for the forward strand, and 1 for the reverse."""
+    """Each is 0 for the forward strand, or 1 for the reverse."""
     starts: memoryview
-    """Counted from 1, in the whole record."""
+    """They count from 1, in the whole record."""
     ends: memoryview
     distances: memoryview
 
 
 class Matcher:
-    """Holds the tables for some patterns. Any number of threads may use one at once."""
+    """A matcher holds the tables for some patterns. Any number of threads may use one at once."""
 
     def __init__(self, patterns: Column, both_strands: bool, literal: bool, algorithm: str) -> None:
         oriented = Oriented(*strands.orient(patterns.offsets, patterns.data, both_strands, literal))

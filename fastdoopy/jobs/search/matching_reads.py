@@ -52,7 +52,7 @@ class ReadTally(NamedTuple):
 
 
 class CountReads(MapJob[ReadTally]):
-    """Gives a tally for each batch, in order, so that `totals` can count a long record once."""
+    """This job gives a tally for each batch, in order, so that `totals` counts a record once."""
 
     takes_mates = True
 

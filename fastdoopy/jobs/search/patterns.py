@@ -24,7 +24,7 @@ _RECORDS = rb"(?:[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
 
 
 class Patterns(NamedTuple):
-    """The names and the letters of some patterns."""
+    """These are the names and the letters of some patterns."""
 
     names: Column
     """They hold no tab or line end."""

@@ -20,7 +20,7 @@ _building = threading.Lock()
 
 
 class Query:
-    """What to look for. Its tables are built in each process that uses it, and never travel.
+    """A query says what to look for. Each process that uses it builds its tables anew.
 
     Raises:
         UsageError: The tolerance does not suit a pattern, or the algorithm.

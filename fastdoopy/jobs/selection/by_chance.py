@@ -11,7 +11,7 @@ from fastdoopy.config.units import format_count
 from fastdoopy.engines import LocalEngine, choose_engine
 from fastdoopy.engines.staging import staged
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.selection.filtering import Choice, Filter
+from fastdoopy.jobs.selection.filtering import Filter, KeptRows
 from fastdoopy.jobs.transform import TransformOptions, job_output
 from fastdoopy.kernels.selection import key_of_rank, rows_up_to
 from fastdoopy.reading.read_set import ReadSet
@@ -35,11 +35,11 @@ class ByChance(Filter):
         super().__init__(encoder)
         self._seed, self._limit = seed, limit
 
-    def choose(self, batches: Batches) -> Choice:
+    def choose(self, batches: Batches) -> KeptRows:
         batch = batches[0]
         assert batch.first_record is not None
         first = batch.source * NUMBERS_PER_INPUT + batch.first_record
-        return Choice(rows_up_to(self._seed, first, batch.rows, self._limit))
+        return KeptRows(rows_up_to(self._seed, first, batch.rows, self._limit))
 
 
 def write_sample(

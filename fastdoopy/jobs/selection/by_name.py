@@ -4,7 +4,7 @@ import logging
 from array import array
 
 from fastdoopy.config.units import format_count
-from fastdoopy.jobs.selection.filtering import Choice, Filter
+from fastdoopy.jobs.selection.filtering import Filter, KeptRows
 from fastdoopy.jobs.selection.lists import read_ids
 from fastdoopy.jobs.transform import TransformOptions, job_output
 from fastdoopy.reading.lists import list_paths
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class ByName(Filter):
-    """It keeps every record or pair that has one of some IDs, and notes the numbers of those."""
+    """It keeps every record or pair that has one of some IDs, and says which IDs it has found."""
 
     columns = ("names",)
 
@@ -26,10 +26,10 @@ class ByName(Filter):
         super().__init__(encoder)
         self._wanted = wanted
 
-    def choose(self, batches: Batches) -> Choice:
+    def choose(self, batches: Batches) -> KeptRows:
         matches = self._wanted.matches(batches)
         rows = array("q", dict.fromkeys(row for row, _ in matches))
-        return Choice(memoryview(rows), [number for _, number in matches])
+        return KeptRows(memoryview(rows), [number for _, number in matches])
 
 
 def write_named(reads: ReadSet, names: Path, output: Paths, options: TransformOptions) -> None:
@@ -37,8 +37,8 @@ def write_named(reads: ReadSet, names: Path, output: Paths, options: TransformOp
     (path,), codecs = list_paths(names, reads.paths), reads.files.codecs
     with job_output(reads, output, options, [path]) as write:
         wanted = IdSet(read_ids(path, codecs), drops_mate_number=True)
-        _, notes = write(lambda encoder: ByName(wanted, encoder), reads)
-    found = set[int]().union(*notes)
+        _, matched = write(lambda encoder: ByName(wanted, encoder), reads)
+    found = set[int]().union(*matched)
     if not wanted.ids:
         log.warning("%s lists no names", path)
     elif absent := [id for number, id in enumerate(wanted.ids) if number not in found]:

@@ -12,17 +12,17 @@ from fastdoopy.runtime.progress import Gauge
 from fastdoopy.writing.sinks import Encoder, Part
 
 
-class Choice(NamedTuple):
-    """A choice is the rows to keep of some batches."""
+class KeptRows(NamedTuple):
+    """These are the rows that a filter keeps of some batches."""
 
     rows: memoryview
     """They are rising 64-bit numbers."""
-    notes: Iterable[int] = ()
-    """Whoever runs the job is to hear of these."""
+    matched: Iterable[int] = ()
+    """The entries with these numbers, in a list of what is wanted, were found among the rows."""
 
 
 class Filter(MapJob[Part | set[int]]):
-    """Its results are the parts of the output, and sets of the notes of its choices.
+    """A filter is a job whose results are the parts of the output, and sets of `matched` numbers.
 
     Its `columns` are those that it chooses by. The others are decoded only where a row is kept.
     """
@@ -33,24 +33,24 @@ class Filter(MapJob[Part | set[int]]):
         self._encoder = encoder
 
     @abstractmethod
-    def choose(self, batches: Batches) -> Choice:
+    def choose(self, batches: Batches) -> KeptRows:
         """Choose rows, in the same way for every piece of a record."""
 
     def map(self, preview: Preview) -> list[Any]:
-        rows, notes = self.choose(preview.batches)
+        rows, matched = self.choose(preview.batches)
         if not rows:
             return []
         kept = tuple(taken(batch, rows) for batch in preview.complete())
-        return [(self._encoder.prepare(kept), notes)]
+        return [(self._encoder.prepare(kept), matched)]
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:
-        all_notes: set[int] = set()
+        all_matched: set[int] = set()
 
         def prepared() -> Iterator[Any]:
             for outputs in scan(reads, column_set(self.columns), self.map, threads, gauge):
-                for kept, notes in outputs:
-                    all_notes.update(notes)
+                for kept, matched in outputs:
+                    all_matched.update(matched)
                     yield kept
 
         yield from zip(self._encoder.parts(prepared(), threads))
-        yield [all_notes]
+        yield [all_matched]

@@ -52,6 +52,7 @@ def test_conf_gives_a_command_its_own_keys_unless_they_are_typed(cli):
     ("arguments", "message"),
     [
         ("count in --queue night", "queue"),
+        ("count in --threads 5000", "--threads"),
         ("count in -o a -o b", "--output takes one value"),
         ("kmers in -k 3 -k 4", "-k takes one value"),
         ("compress in --block-size 64", "did you mean 64M?"),

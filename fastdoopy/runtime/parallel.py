@@ -20,10 +20,17 @@ _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", de
 
 
 _SIGNAL_INTERVAL = 0.5  # seconds
+MOST_THREADS = 4096  # a pool makes room for all at once, so a slip could fill the memory
 
 Threads = Annotated[
     int | None,
-    Number("Threads to use.  [default: all cores]", short="t", is_tuning=True, section=RUNNING),
+    Number(
+        "Threads to use.  [default: all cores]",
+        most=MOST_THREADS,
+        short="t",
+        is_tuning=True,
+        section=RUNNING,
+    ),
 ]
 
 

@@ -425,3 +425,10 @@ def test_verify_says_that_it_passes_over_a_list_of_checksums(cli):
     assert (status, out) == (0, b"delivery/a.fq: OK\n")
     assert "delivery/md5sum.txt is not checked" in err
     assert "not checked" not in cli("verify", save("delivery/b.fq", ">b\nACGT\n")).err
+
+
+@pytest.mark.parametrize("original", ["a.fq", "./a.fq", "link.fq"])
+def test_a_file_is_no_archive_of_itself(original):
+    os.symlink(save("a.fq", "@a\nACGT\n+\nIIII\n"), "link.fq")
+    with pytest.raises(fastdoopy.MismatchError, match="its own original"):
+        fastdoopy.verify("a.fq", against=original)

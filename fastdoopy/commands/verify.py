@@ -130,6 +130,8 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
         if not (by_member := originals_of.get(path)):
             note = ", but no original was given for it" if against else ""
             return Outcome("checked", path, note, damage_in(path, files.codecs, threads, gauge))
+        if any(_real(each.path) == _real(path) for own in by_member.values() for each in own):
+            raise MismatchError(f"{path}: it is given as its own original, so no archive holds it")
         for turn in itertools.zip_longest(*by_member.values()):  # a member may have several
             chosen = {number: each for number, each in zip(by_member, turn, strict=True) if each}
             hashing = Hashing(tuple(lists.of(each.path, each.relative) for each in chosen.values()))
@@ -149,6 +151,10 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
     lists.warn_of_absent_files()
     for path in orphans:
         yield failure(path, MismatchError(f"{path}: no archive holds this original"))
+
+
+def _real(path: str) -> str:
+    return storage.file_system(path).real(path)
 
 
 def _warn_of_unread_checksums(inputs: Sequence[Found]) -> None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,9 @@ from fastdoopy.records import pieces
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
 COMMAND = [sys.executable, "-m", "fastdoopy"]
+
+# A shell starts background jobs deaf to Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Outcome(NamedTuple):

@@ -32,7 +32,6 @@ def test_a_signal_leaves_the_old_output(number, status, threads):
         [*COMMAND, *arguments],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdin.write(TEXT)
         process.stdin.flush()

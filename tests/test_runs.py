@@ -387,6 +387,18 @@ def test_verify_fails_for_an_archive_that_stayed_among_the_originals(cli):
     assert cli("compress", "archive", "-o", "again").status == 2
 
 
+def test_verify_fails_for_an_earlier_runs_archive_of_files_with_the_same_names(cli):
+    reads, mates = deliver()
+    fastdoopy.compress_all("delivery", "archive", pair=True)
+    stray = fastdoopy.compress(reads, reads.with_name("s.uc"), mates=mates, codec="zstd").output
+    assert cli("verify", "archive", "--against", "delivery").status == 0
+    Path("earlier").mkdir()
+    earlier = [save(f"earlier/{each.name}", gzip.compress(fastq(3))) for each in (reads, mates)]
+    fastdoopy.compress(earlier[0], stray, mates=earlier[1], force=True)
+    outcome = cli("verify", "archive", "--against", "delivery")
+    assert (outcome.status, f"{stray}: no archive holds" in outcome.err) == (1, True)
+
+
 def test_verify_names_a_member_that_had_no_original(cli):
     _, mates = deliver()
     fastdoopy.compress_all("delivery", "archive", pair=True), mates.unlink()

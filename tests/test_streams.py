@@ -103,8 +103,9 @@ def test_an_observer_sees_every_stored_byte_once(program, store, threads):
     seen = bytearray()
     with open_container(str(store("in", data)), Codecs(), seen.extend) as container:
         assert container.format == "fastq"
-        assert any(list(container.map_records(any, frozenset(), threads)))
-    assert seen == data
+        stream, buffer = container.stream(threads), memoryview(bytearray(10_000))
+        assert sum(iter(lambda: stream.read_some(buffer), 0))
+    assert (len(seen), hash(bytes(seen))) == (len(data), hash(data))  # a diff would take minutes
 
 
 def test_memory_that_cannot_be_had_is_a_memory_error():

@@ -108,7 +108,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
     paths = [each.path for each in listing.found]
     gauge = Gauge(options.get("progress"), map(storage.size, paths))
     originals_of: dict[str, dict[int, list[Found]]] = defaultdict(lambda: defaultdict(list))
-    orphans = []
+    orphans, threads = [], thread_count(options.get("threads"))
     if against:
         originals = list_inputs(against, files.codecs, "sources")
         log_passed_over([each for each in originals.passed_over if each not in listing.passed_over])
@@ -122,7 +122,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
                 originals_of[path][number].append(original)
             if not places:
                 orphans.append(original.path)
-        orphans += _archives_left_behind(files, originals, paths)
+        orphans += _archives_left_behind(files, originals, paths, threads)
     else:
         _warn_of_unread_checksums(listing.found)
 
@@ -147,7 +147,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
         notes = (f"; no original was given for {each.name or 'a member'}" for each in alone)
         return Outcome("checked", path, f", with the same text as {compared}{''.join(notes)}", ())
 
-    yield from for_each(check, paths, lambda path: [path], thread_count(options.get("threads")))
+    yield from for_each(check, paths, lambda path: [path], threads)
     lists.warn_of_absent_files()
     for path in orphans:
         yield failure(path, MismatchError(f"{path}: no archive holds this original"))
@@ -171,24 +171,40 @@ def _warn_of_unread_checksums(inputs: Sequence[Found]) -> None:
         )
 
 
-def _archives_left_behind(files: Files, originals: Listing, checked: Sequence[str]) -> list[str]:
+def _archives_left_behind(
+    files: Files, originals: Listing, checked: Sequence[str], threads: int
+) -> list[str]:
     """Return the archives among the originals that are the only copy of their reads."""
-    copies = {(os.path.basename(path), storage.size(path)) for path in checked}
-
-    def has_sources(path: str) -> bool:
-        names = (
-            each.name or os.path.basename(path).removesuffix(".uc")
-            for each in _members(files, path)
-        )
-        return all(storage.exists(os.path.join(os.path.dirname(path), name)) for name in names)
-
+    strays = [path for path, reason in originals.passed_over if reason == ALREADY_AN_ARCHIVE]
+    names = set(map(os.path.basename, strays))
+    copies = {_content(files, path) for path in checked if os.path.basename(path) in names} - {None}
     return [
         path
-        for path, reason in originals.passed_over
-        if reason == ALREADY_AN_ARCHIVE
-        and (os.path.basename(path), storage.size(path)) not in copies
-        and not has_sources(path)
+        for path in strays
+        if _content(files, path) not in copies and not _equals_its_neighbours(files, path, threads)
     ]
+
+
+def _content(files: Files, path: str) -> tuple[int | None, str] | None:
+    """Return what only the copies of an archive share, or None if it cannot be read."""
+    with suppress(FastdoopyError, OSError), files.open([path], consume=False) as (container,):
+        if isinstance(container, Archive):
+            return container.size, container.fingerprint
+    return None
+
+
+def _equals_its_neighbours(files: Files, path: str, threads: int) -> bool:
+    """Tell whether an archive's sources lie beside it. Their names may be those of another run."""
+    folder, usual_name = os.path.split(path.removesuffix(".uc"))
+    neighbours = [os.path.join(folder, each.name or usual_name) for each in _members(files, path)]
+    with (
+        suppress(FastdoopyError, OSError),
+        files.open([path]) as (archive,),
+        open_sources(files, neighbours, Hashing()) as sources,
+    ):
+        compare(archive, dict(enumerate(sources)), threads, Gauge(None))
+        return path not in neighbours
+    return False
 
 
 def _members(files: Files, path: str) -> Sequence[Provenance]:

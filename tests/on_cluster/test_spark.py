@@ -104,9 +104,8 @@ def line_in_yarn(hdfs):
 
 @contextmanager
 def in_foreground(command):
-    """Starts a command that heeds Ctrl-C, even if the tests run in the background."""
-    heeding = ["env", "--default-signal=INT", *command]
-    with subprocess.Popen(heeding, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+    """Starts a command in a group of its own, as a shell does, for Ctrl-C to be sent to."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         try:
             yield process
         finally:

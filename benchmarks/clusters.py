@@ -13,13 +13,14 @@ from pyspark.sql import SparkSession, functions
 import fastdoopy
 from benchmarks import datasets
 from benchmarks.datasets import SCRATCH
-from benchmarks.measure import FASTDOOPY, header, in_turn, row, run, verdict
+from benchmarks.measure import FASTDOOPY, header, in_turn, row, verdict
 from fastdoopy import storage
 from fastdoopy.containers.uc import frame
 from fastdoopy.containers.uc.entry import BlockEntry, MemberEntry, StreamEntry
 from fastdoopy.containers.uc.index import CodecUse, IndexBuilder
 from fastdoopy.engines.plan import manifest
 from fastdoopy.engines.recovery import split_tasks
+from fastdoopy.jobs.count import CountJob
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.splits import usual_size
 from fastdoopy.records.block import Extent
@@ -48,6 +49,12 @@ def compare(job: str, ours: float, peer_name: str, peer: float, target: float) -
     )
 
 
+def count_bases(path: str, **options) -> dict[str, int]:
+    """Decode and count the bases, where `fastdoopy.count` would add up the stored counts."""
+    (total,) = fastdoopy.run(CountJob(), path, **options)
+    return total
+
+
 def upload(folder: str) -> None:
     text, compress = datasets.text(SET), f"{FASTDOOPY} compress -q -f -t2"
     ours, local, put = in_turn(
@@ -66,7 +73,7 @@ def traffic(folder: str) -> None:
             return int(re.search(r"lo: *(\d+)", file.read())[1])
 
     before = loopback_bytes()
-    run(f"{FASTDOOPY} count {folder}/reads.uc")
+    count_bases(f"{folder}/reads.uc")
     share = (loopback_bytes() - before) / datasets.text(SET).stat().st_size
     row("bytes moved to count", f"{share:.1%} of the text", "", "", verdict("15%", share < 0.15))
 
@@ -76,9 +83,9 @@ def hadoop(folder: str) -> None:
     engine, path = fastdoopy.HadoopEngine(split_size="1T"), f"{folder}/reads.uc"
     works = []
     for _ in range(3):
-        fastdoopy.count(path, engine=engine)
+        count_bases(path, engine=engine)
         works.append(engine.counters["Map work (ms)"] / 1000)
-    local = seconds(lambda: fastdoopy.count(path, threads=1))
+    local = seconds(lambda: count_bases(path, threads=1))
     compare(
         "count, inside a Hadoop task",
         statistics.median(works),
@@ -96,8 +103,8 @@ def spark(folder: str) -> None:
     }
     session = SparkSession.builder.config(map=keys).getOrCreate()
     engine = fastdoopy.SparkEngine(session=session)
-    expected = fastdoopy.count(f"{folder}/reads.uc", engine=engine)
-    ours = seconds(lambda: fastdoopy.count(f"{folder}/reads.uc", engine=engine))
+    expected = count_bases(f"{folder}/reads.uc", engine=engine)
+    ours = seconds(lambda: count_bases(f"{folder}/reads.uc", engine=engine))
 
     def by_sql(lines, column: str) -> None:
         bases = functions.col(column)

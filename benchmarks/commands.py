@@ -17,6 +17,11 @@ COMPRESSION_TARGETS = {TIMED: 2, "nanoporex120": 1.5}
 START_UP_TARGET = 0.03  # seconds
 
 
+def decoding_bases(archive: Path) -> str:
+    """Return a command that counts by reading every base, where `count` adds up stored counts."""
+    return f"{FASTDOOPY} benchmark -qf -t2 {archive} --bench mapreduce -o {SCRATCH}.counts"
+
+
 def one_set(name: str) -> None:
     def target(speed_up: float) -> float | None:
         return speed_up if name == TIMED else None
@@ -36,10 +41,14 @@ def one_set(name: str) -> None:
     race(f"{name}: decompress", ours, "bgzip -d", bgzip, target(2.5))
 
     count = f"{FASTDOOPY} count -t2"
-    seqkit, stored, plain = in_turn(
-        f"seqkit stats -j2 {text}", f"{count} {archive}", f"{count} {text}"
+    seqkit, stored, decoded, plain = in_turn(
+        f"seqkit stats -j2 {text}",
+        f"{count} {archive}",
+        decoding_bases(archive),
+        f"{count} {text}",
     )
     race(f"{name}: count, archive", stored, "seqkit stats, text", seqkit, target(2))
+    race(f"{name}: count, decoding the bases", decoded, "seqkit stats, text", seqkit, target(2))
     race(f"{name}: count, text", plain, "seqkit stats, text", seqkit, target(1))
     if name == TIMED:
         for kind, path in (("gzip", datasets.gzipped(name)), ("BGZF", datasets.bgzipped(name))):

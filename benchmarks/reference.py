@@ -8,6 +8,7 @@ from pathlib import Path
 
 import fastdoopy
 from benchmarks import datasets
+from benchmarks.commands import decoding_bases
 from benchmarks.measure import FASTDOOPY, header, in_turn, race, race_header, row, verdict
 
 SPRING_ON_HX = 16.55  # which Debian does not package
@@ -90,8 +91,13 @@ def speeds() -> None:
     ours, peer = in_turn(restoring, f"sh -c 'for f in {bgzipped}; do bgzip -dc -@2 $f; done'")
     race("restore hx", ours, "bgzip -d", peer, 1.2)
 
-    ours, peer = in_turn(f"{FASTDOOPY} count -t 2 {archive}", f"seqkit stats --quiet -j 2 {both}")
-    race("count hx", ours, "seqkit stats on the text", peer, 1.5)
+    stored, decoded, peer = in_turn(
+        f"{FASTDOOPY} count -t 2 {archive}",
+        decoding_bases(archive),
+        f"seqkit stats --quiet -j 2 {both}",
+    )
+    race("count hx", stored, "seqkit stats on the text", peer, 1.5)
+    race("count hx, decoding the bases", decoded, "seqkit stats on the text", peer, 1.5)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from benchmarks.measure import FASTDOOPY, header, in_turn, row, verdict
 JOBS = {
     "compress": "compress -q {text} -o {scratch}",
     "decompress": "decompress {archive} -o -",
-    "count": "count {archive}",
+    "stats --report": "stats {archive} -f --report {scratch}.report",
 }
 
 

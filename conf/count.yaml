@@ -1,4 +1,4 @@
 task: count
-input: [build/sample.uc, examples/sample.fastq.gz]
+input: [build/sample.uc, examples/reference.fa]
 output: build/counts.tsv
 threads: 2

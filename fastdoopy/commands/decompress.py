@@ -112,10 +112,13 @@ def _restore_one(path: str, output: Paths | None, options: DecompressOptions) ->
     codecs, threads = Codecs.of(options), thread_count(options.get("threads"))
     gauge, level = Gauge(options.get("progress"), map(storage.size, [path])), options.get("level")
     with open_stored(path, codecs, options["salvage"], threads, gauge) as stored:
-        outputs = _output_names(stored, [] if output is None else storage.as_texts(output))
+        given = [] if output is None else storage.as_texts(output)
+        outputs = _output_names(stored, given)
         if level and not any(promise_of(name).compression for name in outputs):
             raise UsageError(f"{outputs[0]}: a level needs a compressed output, such as a .gz file")
         restore(stored, outputs, level, options["force"])
+        if outputs != given and storage.STANDARD_STREAM not in outputs:
+            log.info("restored %s", ", ".join(outputs))
         return list(stored.problems)
 
 

@@ -43,6 +43,11 @@ def filled():
     return fastdoopy.cache()
 
 
+def backdate(entry, days):
+    used = int(time.time()) - days * DAY
+    save(Path(entry.folder, entry.name + caches.STAMP), f"{used} {entry.description}")
+
+
 def files(folder="cache"):
     return [path for path in Path(folder).rglob("*") if path.is_file()]
 
@@ -64,6 +69,34 @@ def test_entries_are_listed_and_removed_by_name_or_all_at_once(cli):
     assert cli(save("job.yaml", "task: cache\nremove: all\n")).status == 0
     assert not files()
     assert len(filled()) == 2
+
+
+@pytest.mark.parametrize("fate", ["deleted", "changed"])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_last_copy_of_a_reference_goes_only_if_it_is_named_or_forced(cli, fate, is_named):
+    os.mkdir("out")
+    fastdoopy.compress("1.fq", "out/1.uc", reference="ref.fa", no_embed=True)
+    (packed,) = Path("out").glob("*.ucref")
+    packed.unlink()
+    if fate == "deleted":
+        os.remove("ref.fa")
+    else:
+        save("ref.fa", ">other\nACGT\n")
+    gc.collect()
+
+    outcome = cli("cache", "--remove", "all")
+    assert (outcome.status, f"kept {packed.stem}, since its FASTA" in outcome.err) == (0, True)
+    assert cli("cat", "out/1.uc").out == Path("1.fq").read_bytes()
+    gc.collect()
+    options = {"remove": packed.stem} if is_named else {"remove": "all", "force": True}
+    assert [each.is_removed for each in fastdoopy.cache(**options)] == [True]
+    assert fastdoopy.cache() == []
+
+
+@pytest.mark.parametrize(("arguments", "verb"), [([], "list"), (["--remove", "all"], "remove")])
+def test_an_empty_cache_gets_a_sentence_and_no_table(cli, arguments, verb):
+    outcome = cli("cache", *arguments)
+    assert (outcome.status, outcome.out, outcome.err) == (0, b"", f"there is nothing to {verb}\n")
 
 
 def test_an_index_is_kept_while_another_process_maps_with_it(tmp_path):
@@ -90,7 +123,7 @@ def test_without_locks_what_was_used_lately_counts_as_in_use(monkeypatch):
 
     monkeypatch.setattr(fcntl, "flock", unsupported)
     index, packed = filled()
-    save(Path(packed.folder, packed.name + caches.STAMP), f"{int(time.time()) - 3 * DAY} old")
+    backdate(packed, days=3)
     assert [each.is_removed for each in fastdoopy.cache(remove="all")] == [False, True]
     assert fastdoopy.cache(remove=index.name, force=True)[0].is_removed
 
@@ -98,7 +131,7 @@ def test_without_locks_what_was_used_lately_counts_as_in_use(monkeypatch):
 def test_age_is_counted_from_the_last_use():
     entries = filled()
     for each in entries:
-        save(Path(each.folder, each.name + caches.STAMP), f"{int(time.time()) - 40 * DAY} old")
+        backdate(each, days=40)
     assert fastdoopy.cache(unused_for=41) == []
     align()
     assert [each.kind for each in fastdoopy.cache(remove="all", unused_for=39)] == ["reference"]

@@ -39,18 +39,23 @@ class CacheEntry:
     """This is an index or a reference that is kept so that it need not be made again."""
 
     name: str
+    """This is a checksum of what it was made from. `cache` takes it, or its start, to remove it."""
     kind: str
     """This is "index", "reference" or, for a folder that nodes fetch from HDFS, "upload"."""
     description: str
     """This says what it was made from, if that is known."""
     size: int
+    """Its files take this many bytes."""
     last_used: datetime.datetime | None
+    """This is right to within ten minutes, or is None if it is unknown."""
     is_in_use: bool
     folder: str
     is_removed: bool = False
 
 
 class _Cache(NamedTuple):
+    """A cache is a folder of entries of one kind. `pattern` finds an entry's name in a file's."""
+
     kind: str
     folder: str
     pattern: re.Pattern[str]
@@ -70,9 +75,9 @@ class _Cache(NamedTuple):
                 used, description = caches.Stamp.of(f"{self.folder}/{name}")
                 last_used = datetime.datetime.fromtimestamp(used).astimezone() if used else None
                 with caches.claiming(f"{self.folder}/{name}") as is_free:
-                    pass
+                    is_in_use = not is_free
                 yield CacheEntry(
-                    name, self.kind, description, size, last_used, not is_free, self.folder
+                    name, self.kind, description, size, last_used, is_in_use, self.folder
                 )
 
     def remove(self, name: str, force: bool) -> bool:
@@ -83,8 +88,11 @@ class _Cache(NamedTuple):
                 return False
             for path, status in self.files()[name].items():
                 if status.kind == "folder":  # half of an index must never pass for the whole
-                    system.rename(path, path := f"{entry}{temporary_name()}")
-                system.remove(path)
+                    aside = f"{entry}{temporary_name()}"
+                    system.rename(path, aside)
+                    system.remove(aside)
+                else:
+                    system.remove(path)
             if system.exists(entry + caches.STAMP):
                 system.remove(entry + caches.STAMP)
         return True
@@ -105,7 +113,11 @@ def cache(
     ] = None,
     hdfs: Annotated[bool, Flag("Look instead at the uploads in your HDFS home.")] = False,
     force: Annotated[
-        bool, Flag("On a file system without locks, remove even recent entries.", short="f")
+        bool,
+        Flag(
+            "Remove even references whose FASTA is gone and, without locks, recent entries.",
+            short="f",
+        ),
     ] = False,
 ) -> list[CacheEntry]:
     """Return the entries of the caches or, with `remove`, those that were to be removed.
@@ -113,11 +125,20 @@ def cache(
     >>> fastdoopy.cache(remove="all", unused_for=90)
 
     Args:
-        remove: These are names, or their starts. "all" passes over the entries that are in use.
+        remove: These are names, or their starts. "all" passes over the entries that are in use,
+            and over references that could not be packed again from their FASTA files.
+        unused_for: Only the entries that have not been used for so many days are taken.
+        index_dir: The indexes in this folder are taken, in place of the user's caches.
+        hdfs: The uploads in the user's HDFS home are taken, in place of the user's caches.
+        force: "all" takes every reference. Where there are no locks, no entry counts as in use.
+
+    Returns:
+        There is one item for each entry. `is_removed` says whether it is gone.
 
     Raises:
         NotFoundError: No entry has one of the names. Nothing is removed.
         StorageError: An entry that was named is in use. The others are removed.
+        UsageError: A name is too short to tell its entry, or the options do not go together.
     """
     if force and not remove:
         raise UsageError("--force has no effect without --remove")
@@ -127,22 +148,47 @@ def cache(
         entries = list(dict.fromkeys(each for name in remove for each in _named(name, entries)))
     if unused_for:
         entries = [each for each in entries if _days_unused(each) >= unused_for]
+    if not entries:
+        log.info("there is nothing to %s", "remove" if remove else "list")
     if not remove:
         return entries
 
+    spared = [] if force or ALL not in remove else list(filter(_may_be_last_copy, entries))
     for number, entry in enumerate(entries):
-        is_removed = places[entry.folder].remove(entry.name, force)
-        entries[number] = replace(entry, is_removed=is_removed, is_in_use=not is_removed)
-    if ALL in remove and not (unused_for or index_dir or hdfs):
+        if entry not in spared:
+            is_removed = places[entry.folder].remove(entry.name, force)
+            entries[number] = replace(entry, is_removed=is_removed, is_in_use=not is_removed)
+    is_whole_cache = ALL in remove and not (unused_for or index_dir or hdfs)
+    if is_whole_cache and all(entry.is_removed for entry in entries):
         _remove_notes()
-    freed = [entry.size for entry in entries if entry.is_removed]
-    log.info("removed %d of %d, and freed %s", len(freed), len(entries), format_size(sum(freed)))
-    if kept := ", ".join(entry.name for entry in entries if not entry.is_removed):
+    _log_removal(entries, spared)
+    if in_use := ", ".join(entry.name for entry in entries if entry.is_in_use):
         hint = "; if no job is running, give --force" if hdfs else ""
         if ALL not in remove:
-            raise StorageError(f"in use, and so kept: {kept}{hint}")
-        log.warning("in use, and so kept: %s%s", kept, hint)
+            raise StorageError(f"in use, and so kept: {in_use}{hint}")
+        log.warning("in use, and so kept: %s%s", in_use, hint)
     return entries
+
+
+def _may_be_last_copy(entry: CacheEntry) -> bool:
+    """Tell whether an entry is a reference that archives may need, and that we could not remake."""
+    if entry.kind != "reference":
+        return False
+    fasta = entry.description
+    return not (fasta and references.is_packed_from(entry.name, fasta))
+
+
+def _log_removal(entries: Sequence[CacheEntry], spared: Sequence[CacheEntry]) -> None:
+    freed = [entry.size for entry in entries if entry.is_removed]
+    if entries:
+        size = format_size(sum(freed))
+        log.info("removed %d of %d, and freed %s", len(freed), len(entries), size)
+    for entry in spared:
+        log.warning(
+            "kept %s, since its FASTA is unknown, gone or changed, and archives may have no other "
+            "copy; to remove it, name it or give --force",
+            entry.name,
+        )
 
 
 def _caches(index_dir: Path | None, hdfs: bool) -> list[_Cache]:
@@ -210,6 +256,8 @@ def _remove_notes() -> None:
 
 def _print(entries: Sequence[CacheEntry]) -> None:
     """Print a table for a person, or else TSV with sizes in bytes."""
+    if not entries:
+        return
     is_for_person = sys.stdout.isatty()
     rows = [["name", "kind", "size", "last_used", "state", "description"]]
     for each in entries:

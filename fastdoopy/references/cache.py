@@ -1,6 +1,6 @@
 """Keeps packed references and their indexes on this machine, where processes map the same copy.
 
-Any file here may be deleted or damaged at any time. That costs time, and nothing else.
+Any file here may be deleted or damaged at any time, and is then made again from its source.
 """
 
 import fcntl
@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from xxhash import xxh3_64, xxh3_128_hexdigest
 
 from fastdoopy import storage
-from fastdoopy.errors import StorageError
+from fastdoopy.errors import FastdoopyError, StorageError
 from fastdoopy.references.packed import Identity, PackedReference
 from fastdoopy.storage import Bytes, caches
 
@@ -61,8 +61,7 @@ def packed(fasta: str, pack: Callable[[], PackedReference], threads: int) -> Pac
     if (name := _name_of_state(fasta, ".source")) is None:
         return _keep(pack(), fasta)
     with _turn(name):
-        for _, note in _entries(name):
-            identity = Identity(int.from_bytes(note[:8], "little"), bytes(note[8:24]))
+        for identity in _noted_identities(name):
             if reference := _intact(identity, threads):
                 return reference
         reference = _keep(pack(), fasta)
@@ -70,6 +69,21 @@ def packed(fasta: str, pack: Callable[[], PackedReference], threads: int) -> Pac
             size, digest = reference.identity
             _write(name, [size.to_bytes(8, "little"), digest])
         return reference
+
+
+def is_packed_from(digest: str, fasta: str) -> bool:
+    """Tell whether a FASTA file is still as it was when it gave the reference with a hex digest."""
+    try:
+        name = _name_of_state(fasta, ".source")
+    except (OSError, FastdoopyError):
+        return False
+    return name is not None and any(each.digest.hex() == digest for each in _noted_identities(name))
+
+
+def _noted_identities(name: str) -> Iterator[Identity]:
+    """Yield the references that the notes of some name say a FASTA file holds."""
+    for _, note in _entries(name):
+        yield Identity(int.from_bytes(note[:8], "little"), bytes(note[8:24]))
 
 
 def contigs(fasta: str, version: str, read: Callable[[], bytes]) -> bytes:

@@ -18,7 +18,7 @@ from fastdoopy.storage.outputs import create
 from fastdoopy.storage.systems import root
 
 STAMP = ".used"
-PRECISION = 600  # seconds; thousands of tasks should not all write the same stamp
+STAMP_PRECISION = 600  # seconds; thousands of tasks should not all write the same stamp
 LONGEST_JOB = 2 * 24 * 3600  # seconds after its last use for which an entry may still be in use
 
 
@@ -57,7 +57,7 @@ class Stamp(NamedTuple):
     def renewed(self, description: str) -> bytes | None:
         """Return the content of its file after another use, unless that can stay as it is."""
         description = description or self.description
-        if description == self.description and time.time() - self.used < PRECISION:
+        if description == self.description and time.time() - self.used < STAMP_PRECISION:
             return None
         return b"%d %s" % (time.time(), os.fsencode(description))
 
@@ -85,13 +85,13 @@ def using(entry: str, description: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def claiming(entry: str, trusts_the_user: bool = False) -> Iterator[bool]:
+def claiming(entry: str, force: bool = False) -> Iterator[bool]:
     """Yield whether nothing uses an entry. If so, and it has a lock, new users wait for the block.
 
-    Without locks, one that was used lately counts as in use, unless this `trusts_the_user`.
+    Without locks, one that was used lately counts as in use, unless `force` is true.
     """
     with ExitStack() as stack:
-        is_free = trusts_the_user or time.time() - Stamp.of(entry).used > LONGEST_JOB
+        is_free = force or time.time() - Stamp.of(entry).used > LONGEST_JOB
         if not root(entry):
             try:
                 _, is_locked = stack.enter_context(

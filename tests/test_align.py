@@ -13,7 +13,7 @@ from rehearsal import Rehearsal
 import fastdoopy
 from fastdoopy import FastdoopyError
 from fastdoopy.jobs.align import chunk_sizes, workflow
-from fastdoopy.jobs.align.planning import Mapping
+from fastdoopy.jobs.align.planning import MappingSetup
 
 both_ways = pytest.mark.parametrize("mates", [None, "2.fq"], ids=["single", "paired"])
 COMMAND = ["align", "1.fq", "2.fq", "--reference=ref.fa", "--chunk-size=400"]
@@ -205,6 +205,31 @@ def test_a_mapper_that_drops_reads_fails_the_job():
         align(mates=None, mapper_path=script)
 
 
+def test_two_runs_that_print_do_not_clean_up_for_each_other(cli):
+    usual = "align", "1.fq", "--reference", "ref.fa", "--mapper", "minimap2", "-o", "-"
+    assert cli(*usual, "--step", "index", "--step", "stage", "--step", "map").status == 0
+    assert cli(*usual, "--mapper-args", "-N 3").status == 0
+    assert cli(*usual, "--step", "merge", "--step", "clean").status == 0
+    assert not leftovers()
+
+
+@pytest.mark.parametrize("form", ["--junc-bed {}", "--junc-bed={}"])
+def test_a_chunk_is_mapped_again_if_a_file_in_the_arguments_has_changed(form):
+    junctions = save("junctions.bed", "one\t10\t90\tj\t0\t+\n").absolute()
+    options = {"mapper_args": form.format(junctions), "steps": ["index", "stage", "map", "merge"]}
+    assert [align(**options).reused_chunks for _ in range(2)] == [0, 3]
+    save(junctions, "two\t10\t90\tj\t0\t+\n")
+    assert align(**options).reused_chunks == 0
+
+
+def test_a_mapper_without_a_command_to_map_is_refused_and_not_listed(monkeypatch):
+    save("bowtie.yaml", "index: bowtie-build {reference} {index}/ref\n")
+    monkeypatch.setenv("FASTDOOPY_MAPPERS", os.getcwd())
+    with pytest.raises(fastdoopy.UsageError, match="bowtie has no command to map"):
+        align(mapper="bowtie")
+    assert {"bowtie", "minimap2"}.intersection(fastdoopy.list_mappers()) == {"minimap2"}
+
+
 def test_a_mapper_of_the_users_own(cli):
     job = """
 task: align
@@ -266,7 +291,7 @@ def test_chunks_of_long_reads_have_fewer_of_them(monkeypatch, interleaved):
     fastdoopy.compress(save("long.fa", reads), "long.uc", block_size="8K")
     options = {"chunk_size": None, "steps": ["index", "map"], "interleaved": interleaved}
     seen = []
-    monkeypatch.setattr(Mapping, "run", lambda _, reads, chunks, *rest: seen.extend(chunks))
+    monkeypatch.setattr(MappingSetup, "run", lambda _, reads, chunks, *rest: seen.extend(chunks))
     monkeypatch.setattr(workflow, "as_fragments", lambda reads, _: reads)
     align("long.uc", None, **options)
     bounds = [0, *(chunk.stop for chunk in seen)]

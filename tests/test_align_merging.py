@@ -81,7 +81,7 @@ def mapped_chunks(layout, lengths=LENGTHS, sizes=(3000, 0, 1, 2500)):
 
 
 def merge(files, output, engine, sort=True, lengths=LENGTHS):
-    target = merging.Output(output, sort, False, [], max(lengths.values()))
+    target = merging.AlignmentOutput(output, sort, False, [], max(lengths.values()))
     encoding = Encoding.of(header_lines(files, lengths, [], "", sort), target.is_bam, target.depth)
     merging.Merger(target, files, encoding, engine, 2, None).write()
 
@@ -163,6 +163,19 @@ def test_tasks_write_any_kind_of_output(output, sort):
     if output == "out/":
         in_long = b"".join(samtools("view", path, "long") for path in paths)
         assert in_long.count(b"\n") == sum(row[2] == "long" for row in view(expected))
+
+
+@pytest.mark.parametrize("sort", [False, True])
+def test_a_folder_has_no_more_parts_than_can_be_numbered(sort, monkeypatch):
+    files = mapped_chunks("spread")
+    merge(files, "free/", Rehearsal(split_size=130_000), sort)
+    monkeypatch.setattr(merging, "MOST_NUMBERED", 2)
+    merge(files, "limited/", Rehearsal(split_size=130_000), sort)
+    free, limited = (sorted(Path(folder).glob("*.bam")) for folder in ("free", "limited"))
+    assert len(limited) <= 2 < len(free)
+    assert [row for path in limited for row in view(path)] == [
+        row for path in free for row in view(path)
+    ]
 
 
 @pytest.mark.parametrize("output", ["out.bam", "out/"])

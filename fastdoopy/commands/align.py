@@ -108,15 +108,24 @@ def align(
 
     Args:
         reads: Each file, with the file of `mates` in the same place, is one sample.
+        reference: This FASTA file may be compressed, or in an archive.
+        mapper: This is a name such as "bwa-mem"; `list_mappers` gives those that are installed.
+        output: Its records are in the order of the reads, unless `sort` is true.
+        steps: Only these are run. Each needs the results of those before it, from any earlier call.
         mappers: These definitions are looked at first, as from `load_settings(path).mappers`.
 
+    Returns:
+        The summary counts the reads, and those that are mapped. It is None without "merge".
+
     Raises:
+        UsageError: The mapper is unknown, or an argument would not act on chunks as on one file.
+        FormatError: A read, or a record of the reference, is one that a mapper cannot take.
         JobError: The mapper is missing or has failed. A rerun keeps the chunks that are done.
     """
     with needing("mapping", "align"):
         from fastdoopy.jobs.align import header, merging, workflow
     from fastdoopy.jobs.align.index import Index
-    from fastdoopy.jobs.align.planning import Mapping, shares_files
+    from fastdoopy.jobs.align.planning import MappingSetup, shares_files
     from fastdoopy.jobs.align.reference import Reference
 
     steps = set(STEPS if steps is None else steps)
@@ -137,15 +146,17 @@ def align(
     index_programs = known_mappers.locate(chosen.index, chosen, place)
     indexes = os.path.abspath(index_dir or caches.users_folder("indexes"))
     fasta, in_tasks = find_input(reference, codecs), shares_files(engine)
-    target = merging.Output(storage.as_text(output), sort, force, [fasta, *read_set.paths])
+    target = merging.AlignmentOutput(storage.as_text(output), sort, force, [fasta, *read_set.paths])
     if "merge" in steps:
         target.check()
-    folder = workflow.work_folder(target, storage.as_text(work_dir) if work_dir else None, engine)
+    settings = chosen.name, place, arguments, final_arguments, index_arguments, groups, chunk_size
+    parent = storage.as_text(work_dir) if work_dir else None
+    folder = workflow.work_folder(target, settings, parent, engine)
 
     with engine.running() if in_tasks else nullcontext():
         genome = Reference.read(fasta, codecs.portable(), engine if in_tasks else None)
         index = Index(genome, chosen, index_programs, index_arguments, indexes)
-        mapping = Mapping(index, programs, arguments, final_arguments)
+        mapping = MappingSetup(index, programs, arguments, final_arguments)
         target = replace(target, longest_contig=max(genome.lengths.values()))
         done = workflow.Workflow(
             read_set, groups, chunk_size, mapping, target, folder, engine, run_options
@@ -156,15 +167,16 @@ def align(
 
 
 def _summary(done: Alignment) -> str:
-    mapped, paired = (
-        f"{count:,} ({count / max(done.reads, 1):.2%})"
-        for count in (done.mapped, done.properly_paired)
-    )
+    def with_share(count: int) -> str:
+        return f"{count:,} ({count / max(done.reads, 1):.2%})"
+
+    mapped, paired = with_share(done.mapped), with_share(done.properly_paired)
     reused = f"; {done.reused_chunks} of {done.chunks} chunks reused" if done.reused_chunks else ""
     return f"{done.reads:,} reads, {mapped} mapped, {paired} properly paired{reused}"
 
 
 def _arguments(given: Arguments, placeholder: str, commands: Sequence[Command]) -> tuple[str, ...]:
+    """Return the user's arguments as words, if one of the commands has a placeholder for them."""
     try:
         words = processes.rooted(shlex.split(given) if isinstance(given, str) else given)
     except ValueError as error:

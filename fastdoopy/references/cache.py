@@ -58,14 +58,14 @@ def fetched(identity: Identity, fetch: Callable[[], PackedReference]) -> PackedR
 
 def packed(fasta: str, pack: Callable[[], PackedReference], threads: int) -> PackedReference:
     """Return the intact reference of a FASTA file, calling `pack` unless the cache has it."""
-    if (name := _name_of_state(fasta, ".source")) is None:
+    if (name := _name_of_version(fasta, ".source")) is None:
         return _keep(pack(), fasta)
     with _turn(name):
         for identity in _noted_identities(name):
             if reference := _intact(identity, threads):
                 return reference
         reference = _keep(pack(), fasta)
-        if _name_of_state(fasta, ".source") == name:
+        if _name_of_version(fasta, ".source") == name:
             size, digest = reference.identity
             _write(name, [size.to_bytes(8, "little"), digest])
         return reference
@@ -74,7 +74,7 @@ def packed(fasta: str, pack: Callable[[], PackedReference], threads: int) -> Pac
 def is_packed_from(digest: str, fasta: str) -> bool:
     """Tell whether a FASTA file is still as it was when it gave the reference with a hex digest."""
     try:
-        name = _name_of_state(fasta, ".source")
+        name = _name_of_version(fasta, ".source")
     except (OSError, FastdoopyError):
         return False
     return name is not None and any(each.digest.hex() == digest for each in _noted_identities(name))
@@ -89,13 +89,13 @@ def _noted_identities(name: str) -> Iterator[Identity]:
 def contigs(fasta: str, version: str, read: Callable[[], bytes]) -> bytes:
     """Return what `read` has to say of a FASTA file's records, calling it unless that is cached."""
     suffix = f".{version}.contigs"
-    if (name := _name_of_state(fasta, suffix)) is None:
+    if (name := _name_of_version(fasta, suffix)) is None:
         return read()
     for _, note in _entries(name):
         if xxh3_64(note[_CHECKSUM_SIZE:]).digest() == note[:_CHECKSUM_SIZE]:
             return bytes(note[_CHECKSUM_SIZE:])
     found = read()
-    if _name_of_state(fasta, suffix) == name:
+    if _name_of_version(fasta, suffix) == name:
         _write(name, [xxh3_64(found).digest(), found])
     return found
 
@@ -132,18 +132,14 @@ def _checksum(index: memoryview, name: str) -> bytes:
     return digest.digest()
 
 
-def _name_of_state(path: str, suffix: str) -> str | None:
+def _name_of_version(path: str, suffix: str) -> str | None:
     """Return a name that changes whenever a file does, or None if there can be no such name."""
-    status = storage.status(path)
-    if status is None or storage.is_pipe(path) or status.modified is None:
+    version = caches.FileVersion.of(path)
+    if version is None:
         return None
-    state = [storage.file_system(path).real(path), status.size, status.modified, status.identity]
-    if not storage.root(path):
-        changed = os.stat(path).st_ctime  # which, unlike the time of modification, cannot be set
-        if time.time() - changed < SETTLED_SECONDS:
-            return None
-        state.append(changed)
-    return f"{xxh3_128_hexdigest(ascii(state).encode())}{suffix}"
+    if version.changed_ns and time.time() - version.changed_ns / 1e9 < SETTLED_SECONDS:
+        return None
+    return f"{xxh3_128_hexdigest(ascii(version).encode())}{suffix}"
 
 
 def _intact(identity: Identity, threads: int, fasta: str = "") -> PackedReference | None:

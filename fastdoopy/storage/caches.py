@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from fastdoopy.errors import StorageError
-from fastdoopy.storage.inputs import read_whole
+from fastdoopy.storage.inputs import is_pipe, read_whole, status
 from fastdoopy.storage.outputs import create
-from fastdoopy.storage.systems import root
+from fastdoopy.storage.systems import file_system, root
 
 STAMP = ".used"
 STAMP_PRECISION = 600  # seconds; thousands of tasks should not all write the same stamp
@@ -31,6 +31,27 @@ def users_folder(kind: str) -> str:
 def uploads_folder(home: str) -> str:
     """Return the folder for what nodes fetch, in the user's home on a cluster's file system."""
     return f"{home}/.cache/fastdoopy"
+
+
+class FileVersion(NamedTuple):
+    """A version differs whenever a file's content does, so it can name what is made of that."""
+
+    real_path: str
+    size: int
+    modified: int
+    identity: object
+    changed_ns: int | None
+    """This is a local file's `ctime`, which cannot be set as its time of modification can."""
+
+    @classmethod
+    def of(cls, path: str) -> "FileVersion | None":
+        """Return a file's present version, or None if it is missing, is a pipe or has no times."""
+        found = status(path)
+        if found is None or is_pipe(path) or found.modified is None:
+            return None
+        changed_ns = None if root(path) else os.stat(path).st_ctime_ns
+        real_path = file_system(path).real(path)
+        return cls(real_path, found.size, found.modified, found.identity, changed_ns)
 
 
 class Stamp(NamedTuple):

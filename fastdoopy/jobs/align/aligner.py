@@ -22,7 +22,7 @@ SEARCH_TIME = 60  # seconds, to find the record on which a mapper fails
 FEW_READS = 16  # get one thread, since bowtie --reorder on several often prints none of them
 
 
-class Reads(NamedTuple):
+class SampleReads(NamedTuple):
     """This gives the reads or pairs of one sample."""
 
     name: str
@@ -45,7 +45,7 @@ class Aligner:
     lengths: dict[str, int]  # of the reference's records
     threads: int
 
-    def align(self, reads: Reads, first: int, stop: int, target: Path) -> bam.Converted:
+    def align(self, reads: SampleReads, first: int, stop: int, target: Path) -> bam.Converted:
         """Map the reads or pairs from `first` up to `stop`, and write them as BAM.
 
         Raises FormatError for a read that cannot be mapped, and JobError if the mapper fails.
@@ -61,7 +61,7 @@ class Aligner:
                 where += f", and on record {culprit + 1:,} alone ({id}, {len(bases):,} bases)"
             raise JobError(f"{self.mapper.name} failed on {where}: {error}") from None
 
-    def _find_culprit(self, reads: Reads, first: int, stop: int) -> int | None:
+    def _find_culprit(self, reads: SampleReads, first: int, stop: int) -> int | None:
         """Halve the records until one is left on which the mapper fails, if there is one."""
         deadline = time.monotonic() + SEARCH_TIME
 
@@ -80,7 +80,7 @@ class Aligner:
             first, stop = (first, middle) if fails(first, middle) else (middle, stop)
         return first if stop - first == 1 and fails(first, stop) else None
 
-    def _align(self, reads: Reads, first: int, stop: int, target: Path) -> bam.Converted:
+    def _align(self, reads: SampleReads, first: int, stop: int, target: Path) -> bam.Converted:
         with processes.private_folder() as folder, (folder / ".originals").open("w+b") as originals:
             (folder / workbench.INDEX).symlink_to(self.index)
             stand_ins = StandIns(originals)
@@ -101,7 +101,7 @@ class Aligner:
         return converted._replace(header=converted.header + "".join(sorted(groups)))
 
     def _write_reads(
-        self, reads: Reads, first: int, stop: int, stand_ins: StandIns, folder: Path
+        self, reads: SampleReads, first: int, stop: int, stand_ins: StandIns, folder: Path
     ) -> list[str]:
         """Write clean reads, and any mates, and return the names of their files."""
         with ExitStack() as stack:

@@ -1,12 +1,13 @@
 """Stores the records of a mapped chunk, with all that merging must know of them.
 
 A chunk's file has BGZF blocks, the bounds of its segments, a sample of its records' ranks, the
-mapper's @SQ lines, its `Facts` as JSON, and the size of that. The blocks can follow any header that
-lists the same references, so an unsorted output compresses nothing again.
+mapper's @SQ lines, its `Footer` as JSON, and the size of that. The blocks can follow any header
+that lists the same references, so an unsorted output compresses nothing again.
 """
 
 import itertools
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -16,7 +17,7 @@ import numpy as np
 
 from fastdoopy import storage
 from fastdoopy.errors import blaming
-from fastdoopy.jobs.align import bam, workbench
+from fastdoopy.jobs.align import bam, keys
 from fastdoopy.jobs.align.records import RANK, Offsets, Ranks, Records
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File
@@ -28,14 +29,15 @@ LEAST_SPACING, MOST_RANKS = 16 << 10, 2048  # of the sample
 _COPY_SIZE = 4 << 20
 
 
-class Facts(NamedTuple):
-    """Facts are the little that the submitter reads of a chunk's file."""
+class Footer(NamedTuple):
+    """The footer describes a chunk's file, and is all that the submitter reads of most."""
 
     header: str
     """These are the mapper's lines, but for @SQ."""
     references: str
     """This is a checksum of its @SQ lines."""
     references_size: int
+    """Those lines take this many bytes."""
     mapped: int
     properly_paired: int
     stored_size: int
@@ -45,6 +47,7 @@ class Facts(NamedTuple):
     segments: int
     """A segment is some blocks that hold whole records, and is the least that a task reads."""
     ranks: int
+    """The sample, from which a sort chooses its partitions, has this many ranks."""
     spacing: int
     """The sample has a rank for every so many bytes of records."""
 
@@ -72,9 +75,9 @@ def store(
             bounds.append((stored_size + len(blocks), size + len(records.data)))
         lines, sample = converted.header.split("\n"), b"".join(samples)
         references = bam.as_text([line for line in lines if line.startswith("@SQ")])
-        facts = Facts(
+        footer = Footer(
             "\n".join(line for line in lines if not line.startswith("@SQ")),
-            workbench.key_of(references),
+            keys.key_of(references),
             len(references),
             converted.mapped,
             converted.properly_paired,
@@ -83,7 +86,7 @@ def store(
             ranks=len(sample) // RANK.itemsize,
             spacing=spacing,
         )
-        text = json.dumps(facts).encode()
+        text = json.dumps(footer).encode()
         table = np.array(bounds, np.int64).tobytes()
         sink.write(b"".join([table, sample, references, text, len(text).to_bytes(8)]))
 
@@ -92,21 +95,25 @@ class ChunkFile(NamedTuple):
     """A chunk file is a mapped chunk, and its place among the others."""
 
     path: str
-    facts: Facts
+    footer: Footer
     origin: int
     """The records of the earlier chunks take this many bytes."""
 
     def references(self) -> list[str]:
         """Return the mapper's @SQ lines."""
-        facts = self.facts
-        text = self._read(facts.sample_offset + RANK.itemsize * facts.ranks, facts.references_size)
+        footer = self.footer
+        text = self._read(
+            footer.sample_offset + RANK.itemsize * footer.ranks, footer.references_size
+        )
         return str(text, errors="surrogateescape").split("\n")[:-1]
 
     def sample(self, spacing: int) -> Ranks:
         """Return the rank of a record near each multiple of `spacing` in the unsorted output."""
-        facts = self.facts
-        wanted = np.arange(-self.origin % spacing, facts.size, spacing) // facts.spacing
-        stored = self._read(facts.sample_offset, RANK.itemsize * facts.ranks if len(wanted) else 0)
+        footer = self.footer
+        wanted = np.arange(-self.origin % spacing, footer.size, spacing) // footer.spacing
+        stored = self._read(
+            footer.sample_offset, RANK.itemsize * footer.ranks if len(wanted) else 0
+        )
         pairs = np.frombuffer(stored, ">u8").reshape(-1, 2)[wanted]
         pairs[:, 1] += self.origin
         return pairs.view(RANK).ravel()
@@ -117,18 +124,18 @@ class ChunkFile(NamedTuple):
 
 
 def in_order(paths: Sequence[str], threads: int) -> list[ChunkFile]:
-    """Read the facts of the files of consecutive chunks."""
+    """Read the footers of the files of consecutive chunks."""
     files, origin = [], 0
-    for path, facts in zip(paths, ordered_map(_read_facts, paths, threads), strict=True):
-        files.append(ChunkFile(path, facts, origin))
-        origin += facts.size
+    for path, footer in zip(paths, ordered_map(_read_footer, paths, threads), strict=True):
+        files.append(ChunkFile(path, footer, origin))
+        origin += footer.size
     return files
 
 
-def _read_facts(path: str) -> Facts:
+def _read_footer(path: str) -> Footer:
     with closing(storage.open_file(path)) as file:
         size = int.from_bytes(file.read(file.size - 8, 8))
-        return Facts(*json.loads(bytes(file.read(file.size - 8 - size, size))))
+        return Footer(*json.loads(bytes(file.read(file.size - 8 - size, size))))
 
 
 class Segments(NamedTuple):
@@ -166,13 +173,13 @@ def divide(files: Sequence[ChunkFile], size: int) -> Iterator[tuple[list[Segment
     """Yield runs of segments that take about `size` stored bytes or more, each with its size."""
     run: list[Segments] = []
     filled = 0
-    for path, facts, origin in files:
+    for path, footer, origin in files:
         first = 0
-        while first < facts.segments:
-            usual = facts.stored_size // facts.segments
-            stop = min(facts.segments, first - (filled - size) // usual)
-            run.append(Segments(path, origin, facts.stored_size, first, stop))
-            first, filled = stop, filled + usual * (stop - first)
+        while first < footer.segments:
+            mean_size = footer.stored_size // footer.segments
+            stop = min(footer.segments, first + math.ceil((size - filled) / mean_size))
+            run.append(Segments(path, origin, footer.stored_size, first, stop))
+            first, filled = stop, filled + mean_size * (stop - first)
             if filled >= size:
                 yield run, filled
                 run, filled = [], 0

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fastdoopy.engines.side_folders import SideFolder
 from fastdoopy.jobs.align import chunk_files, cleaning
-from fastdoopy.jobs.align.aligner import Aligner, Reads
+from fastdoopy.jobs.align.aligner import Aligner, SampleReads
 from fastdoopy.jobs.align.mappers import Mapper, first_match
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request, Sample
@@ -59,7 +59,9 @@ class ChunkMapper:
     def map(self, chunk: Chunk) -> list[str]:
         """Write a chunk's file, and return its sample's name if the qualities were Phred+64."""
         batches = functools.partial(batches_of, self.reads, chunk.sample)
-        reads = Reads(chunk.sample.name, batches, chunk.read_group, self._is_phred64(chunk.sample))
+        reads = SampleReads(
+            chunk.sample.name, batches, chunk.read_group, self._is_phred64(chunk.sample)
+        )
         aligner = Aligner(
             self.mapper,
             self._local_programs(),

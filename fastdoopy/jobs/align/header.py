@@ -46,10 +46,10 @@ def header_lines(
     """Return the header for some chunks. `description` says how the mapper was run."""
 
     def lines(files: Sequence[ChunkFile], kind: str) -> list[str]:
-        every_line = (line for file in files for line in file.facts.header.split("\n"))
+        every_line = (line for file in files for line in file.footer.header.split("\n"))
         return list(dict.fromkeys(line for line in every_line if line.startswith(kind)))
 
-    if len({file.facts.references for file in files}) > 1:
+    if len({file.footer.references for file in files}) > 1:
         raise JobError("the mapper listed different references for different chunks")
     read_groups = dict.fromkeys("\t".join(["@RG", *fields]) for fields in groups if fields)
     # A mapper's command line names temporary files and threads, so it differs between runs.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fastdoopy import storage
 from fastdoopy.errors import JobError
-from fastdoopy.jobs.align import workbench
+from fastdoopy.jobs.align import keys, workbench
 from fastdoopy.jobs.align.mappers import Mapper
 from fastdoopy.jobs.align.reference import Reference
 from fastdoopy.storage import caches
@@ -33,8 +33,8 @@ class Index:
     @functools.cached_property
     def key(self) -> str:
         """The key changes with the reference, the mapper's programs and their arguments."""
-        programs = sorted(map(workbench.file_key, self.programs.values()))
-        how = workbench.key_of(self.mapper.index, programs, workbench.argument_keys(self.arguments))
+        programs = sorted(map(keys.file_key, self.programs.values()))
+        how = keys.key_of(self.mapper.index, programs, keys.argument_keys(self.arguments))
         return f"{self.reference.key}-{how[:16]}"
 
     @property

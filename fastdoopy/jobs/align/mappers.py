@@ -57,7 +57,12 @@ class Command(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapper:
-    """A mapper is a definition whose fields are the keys that docs/mapping.md describes."""
+    """A mapper says how to run one program that maps reads, and which options need care.
+
+    Its fields are the keys that docs/mapping.md describes. `index`, `single` and `paired` are the
+    commands to build the index, and to map reads without and with mates. But for `fasta_args`, the
+    fields that end in `_args` are globs for the program's options of one kind.
+    """
 
     name: str
     index: tuple[Command, ...] = ()
@@ -167,15 +172,20 @@ def find(name: str, given: Iterable[Mapper]) -> Mapper:
 
 
 def list_mappers(mappers: Iterable[Mapper] = ()) -> list[str]:
-    """Return the names of the mappers whose programs are all on PATH.
+    """Return the names of the mappers whose programs are all on PATH, in alphabetical order.
+
+    >>> "minimap2" in fastdoopy.list_mappers()
 
     Args:
         mappers: These definitions are looked at first, as by `align`.
+
+    Raises:
+        UsageError: One of the user's definition files is faulty.
     """
     given, installed = list(mappers), []
     for name in sorted({*(mapper.name for mapper in given), *_defined_names()}):
         mapper = find(name, given)
-        with suppress(JobError):
+        with suppress(JobError, UsageError):
             locate(mapper.index + mapper.single + mapper.paired, mapper, None)
             installed.append(name)
     return installed
@@ -197,8 +207,11 @@ def _defined(name: str) -> Mapper | None:
 def locate(commands: Iterable[Command], mapper: Mapper, mapper_path: str | None) -> dict[str, str]:
     """Return the path of each program of some commands, or raise JobError for one that is missing.
 
-    `mapper_path` is the folder of the programs, or the main program itself.
+    `mapper_path` is the folder of the programs, or the main program itself. A mapper that has no
+    command for mapping raises UsageError.
     """
+    if not (mapper.single or mapper.paired):
+        raise UsageError(f"mapper {mapper.name} has no command to map; give it single or paired")
     main = (mapper.single or mapper.paired)[0].words[0]
     found = {}
     for name in {command.words[0] for command in commands}:

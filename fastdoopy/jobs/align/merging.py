@@ -30,7 +30,7 @@ MOST_PARTITIONS = 4096  # on a cluster; with more, a task's share of each would 
 
 
 @dataclass(frozen=True)
-class Output:
+class AlignmentOutput:
     """The output is a SAM or BAM file, or a folder of such parts. Sorted BAM has an index."""
 
     path: str
@@ -79,7 +79,7 @@ class Output:
 class Merger:
     """A merger writes the records of some chunks to an output. This process has some `threads`."""
 
-    target: Output
+    target: AlignmentOutput
     files: Sequence[ChunkFile]
     encoding: Encoding
     engine: Engine
@@ -87,7 +87,7 @@ class Merger:
     progress: Progress | None
 
     def write(self) -> None:
-        """Write the output and then any index, which is so the newer of the two."""
+        """Write the output and then any index, since readers warn of an index that is older."""
         target = self.target
         if target.is_folder:
             self._write_folder()
@@ -105,7 +105,7 @@ class Merger:
 
     @property
     def _stored_size(self) -> int:
-        return sum(file.facts.stored_size for file in self.files)
+        return sum(file.footer.stored_size for file in self.files)
 
     @property
     def _placing(self) -> dict[str, Any]:

@@ -3,7 +3,9 @@
 import glob
 import itertools
 import logging
+import math
 import os
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +15,7 @@ from fastdoopy.containers import Archive
 from fastdoopy.engines import Engine, LocalEngine, Task, Work
 from fastdoopy.engines.side_folders import SideFolder
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.align import chunk_files, chunk_sizes, workbench
+from fastdoopy.jobs.align import chunk_files, chunk_sizes, keys
 from fastdoopy.jobs.align.chunks import Chunk, ChunkMapper
 from fastdoopy.jobs.align.index import Index
 from fastdoopy.reading.read_set import ReadSet
@@ -29,13 +31,18 @@ def shares_files(engine: Engine) -> bool:
 
 
 @dataclass(frozen=True)
-class Mapping:
-    """This holds all that decides what becomes of a read."""
+class MappingSetup:
+    """A setup has all that decides how a read is mapped: the index, programs and arguments."""
 
     index: Index
     programs: dict[str, str]
     arguments: tuple[str, ...]
     final_arguments: tuple[str, ...]
+
+    @property
+    def command_line(self) -> str:
+        """This is the mapper's name and the user's arguments for it."""
+        return shlex.join([self.index.mapper.name, *self.arguments, *self.final_arguments])
 
     def build_index(self, engine: Engine, threads: int) -> None:
         """Build the index in a task if tasks share our files, and else here, on some threads."""
@@ -53,11 +60,9 @@ class Mapping:
         A chunk has `size` reads or pairs. By default, the reads and the reference decide.
         """
         usual = size or chunk_sizes.usual_reads(self.index.reference.size, reads.count())
-        programs = sorted(map(workbench.file_key, self.programs.values()))
-        arguments = [
-            workbench.argument_keys(each) for each in (self.arguments, self.final_arguments)
-        ]
-        settings = workbench.key_of(self.index.key, self.index.mapper, programs, arguments)
+        programs = sorted(map(keys.file_key, self.programs.values()))
+        arguments = [keys.argument_keys(each) for each in (self.arguments, self.final_arguments)]
+        settings = keys.key_of(self.index.key, self.index.mapper, programs, arguments)
         chunks = []
         for sample in reads.samples:
             with reads.open(sample) as opened:
@@ -69,14 +74,14 @@ class Mapping:
                 kind = "paired" if members == 2 else "single"
                 raise UsageError(f"mapper {self.index.mapper.name} has no command for {kind} reads")
             group, count = groups[sample.source], reads.only(sample).count()
-            which = (sample.is_interleaved, sample.members, sample.first)
-            key = (settings, content, which, group[:1], fastdoopy.__version__, chunk_files.VERSION)
+            chosen = (sample.is_interleaved, sample.members, sample.first)
+            key = (settings, content, chosen, group[:1], fastdoopy.__version__, chunk_files.VERSION)
             if size:
                 ranges = [(first, min(first + size, count)) for first in range(0, count, size)]
             else:
                 ranges = chunk_sizes.usual_ranges(reads, sample, count, usual)
             for first, stop in ranges:
-                path = f"{folder}/chunk-{workbench.key_of(key, first, stop)}"
+                path = f"{folder}/chunk-{keys.key_of(key, first, stop)}"
                 chunks.append(Chunk(sample, first, stop, members, group, path))
         return chunks
 
@@ -119,7 +124,7 @@ class Mapping:
         at_once = max(1, min(engine.threads, len(chunks), engine.memory // max(1, self.index.size)))
         # The last chunks take the cores that the others leave.
         return LocalEngine(at_once), [
-            replace(chunk, threads=-(-engine.threads // min(at_once, len(chunks) - number)))
+            replace(chunk, threads=math.ceil(engine.threads / min(at_once, len(chunks) - number)))
             for number, chunk in enumerate(chunks)
         ]
 
@@ -133,7 +138,7 @@ class Mapping:
         names = sorted(os.listdir(folder))
         return SideFolder(
             folder,
-            workbench.key_of(names, [workbench.file_key(f"{folder}/{name}") for name in names]),
+            keys.key_of(names, [keys.file_key(f"{folder}/{name}") for name in names]),
             f"the programs of {self.index.mapper.name}",
         )
 

@@ -25,12 +25,12 @@ from fastdoopy.storage import Bytes
 SMALLEST_PARTITION, USUAL_PARTITION = 4 << 20, 64 << 20
 ENOUGH_PARTITIONS = 128  # for the threads of one machine
 RANKS_PER_PARTITION = 64
-USUAL_SHARE = 16 << 10  # of a batch, for each partition; smaller ones cost more than their records
+BATCH_PER_PARTITION = 16 << 10  # with less, a piece costs more than its records
 LEVEL = 6  # libdeflate's, which gives files the size of samtools's
 _QUICK = zstd.Settings(compression_level=1)
 
 
-class Unsorted(NamedTuple):
+class UnsortedRecords(NamedTuple):
     """These are some records of a partition, and their offsets in the unsorted output."""
 
     data: Bytes
@@ -60,7 +60,7 @@ class Blocks(NamedTuple):
         return len(self.data)
 
 
-class SortJob(Job[Unsorted, Blocks]):
+class SortJob(Job[UnsortedRecords, Blocks]):
     """The sort job maps runs of segments, and gives the blocks of the sorted output in order.
 
     Each of the `splitters` is the first rank of a partition. `depth` is that of the index, if any.
@@ -69,7 +69,7 @@ class SortJob(Job[Unsorted, Blocks]):
     def __init__(self, splitters: Ranks, depth: int | None) -> None:
         self._splitters, self._depth = splitters, depth
         self.partitions = len(splitters) + 1
-        self.batch_size = min(USUAL_SHARE * self.partitions, USUAL_PARTITION)
+        self.batch_size = min(BATCH_PER_PARTITION * self.partitions, USUAL_PARTITION)
         """It is best to map this many bytes of records at a time."""
         self._largest = 2 * USUAL_PARTITION
 
@@ -78,27 +78,27 @@ class SortJob(Job[Unsorted, Blocks]):
         cls, files: Sequence[ChunkFile], depth: int | None, most_partitions: int, threads: int
     ) -> "SortJob":
         """Make the job for some files, with a number of partitions that follows their size."""
-        size = sum(file.facts.size for file in files)
+        size = sum(file.footer.size for file in files)
         wanted = max(min(size // SMALLEST_PARTITION, ENOUGH_PARTITIONS), size // USUAL_PARTITION, 1)
         partitions = min(wanted, most_partitions)
         spacing = max(1, size // (RANKS_PER_PARTITION * partitions))
         samples = ordered_map(lambda file: file.sample(spacing), files, threads)
         return cls(_splitters(samples, partitions), depth)
 
-    def map(self, run: Iterable[Segments]) -> Iterator[tuple[int, Unsorted]]:
+    def map(self, run: Iterable[Segments]) -> Iterator[tuple[int, UnsortedRecords]]:
         for segments in run:
             for records, origins in segments.records(self.batch_size):
                 yield from self._scatter(records, origins)
 
-    def combine(self, partition: int, values: list[Unsorted]) -> list[Unsorted]:
+    def combine(self, partition: int, values: list[UnsortedRecords]) -> list[UnsortedRecords]:
         """Compress the records, which happens only if they travel or memory is short."""
         done = [value for value in values if value.is_compressed]
         if len(done) == len(values):
             return done
         data, origins = _joined([value for value in values if not value.is_compressed])
-        return [*done, Unsorted(zstd.compress(data, _QUICK), origins, len(data), True)]
+        return [*done, UnsortedRecords(zstd.compress(data, _QUICK), origins, len(data), True)]
 
-    def reduce(self, partition: int, values: Iterator[Unsorted]) -> Iterator[Blocks]:
+    def reduce(self, partition: int, values: Iterator[UnsortedRecords]) -> Iterator[Blocks]:
         held, size = [], 0
         for value in values:
             held.append(value)
@@ -109,7 +109,7 @@ class SortJob(Job[Unsorted, Blocks]):
         if held:
             yield self._sorted(held)
 
-    def _scatter(self, records: Records, origins: Offsets) -> Iterator[tuple[int, Unsorted]]:
+    def _scatter(self, records: Records, origins: Offsets) -> Iterator[tuple[int, UnsortedRecords]]:
         """Yield the records that belong to each partition."""
         partitions = np.searchsorted(self._splitters, records.ranks(origins), side="right")
         order = np.argsort(partitions.astype(np.min_scalar_type(self.partitions)), kind="stable")
@@ -119,9 +119,9 @@ class SortJob(Job[Unsorted, Blocks]):
         for partition in np.flatnonzero(np.diff(firsts)).tolist():
             own = data[starts[partition] : starts[partition + 1]]
             own_origins = origins[firsts[partition] : firsts[partition + 1]]
-            yield partition, Unsorted(own, own_origins, len(own))
+            yield partition, UnsortedRecords(own, own_origins, len(own))
 
-    def _sorted(self, values: list[Unsorted]) -> Blocks:
+    def _sorted(self, values: list[UnsortedRecords]) -> Blocks:
         """Sort, compress and index a partition. It empties the list, to save memory."""
         data, origins = _joined(values)
         values.clear()
@@ -131,7 +131,7 @@ class SortJob(Job[Unsorted, Blocks]):
         blocks, virtual = records.compress(LEVEL)
         return Blocks(blocks, BamIndex.of(records, virtual, self._depth) if self._depth else None)
 
-    def _divide(self, values: Iterator[Unsorted]) -> Iterator[Blocks]:
+    def _divide(self, values: Iterator[UnsortedRecords]) -> Iterator[Blocks]:
         """Spill a partition that is too large for memory, and sort it as several."""
         samples, size = [], 0
         with closing(Shuffle(self, USUAL_PARTITION)) as whole:
@@ -157,11 +157,11 @@ def _splitters(samples: Iterable[Ranks], partitions: int) -> Ranks:
     return np.unique(ranks[places])
 
 
-def _joined(values: Sequence[Unsorted]) -> tuple[bytes, Offsets]:
+def _joined(values: Sequence[UnsortedRecords]) -> tuple[bytes, Offsets]:
     origins = np.concatenate([value.origins for value in values])
     return b"".join(value.text() for value in values), origins
 
 
-def _emptied(values: list[Unsorted]) -> Iterator[Unsorted]:
+def _emptied(values: list[UnsortedRecords]) -> Iterator[UnsortedRecords]:
     while values:
         yield values.pop()

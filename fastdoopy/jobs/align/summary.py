@@ -14,4 +14,6 @@ class Alignment:
     mapped: int
     properly_paired: int
     chunks: int
+    """The reads were divided into this many runs of the mapper."""
     reused_chunks: int
+    """An earlier command had already mapped this many of the chunks."""

@@ -5,7 +5,6 @@ what it needs, so nothing that was made from other inputs or settings can be tak
 """
 
 import os
-import shlex
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -16,12 +15,12 @@ from fastdoopy.engines.references import share_references
 from fastdoopy.engines.staging import is_staged_at, needs_staging, stage
 from fastdoopy.engines.zones import scratch_in_zone
 from fastdoopy.errors import JobError
-from fastdoopy.jobs.align import chunk_files, workbench
+from fastdoopy.jobs.align import chunk_files, keys
 from fastdoopy.jobs.align.chunks import Chunk
 from fastdoopy.jobs.align.encoding import Encoding
 from fastdoopy.jobs.align.header import header_lines
-from fastdoopy.jobs.align.merging import Merger, Output
-from fastdoopy.jobs.align.planning import Mapping
+from fastdoopy.jobs.align.merging import AlignmentOutput, Merger
+from fastdoopy.jobs.align.planning import MappingSetup
 from fastdoopy.jobs.align.summary import Alignment
 from fastdoopy.reading.pairing import as_fragments
 from fastdoopy.reading.read_set import ReadSet
@@ -35,8 +34,8 @@ class Workflow:
     reads: ReadSet
     groups: Sequence[tuple[str, ...]]  # the read group of each sample
     chunk_size: int | None
-    mapping: Mapping
-    target: Output
+    mapping: MappingSetup
+    target: AlignmentOutput
     folder: str
     engine: Engine
     options: RunOptions
@@ -90,8 +89,8 @@ class Workflow:
         places = {}
         for sample in self.reads.samples:
             if needs_staging(self.reads, sample, self.engine, numbered=True):
-                keys = [workbench.version_key(path) for path in sample.paths]
-                places[sample] = f"{self.folder}/reads-{workbench.key_of(keys)}"
+                versions = [keys.version_key(path) for path in sample.paths]
+                places[sample] = f"{self.folder}/reads-{keys.key_of(versions)}"
                 if not may_stage and not is_staged_at(places[sample], sample):
                     raise JobError(
                         f"{sample.name} is not staged as it is now; run the step 'stage' first"
@@ -114,25 +113,30 @@ class Workflow:
     def _merge(self, chunks: Sequence[Chunk], reused: int) -> Alignment:
         mapping, target, threads = self.mapping, self.target, self._threads
         files = chunk_files.in_order([chunk.path for chunk in chunks], threads)
-        words = [mapping.index.mapper.name, *mapping.arguments, *mapping.final_arguments]
         lengths = mapping.index.reference.lengths
-        header = header_lines(files, lengths, self.groups, shlex.join(words), target.sort)
+        header = header_lines(files, lengths, self.groups, mapping.command_line, target.sort)
         encoding = Encoding.of(header, target.is_bam, target.depth)
         Merger(target, files, encoding, self.engine, threads, self.options.get("progress")).write()
         return Alignment(
             sum(chunk.reads for chunk in chunks),
-            sum(file.facts.mapped for file in files),
-            sum(file.facts.properly_paired for file in files),
+            sum(file.footer.mapped for file in files),
+            sum(file.footer.properly_paired for file in files),
             len(chunks),
             reused,
         )
 
 
-def work_folder(target: Output, chosen: str | None, engine: Engine) -> str:
-    """Return a folder that is ours alone, the same on a rerun, and seen by the tasks."""
+def work_folder(
+    target: AlignmentOutput, settings: object, chosen: str | None, engine: Engine
+) -> str:
+    """Return a folder that is ours alone, the same on a rerun, and seen by the tasks.
+
+    It is named after the output. Runs that print have no such name, and several may run at once,
+    so their inputs and `settings` tell them apart. It lies in the `chosen` folder, if there is one.
+    """
     output = storage.absolute(target.path.rstrip("/"))
     home = None if storage.root(output) else engine.home()
-    # Runs that print have no name of their own.
-    key = workbench.key_of(output, target.inputs if target.path == storage.STANDARD_STREAM else ())
+    is_printed = target.path == storage.STANDARD_STREAM
+    key = keys.key_of(output, (target.inputs, settings) if is_printed else ())
     parent = chosen or scratch_in_zone(target.inputs) or home or os.path.dirname(output)
     return storage.absolute(os.path.join(parent, f".fastdoopy-align-{key[:16]}"))

@@ -1,4 +1,4 @@
-"""Simulates the dashboard's metagenome: pairs of three made-up species, which overlap.
+"""Simulates the example metagenome: pairs of three made-up species, which overlap.
 
 Run it from the top of the clone, with that on PYTHONPATH.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.metagenome import simulate
 
-FOLDER = Path("fastdoopy/web/sample")
+FOLDER = Path("examples")
 
 
 def main():

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 from fractions import Fraction
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import oracle
@@ -182,6 +183,16 @@ def test_empty_samples_score_nothing(cli, metric, filter):
         assert "short: no k-mer passes the filter" in outcome.err
 
 
+def test_names_that_are_not_text_spoil_neither_the_table_nor_the_picture():
+    make_samples(2)
+    names = [os.fsdecode(b"caf\xe9"), "bell\a"]
+    os.rename("s0", names[0])
+    os.rename("s1", names[1])
+    assert fastdoopy.compare(names, "out.parquet", plot="map.svg").samples == names
+    assert pyarrow.parquet.read_table("out.parquet")["sample_b"].to_pylist()[0] == "caf\\xe9"
+    assert ElementTree.parse("map.svg").getroot().tag.endswith("svg")
+
+
 def test_the_heat_map_puts_like_samples_together():
     names = ["$a^$", "日本", "c\udce9", "<d>"]
     scores = np.array([[1, 0.1, 0.9, 0], [0.1, 1, 0.2, 0.8], [0.9, 0.2, 1, 0], [0, 0.8, 0, 1]])
@@ -197,6 +208,7 @@ def test_the_heat_map_puts_like_samples_together():
         (["s0"], "samples must be from 2 to 2,048"),
         (["s0"] * 2049, "not 2049"),
         (["-", "-"], "read only once"),
+        (["gut=s0", "gut=s1"], "two samples are called 'gut'"),
         (["s0", "s1", "-k", 57], "from 1 to 56"),
         (["s0", "s1", "--metric", "euclid"], "must be one of cosine"),
         (["s0", "s1", "--plot", "a.txt"], "end its name in .png"),

@@ -25,7 +25,9 @@ from fastdoopy.storage import Path
 
 log = logging.getLogger(__name__)
 
-LEAST_OVERLAPPING = 0.5  # the share of reads below which an estimate of K is often too low
+LEAST_OVERLAPPING = (
+    0.5  # the share of reads below which the estimated number of bins is often too low
+)
 OUR_FILES = r"bins\.tsv|report\.html|bin-\d+(_[12])?\.fast[aq]"
 
 
@@ -34,9 +36,9 @@ class Binning:
     """This is the summary that `bin` returns. It has `scores` if a truth was given."""
 
     sizes: dict[int, int]
-    """The reads or pairs in each bin. Bin 0 has any that are empty, or all N."""
+    """This counts the reads or pairs in each bin. Bin 0 has any that are empty, or all N."""
     overlapping: float
-    """The share that overlap another. Below about a half, an estimate of K is often too low."""
+    """This share of the reads overlaps another. Below a half, too few bins are often estimated."""
     scores: Scores | None
 
 
@@ -72,6 +74,14 @@ def bin(
         reads: A read and its mate are binned as one.
         clusters: Without this, the number of bins is estimated.
         truth: This table of reads and their species is used only to score the result.
+        seed: The same reads, in the same order and with the same seed, give the same bins.
+
+    Returns:
+        The summary has the size of each bin, and the scores if there is a truth.
+
+    Raises:
+        FormatError: There are no reads, the inputs are unlike, or the truth is not of these reads.
+        JobError: The reads are too few for so many bins, or all but the report has been written.
     """
     with needing("binning", "metagenomes"):
         from fastdoopy.jobs.binning import neighbourhoods, report
@@ -85,7 +95,8 @@ def bin(
     neighbourhoods.check_layouts(chosen)
     engine = choose_engine(options)
     given = ReadSet.of(reads, mates, interleaved=interleaved, codecs=Codecs.of(options))
-    inputs, tables = given.paths, [] if truth is None else [storage.expand_one(truth)]
+    inputs = given.paths
+    tables = [] if truth is None else [storage.expand_one(truth)]
 
     with (
         storage.create_folder(
@@ -101,12 +112,13 @@ def bin(
 
         passes = Passes(numbered, engine, options.get("progress"), os.path.dirname(folder))
         outcome = find_bins(passes, chosen)
-        graphs = neighbourhoods.sample(outcome, chosen)
+        graphs = neighbourhoods.pick(outcome, chosen)
         shown = {read for graph in graphs for read in graph.places}
         with passes.shared(outcome.bins_of_reads) as bins:
             listing = ListingJob(numbered, bins, write_reads, None if known else shown)
             names = note_reads(write_listing(passes, listing, folder, inputs), known, shown)
-        scores, failure = known.scores() if known else None, None
+        scores = known.scores() if known else None
+        failure = None
         try:
             page = report.page(outcome, chosen, inputs, numbered.is_paired, scores, graphs, names)
             with storage.create(f"{folder}/report.html", force=False, inputs=inputs) as sink:
@@ -123,9 +135,10 @@ def bin(
 def _log_summary(done: Binning, output: Path, is_paired: bool, is_estimate: bool) -> None:
     total = sum(done.sizes.values())
     unknown = total - done.scores.reads if done.scores else 0
-    reads, bins = format_count(total, "pair" if is_paired else "read"), max(done.sizes)
+    reads = format_count(total, "pair" if is_paired else "read")
+    bins = format_count(max(done.sizes), "bin")
     lack = f"; the truth lacks {unknown:,}" if unknown else ""
-    log.info("%s: %s in %s%s", output, reads, format_count(bins, "bin"), lack)
+    log.info("%s: %s in %s%s", output, reads, bins, lack)
     if is_estimate and done.overlapping < LEAST_OVERLAPPING:
         log.warning(
             "only %.0f%% of the reads overlap another, so there may be more species than bins; "

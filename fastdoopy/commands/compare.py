@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 LARGEST_K = 56  # a key also holds the number of its sample
 NUMPY_MEMORY = 16 << 20
+MEMORY_PER_SCORE = 64  # bytes, since several matrices are held at once
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,13 @@ class Comparison:
 
     samples: list[str]
     similarities: Matrix
-    """From 0 to 1, with a row and a column for each sample."""
+    """This matrix has a row and a column for each sample, and scores from 0 to 1."""
     filters: list[str]
-    """The filter of each sample."""
+    """This names the filter that each sample got, which the default chooses."""
 
     @property
     def empty(self) -> list[str]:
-        """Name the samples of which the filter kept no k-mer. They score 0 with all."""
+        """The filter kept no k-mer of these samples. They score 0 with all."""
         return [name for at, name in enumerate(self.samples) if not self.similarities[at, at]]
 
 
@@ -90,14 +91,22 @@ def compare(
         output: This table gets a row for each two samples.
         filter: The default keeps all the k-mers of an assembly, and those that reads have twice.
         plot: This picture gets a heat map.
+
+    Returns:
+        The comparison has the samples' names, and the matrix of their similarities in that order.
+
+    Raises:
+        UsageError: There are under 2 or over 2,048 samples, or different ones have the same name.
     """
     codecs = Codecs.of(options)
     named = _named(samples, codecs)
     if not 2 <= len(named) <= pairwise.MOST_SAMPLES:
         limits = f"from 2 to {pairwise.MOST_SAMPLES:,}"
         raise UsageError(f"the number of samples must be {limits}, not {len(named)}")
-    names, paths = [name for name, _ in named], [path for _, files in named for path in files]
-    reads = ReadSet.of_files(list(zip(paths)), codecs)
+    _check_names(named)
+    names = [name for name, _ in named]
+    paths = [path for _, files in named for path in files]
+    reads = ReadSet.of_files([(path,) for path in paths], codecs)
     storage.check_distinct(output, plot)
     tags = [number for number, (_, files) in enumerate(named) for _ in files]
     engine, prefix_bits = choose_engine(options), LOCAL_PREFIX_BITS
@@ -113,7 +122,7 @@ def compare(
         measure = Measure(metric, weighting, filters.names)
         counter = KmerJob(k, min_count=measure.least_count, tags=tags, prefix_bits=prefix_bits)
         if isinstance(engine, LocalEngine):
-            memory = NUMPY_MEMORY + 64 * len(names) ** 2
+            memory = NUMPY_MEMORY + MEMORY_PER_SCORE * len(names) ** 2
             engine = choose_engine(within_memory(counter, options, memory))
         total = total_sums(counter, filters, measure, reads, engine, options.get("progress"))
         filters.announce(names)
@@ -148,6 +157,16 @@ def _named(samples: Paths | Mapping[str, Paths], codecs: Codecs) -> list[tuple[s
         else:
             named += _samples_in(pattern, codecs).items()
     return named
+
+
+def _check_names(named: Sequence[tuple[str, list[str]]]) -> None:
+    """Refuse different samples of one name, whose scores could not be told apart."""
+    files_by_name: dict[str, list[str]] = {}
+    for name, files in named:
+        if files_by_name.setdefault(name, files) != files:
+            raise UsageError(
+                f"two samples are called {name!r}; for one sample of several files, give NAME=GLOB"
+            )
 
 
 def _samples_in(pattern: str, codecs: Codecs) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 from scipy.sparse import csr_array
 
-from fastdoopy.jobs.binning.composition import Counts
+from fastdoopy.jobs.binning.composition import LmerCounts
 from fastdoopy.jobs.binning.groups import Groups
 
 Floats = NDArray[np.float32]
@@ -30,9 +30,10 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    """These are the features of each group.
+    """These are the features of the groups, with a row of `values` for each.
 
-    Its weight is below 1, and grows with the size of its seeds.
+    A group's weight says how far its values can be trusted. It is below 1, and grows with the
+    bases in the group's seeds. `links` say how strongly each two groups overlap, from 0 to 1.
     """
 
     values: Floats
@@ -40,7 +41,7 @@ class Features:
     links: csr_array
 
     @classmethod
-    def of(cls, counts: Counts, groups: Groups) -> "Features":
+    def of(cls, counts: LmerCounts, groups: Groups) -> "Features":
         """Standardise the l-mer counts as MetaProb does, and add the log of the depth."""
         totals = counts.sum(axis=1, dtype=np.float32)
         frequencies = counts.sum(axis=0, dtype=np.float64) + 1

@@ -18,23 +18,26 @@ from fastdoopy.writing.table_text import escape_names
 TABLE, HEADING = "bins.tsv", b"read\tbin\n"
 
 
-class FilePart(NamedTuple):
-    """A file part is the next text of a file."""
+class FileText(NamedTuple):
+    """This is the next text of one of the files in the output folder."""
 
     file: str
     text: Bytes
 
 
-class Listed(NamedTuple):
-    """These are the numbers, IDs and bins of some reads that the driver has asked for."""
+class ListedReads(NamedTuple):
+    """These are the numbers, IDs and bins of some reads that the submitter has asked for."""
 
     reads: NDArray[np.int64]
     ids: Column
     bins: NDArray[np.uint16]
 
 
-class ListingJob(MapJob[FilePart | Listed]):
-    """The listing job gives the files' parts, and lists the `wanted` reads, or all for None."""
+class ListingJob(MapJob[FileText | ListedReads]):
+    """This job gives the text of bins.tsv and, if it is `with_reads`, of each bin's reads.
+
+    It also lists the reads with the `wanted` numbers, or all reads if that is None.
+    """
 
     overlap = None
     takes_mates = True
@@ -52,34 +55,34 @@ class ListingJob(MapJob[FilePart | Listed]):
         self._is_one_file = is_interleaved or not reads.is_paired
         self.columns = COLUMNS if with_reads else ("names",)
 
-    def map(self, batches: Batches) -> Iterator[FilePart | Listed]:
+    def map(self, batches: Batches) -> Iterator[FileText | ListedReads]:
         numbers = self._reads.numbers(batches[0])
         bins, format = values_of(self._bins, numbers), self._reads.format
-        if 0 in numbers[:1]:
-            yield FilePart(TABLE, HEADING)
+        if len(numbers) and numbers[0] == 0:
+            yield FileText(TABLE, HEADING)
         yield from self._listing(batches[0].column("names"), numbers, bins)
         if not self._with_reads:
             return
         for number in np.unique(bins):
             members = tuple(batch.filter(bins == number) for batch in batches)
             if self._is_one_file:
-                yield FilePart(f"bin-{number}.{format}", clean_text(*members))
+                yield FileText(f"bin-{number}.{format}", clean_text(*members))
             else:
                 for side, batch in enumerate(members, 1):
-                    yield FilePart(f"bin-{number}_{side}.{format}", clean_text(batch))
+                    yield FileText(f"bin-{number}_{side}.{format}", clean_text(batch))
 
     def _listing(
         self, names: Column, numbers: NDArray[np.int64], bins: NDArray[np.uint16]
-    ) -> Iterator[FilePart | Listed]:
+    ) -> Iterator[FileText | ListedReads]:
         """List some reads, or the first mates of some pairs."""
         ids = Column(*lines.first_words(names.offsets, names.data))
         if self._reads.is_paired:
             ids = _without_endings(ids)
-        yield FilePart(TABLE, _table_lines(ids, bins))
+        yield FileText(TABLE, _table_lines(ids, bins))
         if self._wanted is None:
-            yield Listed(numbers, ids, bins)
+            yield ListedReads(numbers, ids, bins)
         elif len(chosen := np.flatnonzero(np.isin(numbers, self._wanted))):
-            yield Listed(numbers[chosen], _taken(ids, chosen), bins[chosen])
+            yield ListedReads(numbers[chosen], _taken(ids, chosen), bins[chosen])
 
 
 def _table_lines(ids: Column, bins: NDArray[np.uint16]) -> memoryview:

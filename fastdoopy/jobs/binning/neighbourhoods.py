@@ -31,7 +31,7 @@ def check_layouts(chosen: Parameters) -> None:
             import networkx  # noqa: F401
 
 
-def sample(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
+def pick(outcome: Outcome, chosen: Parameters) -> list[Neighbourhood]:
     """Pick, for each of the largest bins, the reads around a seed of a large group."""
     graph, bins = outcome.groups.graph, outcome.bins_of_reads
     graph = (graph + graph.T).tocsr()

@@ -23,8 +23,11 @@ class Outcome:
     bins: NDArray[np.uint16]
     """Bin 1 has the most reads, and bin 0 is for groups without bases."""
     bases: NDArray[np.int64]
+    """The reads of each group have this many bases."""
     weights: Floats
+    """These say how far each group's features can be trusted, from 0 to 1."""
     gc: Floats
+    """This share of the bases in each group's seeds is G or C."""
     places: Floats
     """The groups lie here on the axes that part the bins."""
 

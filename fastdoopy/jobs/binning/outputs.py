@@ -10,7 +10,7 @@ import numpy as np
 from fastdoopy import storage
 from fastdoopy.engines import Engine, LocalEngine
 from fastdoopy.engines.outputs import most_parts, part_folder
-from fastdoopy.jobs.binning.listing import TABLE, FilePart, Listed, ListingJob
+from fastdoopy.jobs.binning.listing import TABLE, FileText, ListedReads, ListingJob
 from fastdoopy.jobs.binning.passes import Passes
 from fastdoopy.jobs.binning.truth import Truth
 from fastdoopy.storage import PartFile, Writable
@@ -22,7 +22,7 @@ FILES_PER_TASK = 8
 
 def write_listing(
     passes: Passes, job: ListingJob, folder: str, inputs: Sequence[str]
-) -> Iterator[Listed]:
+) -> Iterator[ListedReads]:
     """Run the listing job, write its files to a folder, and yield the reads that it lists."""
     engine = passes.engine
     if isinstance(engine, LocalEngine):
@@ -43,7 +43,7 @@ def write_listing(
 
 
 def note_reads(
-    listed: Iterable[Listed], truth: Truth | None, wanted: Collection[int]
+    listed: Iterable[ListedReads], truth: Truth | None, wanted: Collection[int]
 ) -> dict[int, str]:
     """Give each read's bin to `truth`, and return the names of the `wanted` reads."""
     names: dict[int, str] = {}
@@ -56,13 +56,14 @@ def note_reads(
 
 
 def _write(
-    results: Iterable[FilePart | Listed], create: Callable[[str], AbstractContextManager[Writable]]
-) -> Iterator[Listed]:
+    results: Iterable[FileText | ListedReads],
+    create: Callable[[str], AbstractContextManager[Writable]],
+) -> Iterator[ListedReads]:
     """Write the text among some results to files that `create` opens, and pass on the rest."""
     with ExitStack() as stack:
         sinks: dict[str, Writable] = {}
         for result in results:
-            if isinstance(result, Listed):
+            if isinstance(result, ListedReads):
                 yield result
                 continue
             if result.file not in sinks:
@@ -71,8 +72,8 @@ def _write(
 
 
 def _write_parts(
-    folder: PartFolder, results: Iterable[FilePart | Listed]
-) -> tuple[dict[str, PartFile], list[Listed]]:
+    folder: PartFolder, results: Iterable[FileText | ListedReads]
+) -> tuple[dict[str, PartFile], list[ListedReads]]:
     """Write a task's part of each file, and return those with the reads that it has listed."""
     writers: dict[str, PartWriter] = defaultdict(folder.create)
     listed = list(_write(results, writers.__getitem__))

@@ -1,7 +1,8 @@
 """Finds which reads overlap, from a sample of their q-mers.
 
 Linking all of the reads that share a q-mer would take the square of the coverage. Instead, reads
-have a fixed, scrambled order of seniority, and each is linked only to the q-mer's senior read.
+have a fixed, scrambled order of seniority, and each is linked only to the q-mer's senior read,
+which is the first in that order that has it. The other read of a link is its junior.
 """
 
 from collections.abc import Iterable, Iterator
@@ -31,47 +32,52 @@ _UNSCRAMBLER = pow(_SCRAMBLER, -1, 1 << 32)
 Counts = NDArray[np.uint32]
 
 
-class Sizes(NamedTuple):
-    """Sizes give each row's read number, and how many bases and sampled q-mers it has."""
+class ReadSizes(NamedTuple):
+    """These are the numbers of some reads, and how many bases and sampled q-mers each has."""
 
     reads: NDArray[np.int32]
     bases: Counts
     qmers: Counts
 
 
-class OverlapJob(Job[Bytes | Sizes, Bytes | Sizes]):
-    """The job gives a word for each link, with the junior read in its high half, and read sizes."""
+class OverlapJob(Job[Bytes | ReadSizes, Bytes | ReadSizes]):
+    """This job links the reads that share a q-mer, and measures each read.
+
+    A link is 64 bits: the number of the junior read above that of the senior one.
+    """
 
     overlap = None
     takes_mates = True
 
     def __init__(self, reads: NumberedReads, q: int) -> None:
         self._reads, self._q = reads, q
-        fraction = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)
+        fraction = min(max(QMERS_PER_READ / reads.usual_length, 1 / SPARSEST), 1)  # to be sampled
         self._limit = int(fraction * (2**32 - 1))
         qmers = int(len(reads) * (1 + reads.is_paired) * reads.usual_length * fraction)
         self._bits = min(MOST_BITS, max(FEWEST_BITS, (qmers // QMERS_PER_PARTITION).bit_length()))
         self.partitions = 1 << self._bits
 
-    def map(self, batches: Batches) -> Iterator[tuple[int, Bytes | Sizes]]:
+    def map(self, batches: Batches) -> Iterator[tuple[int, Bytes | ReadSizes]]:
         for batch in batches:
             yield from self._map_member(batch)
 
-    def _map_member(self, batch: Batch) -> Iterator[tuple[int, Bytes | Sizes]]:
+    def _map_member(self, batch: Batch) -> Iterator[tuple[int, Bytes | ReadSizes]]:
         bases, numbers = batch.column("bases"), self._reads.numbers(batch)
         lengths = np.diff(bases.offsets)
         hashes, counts = sketches.sample(bases.data, bases.offsets, self._limit, self._q)
         seniority = (numbers * _SCRAMBLER).astype(np.uint32)
         words = sketches.scatter(hashes, counts, seniority.data, self._bits)
         yield from ((partition, part) for partition, part in enumerate(words) if part)
-        sizes = Sizes(numbers.astype(np.int32), lengths.astype(np.uint32), np.array(counts))
+        sizes = ReadSizes(numbers.astype(np.int32), lengths.astype(np.uint32), np.array(counts))
         if batch.rows:  # any partition can pass these on, so all take their share
             yield int(seniority[0]) >> 32 - self._bits, sizes
 
-    def reduce(self, partition: int, values: Iterator[Bytes | Sizes]) -> Iterator[Bytes | Sizes]:
+    def reduce(
+        self, partition: int, values: Iterator[Bytes | ReadSizes]
+    ) -> Iterator[Bytes | ReadSizes]:
         parts, sizes = [], []
         for value in values:
-            if isinstance(value, Sizes):
+            if isinstance(value, ReadSizes):
                 sizes.append(value)
             else:
                 parts.append(memoryview(value))
@@ -92,12 +98,12 @@ class Overlaps:
     qmers: Counts
 
     @classmethod
-    def gather(cls, results: Iterable[Bytes | Sizes], total: int) -> "Overlaps":
+    def gather(cls, results: Iterable[Bytes | ReadSizes], total: int) -> "Overlaps":
         """Join the results of an `OverlapJob` over `total` reads."""
         bases, qmers = np.zeros(total, np.int64), np.zeros(total, np.uint32)
         run, waiting = (memoryview(b""), memoryview(b"")), list[memoryview]()
         for result in results:
-            if isinstance(result, Sizes):
+            if isinstance(result, ReadSizes):
                 np.add.at(bases, result.reads, result.bases.astype(np.int64))
                 np.add.at(qmers, result.reads, result.qmers)
                 continue

@@ -31,12 +31,17 @@ class NumberedReads:
 
     @classmethod
     def of(cls, reads: ReadSet) -> "NumberedReads":
-        """Raise FormatError if the samples are unlike each other, or too few or too many reads."""
+        """Number the reads of some samples, which are in archives.
+
+        Raises FormatError if the samples differ in their format or in having mates, or if there
+        are no reads or too many.
+        """
         shifts, shapes, count = {}, set(), 0
         for sample in reads.samples:
-            shifts[sample.source], own = count - sample.first, reads.only(sample).count()
-            count += own
-            shapes.update([reads.only(sample).shape()] if own else [])
+            shifts[sample.source] = count - sample.first
+            if own := reads.only(sample).count():
+                count += own
+                shapes.add(reads.only(sample).shape())
             if len({format for format, _ in shapes}) > 1:
                 raise FormatError(sample.name, None, "FASTA and FASTQ inputs cannot be joined")
             if len(shapes) > 1:

@@ -19,7 +19,9 @@ class Scores:
     """
 
     precision: float
+    """This share of the binned reads is of its bin's commonest species."""
     recall: float
+    """This share of the reads is in its species' commonest bin."""
     reads: int
     table: dict[tuple[int, str], int]
     """This counts the reads of each bin and species."""

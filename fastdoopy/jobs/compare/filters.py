@@ -56,11 +56,11 @@ class Filters:
 
     def __init__(self, filter: str, reads: ReadSet, file_counts: Sequence[int]) -> None:
         """`file_counts` says how many of the files of `reads` each sample has."""
-        self._is_chosen = filter == AUTO
-        self.names = [FOR_ASSEMBLIES if self._is_chosen else filter] * len(file_counts)
+        self._is_automatic = filter == AUTO
+        self.names = [FOR_ASSEMBLIES if self._is_automatic else filter] * len(file_counts)
         self._pipes: dict[int, int] = {}  # from the number of an input to that of its sample
         source = 0
-        for sample, count in enumerate(file_counts if self._is_chosen else ()):
+        for sample, count in enumerate(file_counts if self._is_automatic else ()):
             first = reads.only(reads.samples[source])
             if first.shape()[0] == "fastq":
                 self.names[sample] = FOR_READS
@@ -88,9 +88,10 @@ class Filters:
         """Say what the default has chosen for the samples of these names."""
         for filter, kind in ((FOR_READS, "reads"), (FOR_ASSEMBLIES, "assembled")):
             chosen = [each for each, own in zip(samples, self.names, strict=True) if own == filter]
-            if self._is_chosen and chosen:
+            if self._is_automatic and chosen:
                 count = format_count(len(chosen), "sample")
-                shown = ", ".join(chosen[:NAMES_SHOWN]) + ", ..." * (len(chosen) > NAMES_SHOWN)
+                more = ["..."] if len(chosen) > NAMES_SHOWN else []
+                shown = ", ".join(chosen[:NAMES_SHOWN] + more)
                 log.info("%s taken as %s, with --filter %s: %s", count, kind, filter, shown)
 
     def _judge(self, sample: int, batches: Iterable[Batch]) -> None:

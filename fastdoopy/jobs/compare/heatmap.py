@@ -1,5 +1,6 @@
 """Draws similarities as a clustered heat map."""
 
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -16,7 +17,7 @@ LONGEST_LABEL = 40
 
 
 def picture(samples: Sequence[str], similarities: Matrix, metric: str, format: str) -> bytes:
-    """Return the heat map in one of `FORMATS`, with the samples ordered by average linkage."""
+    """Return the heat map as PNG, SVG or PDF, with the samples ordered by average linkage."""
     count = len(samples)
     tree = hierarchy.linkage(1 - similarities[np.triu_indices(count, 1)], "average")
     side = min(4 + 0.3 * count, 20)
@@ -41,7 +42,7 @@ def picture(samples: Sequence[str], similarities: Matrix, metric: str, format: s
 
 
 def _draw_tree(axes: Axes, tree: Matrix, order: np.ndarray) -> None:
-    """Draw it without SciPy's `dendrogram`, which recurses, and loads pyplot."""
+    """Draw the tree without SciPy's `dendrogram`, which recurses, and loads pyplot."""
     places, heights = np.argsort(order).tolist(), [0.0] * len(order)
     for one, other, height, _ in tree:
         ends = int(one), int(one), int(other), int(other)
@@ -58,7 +59,8 @@ def _labels(samples: Sequence[str]) -> list[str]:
     folders = {each.rstrip("/").rpartition("/")[0] for each in samples}
     if len(folders) == 1:
         samples = [each.rstrip("/").rpartition("/")[2] for each in samples]
-    names = [each.encode(errors="replace").decode() for each in samples]
+    # Neither a font nor SVG takes control characters, or the bytes of a name that is not UTF-8.
+    names = [re.sub(r"[\x00-\x1f\ud800-\udfff]", "?", each) for each in samples]
     return [
         name if len(name) <= LONGEST_LABEL else f"…{name[1 - LONGEST_LABEL :]}" for name in names
     ]

@@ -1,4 +1,7 @@
-"""Defines the jobs that compare. They count all samples together, with a sample in each key."""
+"""Defines the jobs that compare. They count all samples together, with a sample in each key.
+
+An entry is one sample's count of one k-mer, packed in 64 bits as kernels/pairwise.py describes.
+"""
 
 import functools
 import itertools
@@ -24,10 +27,12 @@ from fastdoopy.storage.access import Access
 from fastdoopy.storage.base import Placement
 from fastdoopy.storage.joining import PartFolder
 
-_PIECE = struct.Struct("<BQ")  # the width of its entries, and their size
+_PIECE_HEADER = struct.Struct("<BQ")  # the width of its entries, and their size
 
 
 class _Counting(Job[Keys, Result]):
+    """This job counts k-mers as `counter` does, and leaves it to a subclass to use the counts."""
+
     def __init__(self, counter: KmerJob, filters: Filters) -> None:
         self._counter, self._filters = counter, filters
         self.columns = ("names", "bases") if filters.awaits_pipes else ("bases",)
@@ -48,7 +53,7 @@ class _Counting(Job[Keys, Result]):
         return self._counter.share_before(partition)
 
     def _entries(self, partition: int, values: Iterator[Keys]) -> Iterator[memoryview]:
-        """Count the k-mers of a partition, and yield them as kernels/pairwise.py has them."""
+        """Count the k-mers of a partition, and yield their entries a piece at a time."""
         for words, counts, _ in self._counter.reduce(partition, values):
             if counts:
                 tag_bits = self._counter.tag_bits
@@ -64,7 +69,7 @@ class CountAndScore(_Counting[Matrix]):
 
     @functools.cached_property
     def _scorer(self) -> Scorer:
-        """It is made after the mapping, when the filters of pipes are known too."""
+        """The scorer is made after the mapping, when the filters of pipes are known too."""
         return self._measure.scorer([{}] * len(self._measure.filters))
 
     def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Matrix]:
@@ -73,7 +78,7 @@ class CountAndScore(_Counting[Matrix]):
             yield self._scorer.sums(itertools.chain([first], pieces))
 
 
-class Stored(NamedTuple):
+class StoredCounts(NamedTuple):
     """This describes files of entries, and how often each distinct entry occurs in them."""
 
     files: list[PartFile]
@@ -81,7 +86,7 @@ class Stored(NamedTuple):
     times: NDArray[np.int64]
 
     @classmethod
-    def joined(cls, terms: Iterable["Stored"]) -> "Stored":
+    def joined(cls, terms: Iterable["StoredCounts"]) -> "StoredCounts":
         """Describe the files of several as one."""
         files, distinct, times = list[PartFile](), np.empty(0, np.uint64), np.empty(0, np.int64)
         for term in terms:
@@ -101,28 +106,30 @@ class Stored(NamedTuple):
         return spectra
 
 
-class CountAndStore(_Counting[Stored]):
+class CountAndStore(_Counting[StoredCounts]):
     """This job stores the counts in a folder, to be scored when the samples' spectra are known."""
 
     def __init__(self, counter: KmerJob, filters: Filters, folder: str) -> None:
         super().__init__(counter, filters)
         self._folder = PartFolder(folder, Placement(False, Access(), durable=False))
 
-    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[Stored]:
+    def reduce(self, partition: int, values: Iterator[Keys]) -> Iterator[StoredCounts]:
         with self._folder.create() as file:
-            pieces = Stored.joined(_store(each, file) for each in self._entries(partition, values))
+            pieces = StoredCounts.joined(
+                _store(each, file) for each in self._entries(partition, values)
+            )
         if file.part.size:
             yield pieces._replace(files=[file.part])
 
 
-def _store(entries: memoryview, sink: Writable) -> Stored:
+def _store(entries: memoryview, sink: Writable) -> StoredCounts:
     """Write a piece of a file, in as few bytes for each entry as its largest needs."""
     distinct, times = np.unique(np.frombuffer(entries, np.uint64), return_counts=True)
     width = kmers.key_width(int(distinct[-1]).bit_length())
     narrowed = tally.narrow(entries, 8, width)
-    sink.write(_PIECE.pack(width, len(narrowed)))
+    sink.write(_PIECE_HEADER.pack(width, len(narrowed)))
     sink.write(narrowed)
-    return Stored([], distinct, times)
+    return StoredCounts([], distinct, times)
 
 
 def stored_entries(files: Iterable[PartFile]) -> Iterator[memoryview]:
@@ -131,6 +138,8 @@ def stored_entries(files: Iterable[PartFile]) -> Iterator[memoryview]:
         with closing(storage.open_file(path)) as file:
             offset = 0
             while offset < end:
-                width, size = _PIECE.unpack(file.read(offset, _PIECE.size))
-                yield tally.widen([file.read(offset + _PIECE.size, size)], width, 8, 8 * width)
-                offset += _PIECE.size + size
+                width, size = _PIECE_HEADER.unpack(file.read(offset, _PIECE_HEADER.size))
+                yield tally.widen(
+                    [file.read(offset + _PIECE_HEADER.size, size)], width, 8, 8 * width
+                )
+                offset += _PIECE_HEADER.size + size

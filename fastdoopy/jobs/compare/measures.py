@@ -1,4 +1,4 @@
-"""Defines libra's filters, weightings and measures of similarity."""
+"""Defines Libra's filters, weightings and measures of similarity."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -42,7 +42,7 @@ class Measure:
         return any(FILTERS[filter] for filter in self.filters) or self.metric == "jensen-shannon"
 
     def scorer(self, spectra: Sequence[Spectrum]) -> "Scorer":
-        """Return what scores k-mers. Unless it `needs_spectra`, those may be empty."""
+        """Return a scorer, given each sample's spectrum, which may be empty if none is needed."""
         limits = [_limits(*sample) for sample in zip(self.filters, spectra, strict=True)]
         scales = np.ones(len(spectra))
         if self.metric == "jensen-shannon":
@@ -57,11 +57,11 @@ class Measure:
 
     def similarities(self, sums: Matrix) -> Matrix:
         """Turn the total of a Scorer's sums into scores. A sample without k-mers is like none."""
-        sums, own = sums + np.triu(sums, 1).T, sums.diagonal()
-        scale = (
-            np.sqrt(np.outer(own, own)) if self.metric == "cosine" else np.add.outer(own, own) / 2
-        )
-        if self.metric != "jensen-shannon":
+        own = sums.diagonal()
+        sums = sums + np.triu(sums, 1).T
+        if self.metric != "jensen-shannon":  # whose weights are scaled already
+            is_cosine = self.metric == "cosine"
+            scale = np.sqrt(np.outer(own, own)) if is_cosine else np.add.outer(own, own) / 2
             sums /= np.where(scale > 0, scale, 1)
         # The last digits depend on the order of the sums, and so on the memory that there was.
         return sums.clip(0, 1).round(10)
@@ -71,10 +71,12 @@ def _limits(filter: str, spectrum: Spectrum) -> tuple[int, int]:
     """Return the least and greatest count to keep, worked out in integers so that a tie is kept."""
     deviations = FILTERS[filter]
     if not deviations or not spectrum:
-        return 2 if filter == "not-unique" else 1, LARGEST_COUNT
+        least = 2 if filter == "not-unique" else 1
+        return least, LARGEST_COUNT
     kmers = sum(spectrum.values())
     total = sum(times * count for count, times in spectrum.items())
     squares = sum(times * count**2 for count, times in spectrum.items())
+    # The mean is total / kmers, and the limits lie reach / kmers from it, rounded inwards.
     reach = math.isqrt(deviations**2 * (kmers * squares - total**2))
     return max(1, -((reach - total) // kmers)), (total + reach) // kmers
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastdoopy.engines import BaseJob, Engine, LocalEngine, Task, Work
 from fastdoopy.jobs.compare.filters import Filters
-from fastdoopy.jobs.compare.jobs import CountAndScore, CountAndStore, Stored, stored_entries
+from fastdoopy.jobs.compare.jobs import CountAndScore, CountAndStore, StoredCounts, stored_entries
 from fastdoopy.jobs.compare.measures import Matrix, Measure, Scorer
 from fastdoopy.jobs.compare.totals import Adder
 from fastdoopy.jobs.kmers.job import KmerJob
@@ -44,7 +44,7 @@ def total_sums(
     with engine.shared_folder() as folder:
         if not measure.needs_spectra:
             return total(CountAndScore(counter, filters, measure), Adder(add_sums, folder))
-        stored = total(CountAndStore(counter, filters, folder), Adder(Stored.joined, folder))
+        stored = total(CountAndStore(counter, filters, folder), Adder(StoredCounts.joined, folder))
         scorer = measure.scorer(stored.spectra(samples))
         return _score(stored.files, scorer, engine, Adder(add_sums, folder))
 

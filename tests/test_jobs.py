@@ -3,6 +3,7 @@ import os
 import tempfile
 import threading
 import time
+from contextlib import closing
 
 import oracle
 import pytest
@@ -160,3 +161,31 @@ def test_a_local_split_job_is_rerun_after_a_wrong_guess():
     results = fastdoopy.run(SplitNames(), "in", threads=4)
     expected = [b"real", *(name for name, _, _ in oracle.parse(texts.fastq(30)))]
     assert [name for _, names in results for name in names] == expected
+
+
+class _Bases(fastdoopy.Job):
+    def map(self, batch):
+        return [(partition, list(batch.bases)) for partition in range(self.partitions)]
+
+    def reduce(self, partition, values):
+        return values
+
+
+def test_a_spilled_value_is_read_whole_though_a_read_falls_short(monkeypatch):
+    pread = os.pread
+    monkeypatch.setattr(os, "pread", lambda file, size, offset: pread(file, min(size, 7), offset))
+    with closing(shuffle.Shuffle(_Bases(), budget=0)) as spilling:
+        spilling.add([(0, b"ACGT" * 100), (0, b"TTGA" * 100)])
+        assert list(spilling.take(0)) == [b"ACGT" * 100, b"TTGA" * 100]
+
+
+def test_a_job_without_partitions_ends():
+    job = _Bases()
+    job.partitions = 0
+    assert list(fastdoopy.run(job, save("in.fa", b">a\nACGT\n"))) == []
+
+
+def test_hadoop_refuses_a_number_of_reducers_that_is_a_word():
+    engine = fastdoopy.HadoopEngine(conf={"mapreduce.job.reduces": "many"})
+    with pytest.raises(fastdoopy.UsageError, match="must be a number, not 'many'"):
+        engine._wanted_reducers(3)

@@ -199,3 +199,19 @@ def test_large_blocks_reach_a_job_in_parts(text, monkeypatch):
     sizes, starts = zip(*fastdoopy.run(Sizes(), "in.uc"), strict=True)
     assert max(set(sizes) - {999}) == 700
     assert sum(starts) == len(records)
+
+
+@pytest.mark.parametrize(
+    ("kmers", "metadata", "k", "message"),
+    [
+        ([1], {"k": "5"}, 6, "holds 5-mers, not 6-mers"),
+        ([1], None, 65, "from 1 to 64"),
+        ([1], None, -1, "from 1 to 64"),
+        ([1], None, 40, "needs a column 'kmer_low'"),
+        ([1, None], None, 5, "without nulls"),
+    ],
+)
+def test_spelling_refuses_a_table_that_does_not_fit_k(kmers, metadata, k, message):
+    found = pyarrow.table({"kmer": pyarrow.array(kmers, pyarrow.uint64())}, metadata=metadata)
+    with pytest.raises(fastdoopy.UsageError, match=message):
+        fastdoopy.spell_kmers(found, k)

@@ -321,3 +321,34 @@ def test_a_record_slices_with_its_qualities():
     record = fastdoopy.Record("a b", "ACGT", "1234")
     assert record[1:3] == fastdoopy.Record("a b", "CG", "23")
     assert fastdoopy.Record("a", "ACGT")[:-1] == fastdoopy.Record("a", "ACG")
+
+
+def test_too_many_threads_are_refused_in_python_too():
+    path = save("in.fa", b">a\nACGT\n")
+    with pytest.raises(fastdoopy.UsageError, match="up to 4,096"):
+        fastdoopy.open(path, threads=4097)
+    with pytest.raises(fastdoopy.UsageError, match="up to 4,096"):
+        fastdoopy.LocalEngine(4097)
+
+
+@pytest.mark.parametrize(
+    ("path", "start", "end", "message"),
+    [
+        ("a.fa", -4, 5, "cannot run from byte -4"),
+        ("a.fa", 5, 2, "cannot run from byte 5"),
+        ("*.fa", 0, 5, "of one file"),
+    ],
+)
+def test_split_at_needs_one_file_and_a_true_range(path, start, end, message):
+    save("a.fa", b">a\nACGT\n")
+    save("b.fa", b">b\nGG\n")
+    with pytest.raises(fastdoopy.UsageError, match=message):
+        fastdoopy.split_at(path, start, end)
+
+
+def test_paired_splits_never_drop_the_range_of_a_slice():
+    path = save("in.fa", b">a/1\nA\n>a/2\nC\n>b/1\nG\n>b/2\nT\n")
+    with pytest.raises(fastdoopy.UsageError, match="interleaved=True"):
+        fastdoopy.paired_splits(fastdoopy.open(path)[2:])
+    (split,) = fastdoopy.paired_splits(fastdoopy.open(path, interleaved=True)[1:])
+    assert [(read.id, mate.id) for read, mate in split] == [("b/1", "b/2")]

@@ -13,6 +13,7 @@ import texts
 from conftest import require, save, through
 
 import fastdoopy
+from fastdoopy.reading.checksums import update_list
 
 
 def fastq(count, mate=1, seed=1, length=100):
@@ -444,3 +445,16 @@ def test_a_file_is_no_archive_of_itself(original):
     os.symlink(save("a.fq", "@a\nACGT\n+\nIIII\n"), "link.fq")
     with pytest.raises(fastdoopy.MismatchError, match="its own original"):
         fastdoopy.verify("a.fq", against=original)
+
+
+def test_files_that_claim_to_be_the_same_member_are_not_one_sample():
+    assert fastdoopy.group_by_name(["s_R1.fq", "s.R1.fq"]) == {}
+    assert fastdoopy.group_by_name(["s_R1.fq", "s.R1.fq", "s_R2.fq"]) == {}
+
+
+def test_restoring_keeps_the_other_lines_of_its_list_of_md5s():
+    others = [b"# checked in May", b"1" * 32 + b" *a.fq", b"2" * 32 + b" *b.fq"]
+    save("list.md5", b"\n".join([*others, b"3" * 32 + b" *new.fq\n"]))
+    save("new.fq", b"")
+    update_list("list.md5", {"new.fq": "4" * 32})
+    assert Path("list.md5").read_bytes().splitlines() == [*others, b"4" * 32 + b"  new.fq"]

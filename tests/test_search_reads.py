@@ -200,3 +200,13 @@ def test_refusals(cli, arguments, message):
     outcome = cli("search", write("in.fq", member(1)), "--patterns", patterns, *arguments)
     assert (outcome.status, list(Path().glob("out*"))) == (2, [])
     assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("mates", "written"), [("11", "11"), ("1212", "1212"), ("1122", "1212"), ("112", "112")]
+)
+def test_a_file_that_is_named_twice_is_not_its_own_mate(mates, written):
+    for mate in "12":
+        save(f"s_R{mate}.fa", b">read/%b\nGATTACAGG\n" % mate.encode())
+    fastdoopy.search([f"s_R{mate}.fa" for mate in mates], sequences=["GATTACAGG"], reads="out.fa")
+    assert "".join(record.id[-1] for record in fastdoopy.open("out.fa")) == written

@@ -102,7 +102,7 @@ def cat(
         reads = reads.slice(_range(records), threads)
     if shard is not None:
         index, count = _shard(shard)
-        if any(map(storage.is_pipe, reads.paths)):
+        if reads.has_pipe:
             raise UsageError("a pipe cannot be sharded, since its records cannot be counted first")
         total = reads.count(threads)
         reads = reads.select(total * (index - 1) // count, total * index // count)

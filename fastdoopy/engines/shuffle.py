@@ -115,8 +115,17 @@ class Shuffle(Generic[Value]):
         for offset, size in self._spilled[partition]:
             import pickle
 
-            assert self._spill
-            yield pickle.loads(os.pread(self._spill.fileno(), size, offset))
+            yield pickle.loads(self._read_spill(offset, size))
+
+    def _read_spill(self, offset: int, size: int) -> bytes:
+        assert self._spill
+        data = b""
+        # Linux reads less than 2 GiB in one call.
+        while chunk := os.pread(self._spill.fileno(), size - len(data), offset + len(data)):
+            data += chunk
+            if len(data) == size:
+                break
+        return data
 
     def _write_spill(self) -> None:
         import tempfile

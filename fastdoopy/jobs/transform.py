@@ -14,7 +14,7 @@ from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.records.batch import COLUMNS, Batch, Batches
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
-from fastdoopy.storage import Paths, as_texts, is_pipe
+from fastdoopy.storage import Paths, as_texts
 from fastdoopy.writing.sinks import (
     ArchiveEncoder,
     Encoder,
@@ -149,7 +149,7 @@ def _keep_labels(reads: ReadSet, encoder: Encoder) -> None:
 
 def _refuse_mixed_samples(reads: ReadSet) -> None:
     """Refuse reads with and without mates before any are written, unless pipes hide them."""
-    if len(reads.samples) == 1 or any(map(is_pipe, reads.paths)):
+    if len(reads.samples) == 1 or reads.has_pipe:
         return
     by_count = defaultdict(list)
     for sample in reads.samples:

@@ -1,4 +1,4 @@
-"""Finds the checksums that were delivered with some files, in lists such as md5sum.txt."""
+"""Reads and updates the lists of checksums that lie beside files, such as md5sum.txt."""
 
 import itertools
 import logging
@@ -166,7 +166,8 @@ def update_list(path: str, md5s: Mapping[str, str]) -> None:
     folder, lines = os.path.dirname(path), {}
     if storage.exists(path):
         old = bytes(storage.read_whole(path)).split(b"\n")
-        lines = {line.partition(b"  ")[2]: line for line in old if line}
+        # A line in any other form is its own key, and so is kept.
+        lines = {re.sub(rb"^\\?[0-9a-fA-F]{32} [ *]", b"", line): line for line in old if line}
     for file, md5 in md5s.items():
         name = os.fsencode(os.path.relpath(file, folder))
         escaped = name.replace(b"\\", b"\\\\").replace(b"\n", b"\\n")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fastdoopy.codecs.extensions import promise_of
@@ -46,22 +46,37 @@ def named_after(archive: str, label: str, format: str) -> str:
 
 
 def group_by_name(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """Return the files of each sample that has several, reads before index reads, by its path.
+    """Group files into samples by their names alone, without opening them.
 
-    That path is the sample's name in its files' folder. Bare numbers are no proof of mates.
+    >>> fastdoopy.group_by_name(["run/A_R2.fq.gz", "run/A_R1.fq.gz", "run/B.fq.gz"])
+    {'run/A': ('run/A_R1.fq.gz', 'run/A_R2.fq.gz')}
+
+    Files that only a number tells apart, as in `A_1.fq` and `A_2.fq`, are grouped too, although
+    they need not hold mates. Files that claim to be the same member are never grouped.
+
+    Args:
+        paths: Only files in the same folder can form a sample.
+
+    Returns:
+        The files of each sample that has several, with reads before index reads. A key is the
+        sample's name in its files' folder.
     """
     alike: dict[tuple[str, bool], list[tuple[MemberName, str]]] = defaultdict(list)
-    for path in paths:
+    for path in dict.fromkeys(paths):
         if name := member_name(path):
             sample = os.path.join(os.path.dirname(path), name.sample)
             alike[sample, name.label.isdigit()].append((name, path))
     samples: dict[str, tuple[str, ...]] = {}
     for (sample, _), files in alike.items():
-        has_copies = len({name.label for name, _ in files}) < len(files)  # as in .fq and .fq.gz
+        has_copies = _repeats_a_label(files)  # as in .fq and .fq.gz
         groups = defaultdict(list)
         for name, path in sorted(files, key=lambda file: (file[0].is_index, file[0].label)):
-            groups[sample + name.extensions if has_copies else sample].append(path)
+            groups[sample + name.extensions if has_copies else sample].append((name, path))
         for key, members in groups.items():
-            if len(members) > 1 and key not in samples:
-                samples[key] = tuple(members[:MOST_MEMBERS])
+            if len(members) > 1 and not _repeats_a_label(members) and key not in samples:
+                samples[key] = tuple(path for _, path in members[:MOST_MEMBERS])
     return samples
+
+
+def _repeats_a_label(files: Sequence[tuple[MemberName, str]]) -> bool:
+    return len({name.label for name, _ in files}) < len(files)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -65,9 +65,12 @@ def with_mates_found(reads: ReadSet) -> ReadSet:
     """
     if any(len(each.paths) > 1 or each.is_interleaved for each in reads.samples):
         return reads
-    alone = [each.paths[0] for each in reads.samples if len(_member_names(reads, each)) == 1]
-    groups = [each for each in group_by_name(alone).values() if may_pair(each, reads.files.codecs)]
-    group_of = {path: paths for paths in groups for path in paths}
+    alone = Counter(each.paths[0] for each in reads.samples if len(_member_names(reads, each)) == 1)
+    group_of: dict[str, tuple[str, ...]] = {}
+    for group in group_by_name(alone).values():
+        are_given_equally_often = len({alone[path] for path in group}) == 1
+        if are_given_equally_often and may_pair(group, reads.files.codecs):
+            group_of |= dict.fromkeys(group, group)
     samples = []
     for sample in reads.samples:
         path = sample.paths[0]

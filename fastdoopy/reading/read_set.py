@@ -102,6 +102,16 @@ class ReadSet:
         """Messages call it this."""
         return self.samples[0].name + (" and others" if len(self.samples) > 1 else "")
 
+    @property
+    def has_range(self) -> bool:
+        """Tell whether the read set is narrowed to a range of records."""
+        return self.first > 0 or self.stop is not None
+
+    @property
+    def has_pipe(self) -> bool:
+        """Tell whether any of the files can be read only once."""
+        return any(storage.is_pipe(self.files.absolute(path)) for path in self.paths)
+
     def only(self, *samples: Sample) -> "ReadSet":
         """Return the read set of some samples, such as those that `parts` gives."""
         return ReadSet(samples, self.files, in_step=self.in_step)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, cast, overload
 
-from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.units import format_count
 from fastdoopy.errors import FastdoopyError, FormatError, NotFoundError
@@ -157,13 +156,13 @@ class Reader(Readable[Item, Group]):
         facts = [repr(reads.name), *(["interleaved"] if reads.samples[0].is_interleaved else [])]
         # Anything that is not in an index would have to be read, and a pipe could block.
         with suppress(FastdoopyError, OSError):
-            if not any(map(storage.is_pipe, reads.paths)):
+            if not reads.has_pipe:
                 facts.append(self.format.upper() + f" x {self.members}" * (self.members > 1))
                 if reads.is_indexed():
                     facts.append(
                         format_count(self.count(), "pair" if self.members > 1 else "record")
                     )
-        if reads.first or reads.stop is not None:
+        if reads.has_range:
             facts.append(f"[{reads.first}:{'' if reads.stop is None else reads.stop}]")
         return f"<fastdoopy.Reader {', '.join(facts)}>"
 

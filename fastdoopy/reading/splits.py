@@ -8,6 +8,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.config.declarations import read_value
 from fastdoopy.config.options import Size
+from fastdoopy.errors import UsageError
 from fastdoopy.kernels.records import Record
 from fastdoopy.reading.read_set import Reads, ReadSet
 from fastdoopy.reading.reader import Group, Item, Readable
@@ -74,6 +75,8 @@ def paired_splits(
     """
     reads = ReadSet.of(inputs, mates, codecs=Codecs(codecs, reference))
     if reads.shape()[1] == 1:
+        if reads.has_range:
+            raise UsageError(f"{reads.name}: open it with interleaved=True, and then slice it")
         reads = reads.only(*(sample._replace(is_interleaved=True) for sample in reads.samples))
     return _divide(reads, size)
 
@@ -90,7 +93,11 @@ def split_at(
 
     Of a compressed stream, the range that starts at 0 owns every record.
     """
+    if not 0 <= start <= end:
+        raise UsageError(f"a split cannot run from byte {start:,} to byte {end:,}")
     reads = ReadSet.of(path, codecs=Codecs(codecs, reference))
+    if len(reads.samples) > 1:
+        raise UsageError(f"a split is of one file, but {path} holds {len(reads.samples):,}")
     (whole,) = reads.splits(lambda _: sys.maxsize)
     assert whole.span
     return Split(reads, whole._replace(span=whole.span._replace(start=start, end=end)))

@@ -35,11 +35,16 @@ Threads = Annotated[
 
 
 def thread_count(threads: int | None) -> int:
-    """Return `threads`, or by default the number of cores that this process may use."""
+    """Return `threads`, or by default the number of cores that this process may use.
+
+    Raises UsageError if the number is out of range.
+    """
     if threads is None:
         return usable_cores()
     if threads < 1:
         raise UsageError(f"the number of threads must be at least 1, not {threads}")
+    if threads > MOST_THREADS:
+        raise UsageError(f"the number of threads may be up to {MOST_THREADS:,}, not {threads:,}")
     return threads
 
 
@@ -47,7 +52,7 @@ def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
     """Do as `map` does, on some threads, with a bounded number of results waiting."""
-    if threads == 1:
+    if threads <= 1:
         # `map` would take the function's StopIteration for the end.
         yield from (function(item) for item in items)
     else:

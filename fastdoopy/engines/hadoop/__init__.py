@@ -18,7 +18,7 @@ from fastdoopy.engines.hadoop import results
 from fastdoopy.engines.hadoop.client import Submission
 from fastdoopy.engines.plan import Plan, write_manifest
 from fastdoopy.engines.work import Task
-from fastdoopy.errors import FastdoopyError, JobError
+from fastdoopy.errors import FastdoopyError, JobError, UsageError
 from fastdoopy.runtime import processes
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage import hadoop_conf
@@ -83,7 +83,11 @@ class HadoopEngine(ClusterEngine):
         return results.fetch(shared, plan.reducers or len(tasks))
 
     def _wanted_reducers(self, tasks: int) -> int:
-        return int(self.conf.get("mapreduce.job.reduces", tasks))
+        value = self.conf.get("mapreduce.job.reduces", tasks)
+        try:
+            return int(value)
+        except ValueError:
+            raise UsageError(f"mapreduce.job.reduces must be a number, not {value!r}") from None
 
     def _launcher(self, shared: str) -> str:
         """Return the shell script that starts a task, whose argument is the phase."""

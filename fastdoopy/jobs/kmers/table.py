@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from fastdoopy.config.values import check_range
 from fastdoopy.errors import UsageError
-from fastdoopy.jobs.kmers.job import KmerCounts
+from fastdoopy.jobs.kmers.job import LARGEST_K, KmerCounts
 from fastdoopy.kernels import lines, tally
 from fastdoopy.runtime.parallel import ordered_map, thread_count
 from fastdoopy.writing.tables import TableWriter
@@ -83,22 +84,35 @@ def as_arrow(found: KmerCounts, schema: "pyarrow.Schema") -> "pyarrow.RecordBatc
 def spell_kmers(
     table: "pyarrow.Table | pyarrow.RecordBatch", k: int | None = None
 ) -> "pyarrow.Array":
-    """Return the packed k-mers of a table as strings.
+    """Turn the k-mers of a table, which are packed as numbers, back into letters.
+
+    >>> fastdoopy.spell_kmers(pyarrow.parquet.read_table("5-mers.parquet")).to_pylist()[:2]
+    ['AAAAA', 'AAAAC']
 
     Args:
-        table: Rows from `kmer_batches`, or from a Parquet file of `kmers`.
-        k: The length of a k-mer, which is needed if the table has lost its metadata.
+        table: These rows are from `kmer_batches`, or from a Parquet file of `kmers`.
+        k: The length of a k-mer is needed only if the table has lost its metadata.
+
+    Returns:
+        An Arrow array with a string for each row.
 
     Raises:
-        UsageError: Neither the table nor `k` gives the length.
+        UsageError: The length is unknown or does not fit the table, or a k-mer is null.
     """
     import numpy as np
     import pyarrow
 
-    k = k or int((table.schema.metadata or {}).get(b"k", 0))
+    recorded_k = int((table.schema.metadata or {}).get(b"k", 0))
+    k = k or recorded_k
     if not k:
         raise UsageError("the table's metadata does not say what k is; pass it")
+    check_range("k", k, 1, LARGEST_K)
+    if recorded_k and k != recorded_k:
+        raise UsageError(f"the table holds {recorded_k}-mers, not {k}-mers")
     names = ["kmer"] if k <= 32 else ["kmer_low", "kmer_high"]
+    for name in names:
+        if name not in table.schema.names or table[name].null_count:
+            raise UsageError(f"a table of {k}-mers needs a column {name!r} without nulls")
     words = np.column_stack([np.asarray(table[name], np.uint64) for name in names])
     text = lines.kmer_lines(words.reshape(-1).data, None, k, 0, [b""] * 3)
     offsets = np.arange(len(table) + 1, dtype=np.int64) * k

@@ -24,7 +24,7 @@ from fastdoopy.reading.samples import Sample
 from fastdoopy.reading.selection.extraction import Extractor, Extracts, Letters, note_repeated
 from fastdoopy.reading.selection.names import encoded
 from fastdoopy.reading.selection.regions import OPEN_END, Interval, Region
-from fastdoopy.reading.selection.scanning import NAMES, has_pipe, scan
+from fastdoopy.reading.selection.scanning import NAMES, scan
 from fastdoopy.records.batch import Column
 from fastdoopy.records.block import Extent
 from fastdoopy.runtime.limits import usable_memory
@@ -114,7 +114,7 @@ class RegionLookup:
     def _pieces(self) -> dict[bytes, list[_Piece]] | None:
         """These are the pieces of each record, or None if each region takes a pass of its own."""
         reads = self._reads
-        if reads.first or reads.stop is not None or has_pipe(reads):
+        if reads.has_range or reads.has_pipe:
             return None
         pieces: dict[bytes, list[_Piece]] = {}
         for sample in reads.samples:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from fastdoopy import storage
 from fastdoopy.codecs import ColumnarCodec
 from fastdoopy.containers import Archive
 from fastdoopy.containers.uc.entry import BlockEntry
@@ -46,7 +45,7 @@ def scan(
     def on_decoded(batches: Batches) -> Result:
         return function(Preview(batches, lambda: batches))
 
-    if has_pipe(reads) or not reads.is_indexed():
+    if reads.has_pipe or not reads.is_indexed():
         yield from reads.map(on_decoded, Request(_EVERY_COLUMN, 0, threads), gauge)
         return
     for sample in reads.parts():
@@ -59,11 +58,6 @@ def scan(
             else:
                 results = opened.map(on_decoded, Request(_EVERY_COLUMN, 0, threads))
             yield from gauge.following(results, archives)
-
-
-def has_pipe(reads: ReadSet) -> bool:
-    """Tell whether some of the reads can be read only once."""
-    return any(map(storage.is_pipe, map(reads.files.absolute, reads.paths)))
 
 
 def _is_columnar(archive: Archive) -> bool:

@@ -22,7 +22,7 @@ from fastdoopy.engines.plan import manifest
 from fastdoopy.engines.recovery import split_tasks
 from fastdoopy.jobs.count import CountJob
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.splits import usual_size
+from fastdoopy.reading.splits import default_split_size
 from fastdoopy.records.block import Extent
 from fastdoopy.storage import hadoop_conf
 
@@ -148,7 +148,7 @@ def planning() -> None:
         file.seek(index.blocks * entry.stored_size, os.SEEK_CUR)
         file.writelines(index.finish("fastq", False, 1, {}))
     reads = ReadSet.of(SCRATCH)
-    took = seconds(lambda: manifest(split_tasks(reads, reads.splits(usual_size))), rounds=1)
+    took = seconds(lambda: manifest(split_tasks(reads, reads.splits(default_split_size))), rounds=1)
     row(
         f"plan 10 TB, {index.blocks:,} blocks",
         f"{took:.2f} s",

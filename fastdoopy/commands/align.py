@@ -178,7 +178,9 @@ def _summary(done: Alignment) -> str:
 def _arguments(given: Arguments, placeholder: str, commands: Sequence[Command]) -> tuple[str, ...]:
     """Return the user's arguments as words, if one of the commands has a placeholder for them."""
     try:
-        words = processes.rooted(shlex.split(given) if isinstance(given, str) else given)
+        words = processes.with_absolute_paths(
+            shlex.split(given) if isinstance(given, str) else given
+        )
     except ValueError as error:
         raise UsageError(f"{given}: {error}") from None
     if words and not any(f"{{{placeholder}}}" in command.words for command in commands):

@@ -29,7 +29,7 @@ from fastdoopy.reading.sources import Hashing, compare, open_sources
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Paths
-from fastdoopy.writing.restoring import Stored, open_stored, restore
+from fastdoopy.writing.restoring import StoredTexts, open_stored, restore
 
 CHECKSUM_LIST = "restored.md5"
 
@@ -122,7 +122,7 @@ def _restore_one(path: str, output: Paths | None, options: DecompressOptions) ->
         return list(stored.problems)
 
 
-def _output_names(stored: Stored, given: list[str]) -> list[str]:
+def _output_names(stored: StoredTexts, given: list[str]) -> list[str]:
     """Decide on a file for each member, from what the user gave."""
     path, count = stored.path, len(stored.members)
     if not given and count == 1:

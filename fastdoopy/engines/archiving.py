@@ -29,7 +29,7 @@ from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage.base import changed_error
 from fastdoopy.storage.joining import check_size, join, joining
 from fastdoopy.storage.outputs import discard, place
-from fastdoopy.writing import parts
+from fastdoopy.writing import split_archives
 from fastdoopy.writing.archives import Archiving
 
 if TYPE_CHECKING:
@@ -171,7 +171,9 @@ class _Run:
         """Refuse an archive that, to go by its first block, would be too large for its store."""
         limits = storage.file_system(output).limits(os.path.dirname(output))
         if stored_size > limits.largest_file:
-            check_size(output, parts.expected_size(container, stored_size, self.settings), limits)
+            check_size(
+                output, split_archives.expected_size(container, stored_size, self.settings), limits
+            )
 
     def _run(
         self, splits: list[Sample], engine: "Engine", progress: Progress | None
@@ -232,7 +234,7 @@ class _Run:
         assert split.span
         try:
             with self.reads.open(split) as opened:
-                yield parts.text_size(opened.containers[0], split.span)
+                yield split_archives.split_text_size(opened.containers[0], split.span)
         except StorageError:
             raise
         except FastdoopyError:  # the next job meets it again, and reports it
@@ -248,7 +250,7 @@ class _Run:
                 with self.reads.open(split) as opened:
                     shift, container = self.shifts[number], opened.containers[0]
                     receipt = Receipt(
-                        parts.store_split(
+                        split_archives.store_split(
                             container, split.span, shift, self.settings, receipts.folder
                         )
                     )
@@ -289,7 +291,7 @@ class _Run:
         with self.reads.open(split) as opened, joining(folder, output, run_tasks) as joiner:
             archive = FragmentJoiner(joiner, self.settings)
             try:
-                for fragment in parts.following_on(fragments(), split.name):
+                for fragment in split_archives.contiguous_fragments(fragments(), split.name):
                     archive.add_fragment(fragment)
             except SplitError:
                 with guessing(*latest):

@@ -113,9 +113,9 @@ class Engine(ABC):
 
     def size_of_splits(self, path: str) -> int:
         """Return how many stored bytes of a file one task is to read."""
-        from fastdoopy.reading.splits import usual_size
+        from fastdoopy.reading.splits import default_split_size
 
-        return usual_size(path)
+        return default_split_size(path)
 
     def cores_of_a_task(self) -> int:
         """Return how many cores to give a task whose program can use several, as a mapper can."""

@@ -24,7 +24,7 @@ from fastdoopy.runtime.progress import ACTIVITY
 Item = TypeVar("Item")
 
 TIMEOUT_KEY = "mapreduce.task.timeout"
-_USUAL_TIMEOUT = "600000"  # milliseconds, as in Hadoop
+_DEFAULT_TIMEOUT = "600000"  # milliseconds, as in Hadoop
 _HANG_SIGNAL = signal.SIGUSR1  # which the watchdog sends
 _WATCHDOG = os.path.join(runtime.__path__[0], "watchdog.py")
 _STATE_INTERVAL = 0.2  # seconds
@@ -38,13 +38,13 @@ class _Hang(BaseException):
 
 def timeout_of(conf: Mapping[str, str]) -> float:
     """Return the seconds that some Hadoop keys let a task be idle for, where 0 is for ever."""
-    value = str(conf.get(TIMEOUT_KEY, _USUAL_TIMEOUT)).strip()
+    value = str(conf.get(TIMEOUT_KEY, _DEFAULT_TIMEOUT)).strip()
     if not value.isdecimal():
         raise UsageError(f"{TIMEOUT_KEY} must be a number of milliseconds, not {value!r}")
     return int(value) / 1000
 
 
-def stepping(items: Iterable[Item]) -> Iterator[Item]:
+def counting_steps(items: Iterable[Item]) -> Iterator[Item]:
     """Pass on some items, and count each as a step."""
     for item in items:
         ACTIVITY.steps += 1
@@ -97,8 +97,8 @@ def _watchdog(timeout: float, stored: range, report: str, hangs: list[str]) -> I
         start_new_session=True,  # so that it outlives a task that is killed, to end its programs
     )
     ended = threading.Event()
-    teller = threading.Thread(target=_tell_states, args=(process.stdin, stored, ended), daemon=True)
-    teller.start()
+    sender = threading.Thread(target=_send_states, args=(process.stdin, stored, ended), daemon=True)
+    sender.start()
     try:
         yield
     finally:
@@ -106,17 +106,17 @@ def _watchdog(timeout: float, stored: range, report: str, hangs: list[str]) -> I
         if not hangs:  # after a hang, it ends the task's programs and then itself
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-        teller.join()
+        sender.join()
         process.wait()
 
 
-def _tell_states(pipe: IO[bytes], stored: range, ended: threading.Event) -> None:
+def _send_states(pipe: IO[bytes], stored: range, ended: threading.Event) -> None:
     """Write a line, with the fields of the watchdog's State, whenever the state has changed."""
-    told = None
+    sent = None
     with suppress(BrokenPipeError), pipe:
         while not ended.wait(_STATE_INTERVAL):
             share = (ACTIVITY.position - stored.start) / len(stored) if stored else 0
             state = [ACTIVITY.steps, min(1, max(0, share)), ACTIVITY.program_input]
-            if state != told:
+            if state != sent:
                 pipe.write(f"{json.dumps(state)}\n".encode())
-                told = state
+                sent = state

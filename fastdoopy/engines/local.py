@@ -13,10 +13,10 @@ from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.engines.work import Task, Work
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.limits import usable_memory
-from fastdoopy.runtime.parallel import abandonment, ordered_map, thread_count
+from fastdoopy.runtime.parallel import abandonment_check, ordered_map, thread_count
 from fastdoopy.runtime.progress import Gauge, Progress
 
-LARGEST_USUAL_MEMORY = 4 << 30
+LARGEST_DEFAULT_MEMORY = 4 << 30
 SMALLEST_SPLIT = 256 << 10
 SPLITS_PER_THREAD = 4
 
@@ -24,16 +24,21 @@ SPLITS_PER_THREAD = 4
 class LocalEngine(Engine):
     """The local engine runs a job in this process.
 
+    >>> fastdoopy.count("reads.uc", engine=fastdoopy.LocalEngine(threads=4, memory="2G"))
+
     Args:
         threads: By default, there is one for each core that the process may use.
         memory: A job's mapped values spill to $TMPDIR beyond this. By default it is a quarter of
             what the process may use, up to 4 GiB.
+
+    Raises:
+        UsageError: The number of threads is out of range, or `memory` is not a size.
     """
 
     def __init__(self, threads: int | None = None, memory: int | str | None = None) -> None:
         self.threads: int = thread_count(threads)
-        usual = min(usable_memory() // 4, LARGEST_USUAL_MEMORY)
-        self.memory = usual if memory is None else parse_size(memory)
+        default = min(usable_memory() // 4, LARGEST_DEFAULT_MEMORY)
+        self.memory = default if memory is None else parse_size(memory)
 
     def run(
         self, job: BaseJob[Result], reads: ReadSet, progress: Progress | None = None
@@ -97,7 +102,7 @@ class LocalEngine(Engine):
         with closing(Shuffle(job, self.memory, self.threads)) as shuffle:
 
             def gather(part: object) -> None:
-                is_abandoned = abandonment()
+                is_abandoned = abandonment_check()
                 for pairs in map_part(part):
                     if is_abandoned():
                         return

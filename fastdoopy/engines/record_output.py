@@ -18,7 +18,14 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage.joining import PartFolder
 from fastdoopy.writing.fragments import joining_sink, stretch_sink
-from fastdoopy.writing.sinks import ArchiveEncoder, Encoder, Part, Shape, Tally, output_names
+from fastdoopy.writing.sinks import (
+    ArchiveEncoder,
+    Encoder,
+    Part,
+    RecordCounter,
+    Shape,
+    output_names,
+)
 
 
 class _Written(NamedTuple):
@@ -87,7 +94,7 @@ class RecordOutput:
     def _write_folders(
         self, job: BaseJob[Any], encoder: Encoder, reads: ReadSet, progress: Progress | None
     ) -> tuple[int, list[Any]]:
-        names, others, tally = self._names, [], Tally(self._names[0])
+        names, others, counter = self._names, [], RecordCounter(self._names[0])
         with ExitStack() as stack:
             made = (
                 folder_output(self.engine, name, encoder.suffix(name), **self._placement(encoder))
@@ -96,7 +103,7 @@ class RecordOutput:
             targets = [stack.enter_context(each) for each in made]
 
             def add(part: Part) -> None:
-                tally.count(part)
+                counter.count(part)
                 for target, file in zip(targets, part.content, strict=True):
                     target.add(file)
 
@@ -105,9 +112,9 @@ class RecordOutput:
                 others += stretch.others
                 if stretch.part:
                     add(stretch.part)
-            if tally.shape is None and (empty := store(iter(()), self.shape).part):
+            if counter.shape is None and (empty := store(iter(()), self.shape).part):
                 add(empty)
-        return tally.records, others
+        return counter.records, others
 
     def _placement(self, encoder: Encoder) -> dict[str, Any]:
         durable = isinstance(encoder, ArchiveEncoder)

@@ -13,7 +13,7 @@ from fastdoopy import storage
 from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.errors import FormatError
 
-LARGEST_LIST = 64 << 20
+LARGEST_CHECKSUM_LIST = 64 << 20
 _LIST_NAME = re.compile(r"md5|sha-?256|checksum", re.IGNORECASE)
 # These are compiled when a list is found, since that takes as long as compressing a small file.
 _OWN_LIST = r"(?i)(.+?)[._-](?:md5|sha256)(?:sum)?(?:\.txt)?"
@@ -34,13 +34,13 @@ class Checksum(NamedTuple):
 
     digest: str
     origin: str
-    """This is the list."""
+    """This is the path of the list that gave it."""
     is_of_text: bool = False
     """The list names the file as it was before it was compressed."""
 
     @property
     def algorithm(self) -> str:
-        """Hashlib has this name for it."""
+        """This is hashlib's name for the algorithm, which the digest's length reveals."""
         return "md5" if len(self.digest) == 32 else "sha256"
 
 
@@ -50,7 +50,7 @@ class _Line(NamedTuple):
 
 
 class ChecksumLists:
-    """It reads the lists of each folder once."""
+    """This finds the checksums of files, and reads the lists of each folder only once."""
 
     def __init__(self) -> None:
         self._lines: dict[str, dict[str, list[_Line]]] = {}
@@ -122,8 +122,10 @@ def _read_folder(folder: str) -> Iterator[_Line]:
 
 
 def _read_list(path: str, size: int, neighbours: Collection[str]) -> Iterator[_Line]:
-    if size > LARGEST_LIST:
-        raise FormatError(path, None, f"a list of checksums may be up to {LARGEST_LIST >> 20} MiB")
+    if size > LARGEST_CHECKSUM_LIST:
+        raise FormatError(
+            path, None, f"a list of checksums may be up to {LARGEST_CHECKSUM_LIST >> 20} MiB"
+        )
     text = bytes(storage.read_whole(path)).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise FormatError(path, None, "a list of checksums must be UTF-8 text, and not UTF-16")

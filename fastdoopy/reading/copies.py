@@ -49,7 +49,7 @@ def find_copies(files: Sequence["Found"], codecs: Codecs) -> dict[str, str]:
 
 
 class _Text:
-    """The text of a file, or of a member of an archive. It is read only as far as is needed."""
+    """This is the text of a file or of an archive's member, read only as far as is needed."""
 
     def __init__(
         self, file: "Found", codecs: Codecs, sources: Sequence[Provenance] = (), member: int = 0
@@ -65,7 +65,7 @@ class _Text:
 
     @functools.cached_property
     def head(self) -> bytes | None:
-        """Its first bytes, or None if it is damaged, which whoever reads it will report."""
+        """These are its first bytes, or None if it is damaged, which its reader will report."""
         with suppress(FastdoopyError), self._open() as container:
             return text_head(container)
         return None
@@ -97,7 +97,7 @@ class _Text:
 
 
 class _Kept:
-    """The texts that will be read, arranged so that each look-up compares only a few."""
+    """These are the texts that will be read, indexed so that a look-up compares only a few."""
 
     def __init__(self) -> None:
         self._by_place: dict[tuple[str, str], list[_Text]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Counts the letters of a read set, without decoding the blocks of an archive that say them."""
+"""Counts the letters of a read set, without decoding the blocks of an archive that store counts."""
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class Counting(NamedTuple, Generic[Result]):
-    """It holds two ways to the same result for a batch: from its letters, or from their counts."""
+    """A counting has two ways to one result for a batch: from its letters, or their counts."""
 
     columns: frozenset[str]
     of_letters: Callable[[Batch], Result]

@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 
 class Files:
-    """Each pass opens its files anew, but for pipes that have only been looked at.
+    """This opens the files of a read set, relative to the folder in which that was made.
 
+    Each pass opens its files anew, except for a pipe that has only been looked at so far.
     With `keeps_last`, the files of the last pass stay open too, which spares rereading an index.
     """
 

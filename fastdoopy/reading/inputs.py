@@ -1,4 +1,4 @@
-"""The one rule for which files are an input.
+"""Decides which files are an input, by the one rule that all commands share.
 
 A file that is named alone is always an input. Of what a folder or a glob holds, those files are
 inputs whose name or content says that they are sequences, even if they then prove to be damaged.
@@ -37,7 +37,7 @@ _HADOOP_MARKER = re.compile(
 
 
 class Found(NamedTuple):
-    """An input file."""
+    """This describes a file that is an input."""
 
     path: str
     relative: str  # to the folder, or to the start of the glob, that was given; else its own name
@@ -46,13 +46,15 @@ class Found(NamedTuple):
 
 
 class PassedOver(NamedTuple):
-    """A file or folder that is not an input, and why not."""
+    """This names a file or folder that is not an input, and says why."""
 
     path: str
     reason: str
 
 
 class Listing(NamedTuple):
+    """A listing sorts what some arguments hold into the inputs and the rest."""
+
     found: list[Found]
     passed_over: list[PassedOver]
 
@@ -82,7 +84,7 @@ def list_inputs(paths: Paths, codecs: Codecs, wanted: Wanted = "reads") -> Listi
 
     Args:
         paths: They keep their order. Within a folder or a glob, the order is by name.
-        codecs: To look into archives.
+        codecs: These are needed to look into archives.
         wanted: "reads" is each read once, so never both an archive and its source. "sources" leaves
             out archives, and "archives" all else, unless they are named. "all" is every archive
             and every other sequence file.
@@ -90,7 +92,7 @@ def list_inputs(paths: Paths, codecs: Codecs, wanted: Wanted = "reads") -> Listi
     Raises:
         StorageError: A path names nothing, or a folder or glob holds no sequences. With "sources"
             and "archives", sequences of the other kind are enough, so that nothing may be found.
-        UsageError: As for `find_inputs`.
+        UsageError: There is no path, or an archive lies beside a source that has changed since.
     """
     arguments = [each for path in storage.as_texts(paths) for each in storage.choices(path)]
     search = _Search(codecs, wanted)
@@ -129,7 +131,7 @@ def log_passed_over(passed_over: Sequence[PassedOver]) -> None:
 
 
 class _Search:
-    """Collects the sequence files of one argument after another."""
+    """A search collects the sequence files of one argument after another."""
 
     def __init__(self, codecs: Codecs, wanted: Wanted) -> None:
         self._codecs, self._wanted = codecs, wanted

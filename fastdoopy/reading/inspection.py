@@ -28,7 +28,7 @@ class MemberInfo:
     text_md5: str | None
     text_size: int
     column_sizes: Mapping[str, int]
-    """The stored size of each of its streams in the columnar blocks."""
+    """This is the stored size of each of its streams in the columnar blocks."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,17 @@ class Info:
     parameters: Mapping[str, object] = field(default_factory=dict)
     block_size: int | None = None
     records: int | None = None
-    """The number of records in each member, and so of pairs if there are mates."""
+    """Each member has this many records, so with mates it is the number of pairs."""
     text_size: int | None = None
-    """The size of the text of all members."""
+    """The text of all members together has this size."""
     is_lossy: bool | None = None
     fallback_blocks: int | None = None
     column_sizes: Mapping[str, int] = field(default_factory=dict)
-    """The stored size of each stream of the columnar blocks, over all members."""
+    """This is the stored size of each stream of the columnar blocks, over all members."""
     members: tuple[MemberInfo, ...] = ()
-    """The files that an archive holds."""
+    """These are the files that an archive holds."""
     reference: ReferenceInfo | None = None
-    """The reference that an archive was made with."""
+    """An archive was made with this reference."""
 
 
 def describe_file(path: str, codecs: Codecs) -> Info:

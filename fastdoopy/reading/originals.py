@@ -10,40 +10,40 @@ from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.reading.inputs import Found
 
-Place = tuple[str, int]
-"""A place is the path of an archive and the number of a member."""
+Member = tuple[str, int]
+"""A member is known by the path of its archive and by its number there."""
 
 
 def match_originals(
     originals: Sequence[Found], archives: Mapping[str, Sequence[Provenance]]
-) -> dict[Found, list[Place]]:
-    """Find the places of each original, by its name and then by the folders that it lies in.
+) -> dict[Found, list[Member]]:
+    """Find the members that each original should equal, by its name and then by its folders.
 
     Files that are named one by one for a single archive may also be its members in their order.
     """
-    by_name: dict[str, list[Place]] = defaultdict(list)
-    for path, members in archives.items():
-        for number, member in enumerate(members):
-            by_name[_text_name(member.name or os.path.splitext(path)[0])].append((path, number))
-    claims: dict[Found, dict[Place, int]] = {}
-    strongest: dict[Place, int] = defaultdict(int)
+    by_name: dict[str, list[Member]] = defaultdict(list)
+    for path, sources in archives.items():
+        for number, source in enumerate(sources):
+            by_name[_text_name(source.name or os.path.splitext(path)[0])].append((path, number))
+    claims: dict[Found, dict[Member, int]] = {}
+    strongest: dict[Member, int] = defaultdict(int)
     for original in originals:
         namesakes = by_name[_text_name(original.path)]
-        claims[original] = {place: _shared_folders(original, place[0]) for place in namesakes}
-        for place, shared in claims[original].items():
-            strongest[place] = max(strongest[place], shared)
-    places = {
-        original: [place for place in own if own[place] == strongest[place] == max(own.values())]
+        claims[original] = {member: _shared_folders(original, member[0]) for member in namesakes}
+        for member, shared in claims[original].items():
+            strongest[member] = max(strongest[member], shared)
+    matches = {
+        original: [
+            member for member in own if own[member] == strongest[member] == max(own.values())
+        ]
         for original, own in claims.items()
     }
     if len(archives) == 1 and all(original.is_named for original in originals):
-        ((path, members),) = archives.items()
-        is_one_each = sorted(places.values()) == [
-            [(path, number)] for number in range(len(members))
-        ]
-        if len(originals) == len(members) and not is_one_each:
-            return {original: [(path, number)] for number, original in enumerate(originals)}
-    return places
+        ((path, sources),) = archives.items()
+        in_order = [[(path, number)] for number in range(len(sources))]
+        if len(originals) == len(sources) and sorted(matches.values()) != in_order:
+            return dict(zip(originals, in_order, strict=True))
+    return matches
 
 
 def _text_name(path: str) -> str:

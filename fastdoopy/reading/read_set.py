@@ -94,12 +94,12 @@ class ReadSet:
 
     @property
     def paths(self) -> list[str]:
-        """These are all of its files."""
+        """These are the paths of all the samples' files."""
         return [path for sample in self.samples for path in sample.paths]
 
     @property
     def name(self) -> str:
-        """Messages call it this."""
+        """Messages call the read set by this name."""
         return self.samples[0].name + (" and others" if len(self.samples) > 1 else "")
 
     @property
@@ -117,15 +117,15 @@ class ReadSet:
         return ReadSet(samples, self.files, in_step=self.in_step)
 
     def by_member(self, is_apart: bool = True) -> "ReadSet":
-        """Return it with each member of a sample coming alone or, if not `is_apart`, in step."""
+        """Return a read set whose members come one by one or, if not `is_apart`, in step."""
         return replace(self, in_step=not is_apart)
 
     def select(self, first: int, stop: int | None) -> "ReadSet":
-        """Narrow it to the records, or pairs, from `first` up to `stop`, counting from 0."""
+        """Return only the records, or pairs, from `first` up to `stop`, counting from 0."""
         return replace(self, **_narrowed(self, first, stop))
 
     def slice(self, key: slice, threads: int) -> "ReadSet":
-        """Narrow it as a list is sliced. A negative bound takes a count."""
+        """Return a range of the records, as of a list. A negative bound has them counted first."""
         first, stop = key.start or 0, key.stop
         if key.step not in (None, 1):
             raise UsageError("a range of records cannot have a step")
@@ -134,8 +134,12 @@ class ReadSet:
         return self.select(first, stop)
 
     def gauge(self, progress: Progress | None) -> Gauge:
-        """Make a gauge for one pass over it."""
-        return Gauge(progress, (storage.size(self.files.absolute(path)) for path in self.paths))
+        """Make a gauge that reports the progress of one pass over all the files."""
+        return Gauge(progress, self.stored_sizes())
+
+    def stored_sizes(self) -> Iterator[int | None]:
+        """Yield the size of each file, or None for a pipe."""
+        return (storage.size(self.files.absolute(path)) for path in self.paths)
 
     @contextmanager
     def open(self, sample: Sample, *, consume: bool = True) -> Iterator[OpenSample]:
@@ -163,7 +167,7 @@ class ReadSet:
             return all(container.is_indexed for container in opened.containers)
 
     def count(self, threads: int = 1) -> int:
-        """Count the records, or pairs. An archive knows; anything else is read through."""
+        """Count the records, or pairs. Only an archive can say without being read through."""
         total = sum(self._count(sample, threads) for sample in self.samples)
         return max(0, (total if self.stop is None else min(self.stop, total)) - self.first)
 
@@ -197,12 +201,12 @@ class ReadSet:
         passed: dict[int, int] = {}
         for sample in self.parts(passed):
             with self.open(sample) as whole:
-                for opened in self._texts(whole):
+                for opened in self._parted_unless_in_step(whole):
                     yield from gauge.following(opened.map(function, request), opened.containers)
-                if self.in_step and (self.first or self.stop):
+                if self.in_step and self.has_range:
                     passed[sample.source] = whole.passed()
 
-    def _texts(self, opened: OpenSample) -> list[OpenSample]:
+    def _parted_unless_in_step(self, opened: OpenSample) -> list[OpenSample]:
         """Part the members of an archive, unless they are wanted in step."""
         if self.in_step or opened.member_count == 1:
             return [opened]
@@ -210,19 +214,22 @@ class ReadSet:
         return [OpenSample(sample, opened.containers) for sample in samples]
 
     def splits(self, size_for: Callable[[str], int]) -> list[Sample]:
-        """Divide it into spans of as many stored bytes as `size_for` gives for each file.
+        """Divide the files into spans of as many stored bytes as `size_for` gives for each file.
 
         Mates in two files, and a range of records, can be divided only in archives.
         """
         splits = []
         for sample in self.parts():
-            if pipes := [
-                path for path in sample.paths if storage.is_pipe(self.files.absolute(path))
-            ]:
-                raise UsageError(f"{pipes[0]}: a pipe cannot be split")
+            for path in sample.paths:
+                if storage.is_pipe(self.files.absolute(path)):
+                    raise UsageError(f"{path}: a pipe cannot be split")
             size = size_for(self.files.absolute(sample.needed_paths[0]))
             with self.open(sample) as whole:
-                splits += [split for opened in self._texts(whole) for split in _split(opened, size)]
+                splits += [
+                    split
+                    for opened in self._parted_unless_in_step(whole)
+                    for split in _split(opened, size)
+                ]
         return splits
 
 

@@ -19,9 +19,19 @@ from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Path, Paths
 
 if TYPE_CHECKING:
+    from typing import TypedDict, Unpack
+
     import pyarrow
 
     from fastdoopy.reading.selection.lookup import RegionLookup
+
+    class _Decoding(TypedDict, total=False):
+        """These keywords of `open` have no bearing on what kind of reader it returns."""
+
+        threads: int | None
+        codecs: Iterable[BlockCodec]
+        reference: Path | None
+
 
 Item = TypeVar("Item")
 Group = TypeVar("Group")
@@ -32,9 +42,9 @@ class Piece(NamedTuple):
 
     name: str
     offset: int
-    """It starts this many bases into its record."""
+    """The piece starts this many bases into its record."""
     length: int
-    """It owns this many bases."""
+    """The piece owns this many bases."""
     sequence: str
     """These are its own bases, and then the overlap."""
 
@@ -56,16 +66,36 @@ class Readable(Generic[Item, Group]):
     ) -> Iterator[Group]:
         """Iterate over batches, which is the fast way to read.
 
+        >>> bases = sum(len(batch.bases.data) for batch in reader.batches(["bases"]))
+
         Args:
             columns: Only these of "names", "bases" and "qualities" are fetched and decoded.
             overlap: With one, even 0, a long FASTA record comes in pieces, so that it need not fit
                 in memory. Each piece is followed by that many more of its bases.
+
+        Returns:
+            The batches in order or, where there are mates, tuples of a batch for each member.
+
+        Raises:
+            UsageError: A column is unknown, or the overlap is negative.
+            FormatError: The input has a bad record, which the iteration has reached.
         """
         groups: Iterator[Any] = self._pass(Request(column_set(columns), overlap, self._threads))
         return (batches[0] if len(batches) == 1 else batches for batches in groups)
 
     def pieces(self, overlap: int = 0) -> Iterator[Piece]:
-        """Iterate over every sequence, the long ones in pieces. For k-mers, overlap by `k - 1`."""
+        """Iterate over every sequence, the long ones in pieces, so that none need fit in memory.
+
+        >>> for piece in reader.pieces(overlap=k - 1):
+        ...     print(piece.name, piece.offset, piece.sequence[:k])
+
+        Args:
+            overlap: Each piece is followed by this many more bases of its record. With `k - 1`,
+                every k-mer lies whole in the piece where it starts.
+
+        Raises:
+            UsageError: The overlap is negative.
+        """
         request = Request(frozenset({"names", "bases"}), overlap, self._threads)
         for batch in itertools.chain.from_iterable(self._pass(request)):
             for row, record in enumerate(replace(batch, format="fasta"), 1):
@@ -73,7 +103,7 @@ class Readable(Generic[Item, Group]):
                 yield Piece(record.name, batch.offset if row == 1 else 0, length, record.sequence)
 
     def count(self) -> int:
-        """Count the records, or pairs. An archive knows; anything else is read through."""
+        """Count the records, or pairs. Only an archive can say without being read through."""
         return self.read_set.count(self._threads)
 
     @functools.cached_property
@@ -91,7 +121,17 @@ class Readable(Generic[Item, Group]):
         return self._shape[1]
 
     def to_arrow(self, columns: Iterable[str] | None = None) -> "pyarrow.RecordBatchReader":
-        """Return a stream of Arrow batches, by default with every column that the format has."""
+        """Return the records as a stream of Arrow batches, with a row for each read or pair.
+
+        >>> table = reader.to_arrow(["names", "bases"]).read_all()
+
+        Args:
+            columns: These are among "names", "bases" and "qualities". By default, they are all
+                that the format has.
+
+        Raises:
+            UsageError: A column is unknown.
+        """
         import pyarrow
 
         from fastdoopy.records import arrow
@@ -115,10 +155,12 @@ class Readable(Generic[Item, Group]):
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def _pass(self, request: Request) -> Generator[Batches, None, None]:
-        return with_equal_members(self.read_set.map(None, request), self.read_set)
+        return _with_equal_members(self.read_set.map(None, request), self.read_set)
 
 
-def with_equal_members(groups: Iterable[Batches], reads: ReadSet) -> Generator[Batches, None, None]:
+def _with_equal_members(
+    groups: Iterable[Batches], reads: ReadSet
+) -> Generator[Batches, None, None]:
     """Refuse a sample that has more or fewer members than those before it."""
     members = 0
     for batches in groups:
@@ -131,7 +173,14 @@ def with_equal_members(groups: Iterable[Batches], reads: ReadSet) -> Generator[B
 
 
 class Reader(Readable[Item, Group]):
-    """A reader can be read any number of times, unless it is a pipe, and it can be sliced."""
+    """A reader gives the records of the files that `fastdoopy.open` was given.
+
+    It can be read any number of times, unless it reads a pipe, and it is indexed and sliced as a
+    list is.
+
+    >>> with fastdoopy.open("reads.uc") as reader:
+    ...     first, named, some = reader[0], reader["read7"], list(reader[1000:2000])
+    """
 
     def __init__(self, read_set: ReadSet, threads: int) -> None:
         super().__init__(read_set, threads)
@@ -234,19 +283,14 @@ class Reader(Readable[Item, Group]):
     def _pass(self, request: Request) -> Generator[Batches, None, None]:
         groups = self.read_set.map(None, request)
         self._passes.add(groups)
-        yield from with_equal_members(groups, self.read_set)
+        yield from _with_equal_members(groups, self.read_set)
         # A pass that was cut short must not look complete.
         self.read_set.files.check_open(self.read_set.name)
 
 
 @overload
 def open(
-    inputs: Paths,
-    *,
-    interleaved: Literal[False] = False,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    reference: Path | None = None,
+    inputs: Paths, *, interleaved: Literal[False] = False, **options: "Unpack[_Decoding]"
 ) -> Reader[Record, Batch]: ...
 @overload
 def open(
@@ -254,9 +298,7 @@ def open(
     mates: Paths | None = None,
     *more_mates: Paths,
     interleaved: bool = False,
-    threads: int | None = None,
-    codecs: Iterable[BlockCodec] = (),
-    reference: Path | None = None,
+    **options: "Unpack[_Decoding]",
 ) -> Reader[tuple[Record, ...], Batches]: ...
 def open(
     inputs: Paths,
@@ -286,6 +328,7 @@ def open(
 
     Raises:
         StorageError: An input does not exist, or holds no sequences.
+        UsageError: The mates do not fit the inputs, or the number of threads is out of range.
     """
     reads = ReadSet.of(
         inputs,

@@ -22,7 +22,7 @@ class Span(NamedTuple):
     end: int
     format: Format
     is_guess: bool
-    """It, or a span beside it, has to guess where its first record starts."""
+    """This span, or one beside it, has to guess where its first record starts."""
 
 
 class Sample(NamedTuple):
@@ -31,9 +31,9 @@ class Sample(NamedTuple):
     paths: tuple[str, ...]
     """There is a file for each member, or one that holds them all."""
     name: str
-    """Messages call it this, even when its files are copies."""
+    """Messages call the sample by this name, even when its files are copies."""
     source: int = 0
-    """It has this number among the inputs."""
+    """The sample has this number among the inputs."""
     is_interleaved: bool = False
     members: tuple[int, ...] | None = None
     """Only these members are read."""
@@ -52,11 +52,11 @@ class Sample(NamedTuple):
 
     @property
     def has_range(self) -> bool:
-        """It is narrowed to a range of records."""
+        """The sample is narrowed to a range of records."""
         return self.first > 0 or self.stop is not None
 
     def by_member(self) -> list["Sample"]:
-        """Return it as samples without mates, as far as that can be done with no file open."""
+        """Return a sample for each member, as far as that can be done with no file open."""
         if self.is_interleaved:
             stop = None if self.stop is None else 2 * self.stop
             return [self._replace(is_interleaved=False, first=2 * self.first, stop=stop)]
@@ -94,13 +94,13 @@ class OpenSample:
 
     @property
     def member_count(self) -> int:
-        """It gives this many batches at a time."""
+        """The sample gives this many batches at a time."""
         if self._picked:
             return len(self._picked)
         return len(self.containers) * self._records_each * self.containers[0].member_count
 
     def count(self, threads: int) -> int:
-        """Count the records, or pairs, in the whole of it."""
+        """Count the records, or pairs, in the whole sample, whatever its range."""
         counts = [container.count_records(threads) for container in self.containers]
         return mates.count_pairs(counts, self.sample.name) if self._checks_names else counts[0]
 
@@ -127,7 +127,7 @@ class OpenSample:
             batches = self.labelled(batches)
             return function(batches) if function else batches
 
-        is_coarse = function is not None and container.block_size > 2 * MOST_BASES
+        has_large_blocks = function is not None and container.block_size > 2 * MOST_BASES
         is_one_text = self.member_count == 1
         groups: Iterator[Batches]
         if self._checks_names:
@@ -138,11 +138,11 @@ class OpenSample:
         elif is_one_text and request.overlap != 0 and container.format == "fasta":
             # Pieces are extended between two parallel steps, so that no block is decoded twice.
             groups = zip(as_requested(self._batches(container, request), request.overlap))
-        elif is_coarse:
+        elif has_large_blocks:
             groups = self._map_records(container, tuple, request)
         else:  # one thread fetches, decodes and maps a batch, which so stays in its cache
             return self._map_records(container, apply, request)
-        if is_coarse:
+        if has_large_blocks:
             groups = (
                 part for group in groups for part in divided(group, MOST_BASES, request.overlap)
             )

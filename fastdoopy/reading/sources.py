@@ -21,7 +21,7 @@ from fastdoopy.storage import Bytes
 
 
 class Hashing(NamedTuple):
-    """It says what to hash while a sample is read."""
+    """A hashing says which digests to compute while a sample is read."""
 
     checksums: tuple[tuple[Checksum, ...], ...] = ()
     """Each file must match these."""
@@ -35,7 +35,7 @@ class Hashing(NamedTuple):
 
 
 class _Digests:
-    """It hashes some bytes by several algorithms at once."""
+    """This hashes the same bytes by several algorithms at once."""
 
     def __init__(self, algorithms: Iterable[str]) -> None:
         self.algorithms, self.size = set(algorithms), 0

@@ -52,11 +52,20 @@ def splits(
 ) -> list[Split[Record, Batch]]:
     """Divide files, or what `open` returns, into splits. A compressed stream is one split.
 
+    >>> records = sum(split.count() for split in fastdoopy.splits("reads.uc", size="16M"))
+
     Args:
         inputs: They are as for `open`, but none may be a pipe.
         size: A split has this many stored bytes: by default an HDFS block, or 128 MiB.
         codecs: These are looked at first when an archive names its codec.
         reference: This FASTA file is read if an archive's reference is not otherwise found.
+
+    Returns:
+        The splits in the order of their records. Each can be pickled, and read in another process.
+
+    Raises:
+        StorageError: An input does not exist, or holds no sequences.
+        UsageError: An input is a pipe, or `size` is not a size.
     """
     return _divide(ReadSet.of(inputs, codecs=Codecs(codecs, reference)), size)
 
@@ -72,6 +81,23 @@ def paired_splits(
     """Divide mates, which are in two inputs or else in one, as `splits` divides single reads.
 
     Only archives can be entered at a record's number, so any other pair of files is one split.
+
+    >>> for split in fastdoopy.paired_splits("R1.fq.uc", "R2.fq.uc", size="16M"):
+    ...     pairs = [(read.id, mate.id) for read, mate in split]
+
+    Args:
+        inputs: These hold the reads. Without `mates`, they are interleaved or archives of samples.
+        mates: These files hold the mates of those reads.
+        size: A split has this many stored bytes of the first file, by default as for `splits`.
+        codecs: These are as for `splits`.
+        reference: This is as for `splits`.
+
+    Returns:
+        Splits that give tuples of records or of batches.
+
+    Raises:
+        StorageError: An input does not exist, or holds no sequences.
+        UsageError: An input is a pipe, or the mates do not fit the inputs.
     """
     reads = ReadSet.of(inputs, mates, codecs=Codecs(codecs, reference))
     if reads.shape()[1] == 1:
@@ -92,6 +118,19 @@ def split_at(
     """Return the split for a range that another framework chose.
 
     Of a compressed stream, the range that starts at 0 owns every record.
+
+    >>> records = list(fastdoopy.split_at("reads.fq", 0, 1 << 20))
+
+    Args:
+        path: This is one file, and not a pipe.
+        start: The range starts at this offset in the file's stored bytes.
+        end: The range ends before this offset, which may lie past the end of the file.
+        codecs: These are as for `splits`.
+        reference: This is as for `splits`.
+
+    Raises:
+        StorageError: The file does not exist.
+        UsageError: The path is a pipe or names several files, or the range is not one.
     """
     if not 0 <= start <= end:
         raise UsageError(f"a split cannot run from byte {start:,} to byte {end:,}")
@@ -103,7 +142,7 @@ def split_at(
     return Split(reads, whole._replace(span=whole.span._replace(start=start, end=end)))
 
 
-def usual_size(path: str) -> int:
+def default_split_size(path: str) -> int:
     """Return the size of a file's splits, where nothing else decides it."""
     # The blocks of a very large file are enlarged, which should not make its tasks longer.
     return min(storage.block_size(path) or SPLIT_SIZE, 2 * SPLIT_SIZE)
@@ -111,4 +150,6 @@ def usual_size(path: str) -> int:
 
 def _divide(reads: ReadSet, size: int | str | None) -> list[Split[Any, Any]]:
     chosen = None if size is None else read_value(Size(""), size, "size")
-    return [Split(reads, each) for each in reads.splits(lambda path: chosen or usual_size(path))]
+    return [
+        Split(reads, each) for each in reads.splits(lambda path: chosen or default_split_size(path))
+    ]

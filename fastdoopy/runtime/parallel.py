@@ -59,7 +59,7 @@ def ordered_map(
         yield from _Pool(function, items, threads).results()
 
 
-def abandonment() -> Callable[[], bool]:
+def abandonment_check() -> Callable[[], bool]:
     """Return a test by which long work in an `ordered_map` learns that it is no longer wanted."""
     events = _abandoned.get()
     return lambda: any(event.is_set() for event in events)

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from fastdoopy.runtime.parallel import abandonment
+from fastdoopy.runtime.parallel import abandonment_check
 
 QUOTED_BYTES = 300
 _WATCH_INTERVAL = 0.1  # seconds
@@ -44,10 +44,10 @@ def resolve(command: Sequence[str]) -> list[str]:
     program = shutil.which(os.path.expanduser(command[0]))
     if program is None:
         raise ProgramMissingError(f"the program {command[0]!r} was not found")
-    return [os.path.abspath(program), *rooted(command[1:])]
+    return [os.path.abspath(program), *with_absolute_paths(command[1:])]
 
 
-def rooted(arguments: Sequence[str]) -> tuple[str, ...]:
+def with_absolute_paths(arguments: Sequence[str]) -> tuple[str, ...]:
     """Return arguments that still name the same files when a program runs in another folder."""
     return tuple(
         os.path.abspath(word) if ("." in word or "/" in word) and os.path.isfile(word) else word
@@ -116,7 +116,11 @@ def _excerpt(messages: IO[bytes]) -> str:
 
 def _wait(process: subprocess.Popen[bytes], timeout: float) -> bool:
     """Wait for the process, end whatever it left running, and say whether time ran out."""
-    deadline, is_abandoned, ended = time.monotonic() + timeout, abandonment(), threading.Event()
+    deadline, is_abandoned, ended = (
+        time.monotonic() + timeout,
+        abandonment_check(),
+        threading.Event(),
+    )
 
     def watch() -> None:
         while not ended.wait(_WATCH_INTERVAL):

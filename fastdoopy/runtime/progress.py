@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 Progress = Callable[[int, int | None], object]
-"""It is called now and then with the bytes of input done, and their total if that is known."""
+"""This is called now and then with the bytes of input done, and their total if that is known."""
 
 Item = TypeVar("Item")
 
 
-class Advancing(Protocol):
+class HasPosition(Protocol):
     """An open file knows how far into its stored bytes reading has got."""
 
     position: int
@@ -46,7 +46,7 @@ class Gauge:
                 self._done += size
                 self._progress(self._done, self._total)
 
-    def following(self, items: Iterable[Item], files: Sequence[Advancing]) -> Iterator[Item]:
+    def following(self, items: Iterable[Item], files: Sequence[HasPosition]) -> Iterator[Item]:
         """Pass on items that are being made from some files, and report how far those are read."""
         reported = 0
         for item in items:

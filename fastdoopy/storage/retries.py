@@ -3,7 +3,7 @@
 import logging
 import time
 
-from fastdoopy.runtime.parallel import abandonment
+from fastdoopy.runtime.parallel import abandonment_check
 from fastdoopy.storage.remote import cause_of
 
 SHORT_WAIT, SILENT_WAIT = 20, 3  # seconds
@@ -25,7 +25,7 @@ class Retries:
         """Pause before the next attempt, or raise `error` if they have taken `limit` seconds."""
         now = time.monotonic()
         waited = now - self._starts.setdefault(limit, now)
-        if waited >= limit or abandonment()():
+        if waited >= limit or abandonment_check()():
             raise error
         if waited > SILENT_WAIT and limit > SHORT_WAIT and not self._has_warned:
             self._has_warned = True

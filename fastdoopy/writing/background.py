@@ -10,18 +10,23 @@ Item = TypeVar("Item")
 
 
 class Background(Generic[Item]):
-    """At most `waiting` items wait. An error of `consume` is raised by the next call.
+    """A background task runs `consume` on its own thread, with the items that are `put`.
 
-    The event `also_set` is set when `consume` has ended, in whatever way.
+    An error of `consume` is raised by the next call.
+
+    Args:
+        consume: This function is called once, and must draw all of its items.
+        waiting: No more than this many items wait for it.
+        on_end: This is called when `consume` has ended, in whatever way.
     """
 
     def __init__(
         self,
         consume: Callable[[Iterator[Item]], None],
         waiting: int,
-        also_set: threading.Event | None = None,
+        on_end: Callable[[], object] = lambda: None,
     ) -> None:
-        self._also_set = also_set
+        self._on_end = on_end
         self._items: queue.Queue[Item | None] = queue.Queue(waiting)
         self._error: BaseException | None = None
         self._is_abandoned = False
@@ -29,7 +34,7 @@ class Background(Generic[Item]):
         threading.Thread(target=self._run, args=[consume], daemon=True).start()
 
     def put(self, item: Item | None) -> None:
-        """Hand over an item, once there is room for it."""
+        """Hand over an item, once there is room for it. None stands for the end."""
         while not self._ended.is_set():
             with suppress(queue.Full):
                 return self._items.put(item, timeout=0.1)
@@ -58,8 +63,7 @@ class Background(Generic[Item]):
         except BaseException as error:
             self._error = error
         self._ended.set()
-        if self._also_set:
-            self._also_set.set()
+        self._on_end()
 
     def _pull(self) -> Iterator[Item]:
         while (item := self._items.get()) is not None and not self._is_abandoned:

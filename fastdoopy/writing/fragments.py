@@ -22,7 +22,7 @@ from fastdoopy.writing.sinks import (
 
 
 class TextStretch(TextSink):
-    """It writes a task's stretch of each file of text."""
+    """This sink writes a task's stretch of each file of text."""
 
     def __init__(
         self, names: Sequence[str], files: Sequence[PartWriter], encoder: TextEncoder
@@ -40,7 +40,10 @@ class TextStretch(TextSink):
 
 
 class ArchiveStretch(Sink):
-    """It writes a task's blocks, which float, as it cannot know how much text comes before them."""
+    """This sink writes a task's stretch of an archive.
+
+    A task cannot know how much text comes before its own, so its blocks are marked as floating.
+    """
 
     def __init__(self, names: Sequence[str], file: PartWriter, encoder: Encoder) -> None:
         super().__init__(names, encoder)

@@ -32,14 +32,14 @@ _COLUMNS, _GROUP_OFFSETS, _ORDINAL = 1, (5,), 7  # in RowGroup
 _METADATA, _CHUNK_OFFSETS = 3, (2,)  # in ColumnChunk
 _PAGE_OFFSETS = (9, 10, 11, 14)  # in ColumnMetaData
 
-Options = Mapping[str, object]
+WriterOptions = Mapping[str, object]
 """These are for pyarrow's ParquetWriter."""
 
 
 class Footer:
     """A footer gathers the row groups of several tables, whose pages follow one another."""
 
-    def __init__(self, schema: "pyarrow.Schema", options: Options) -> None:
+    def __init__(self, schema: "pyarrow.Schema", options: WriterOptions) -> None:
         self._fields = thrift.read_struct(io.BytesIO(_encode(schema, options, [])[1]))
         self._row_groups = tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115
         self._group_count = self._rows = self._pages_size = 0
@@ -80,7 +80,7 @@ class Footer:
 
 
 class PageWriter:
-    """It gathers batches into row groups, and writes their pages in the background.
+    """A page writer gathers batches into row groups, and writes their pages in the background.
 
     Those go to `sink`, after any magic, and their footer to `ending`.
     """
@@ -90,7 +90,7 @@ class PageWriter:
         sink: Writable,
         ending: Writable,
         schema: "pyarrow.Schema",
-        options: Options,
+        options: WriterOptions,
         threads: int,
     ) -> None:
         encode = functools.partial(_encode, schema, options)
@@ -137,7 +137,7 @@ def split_footer(ending: Bytes) -> tuple[Bytes, bytes]:
 
 
 def _encode(
-    schema: "pyarrow.Schema", options: Options, batches: list["pyarrow.RecordBatch"]
+    schema: "pyarrow.Schema", options: WriterOptions, batches: list["pyarrow.RecordBatch"]
 ) -> tuple[Bytes, bytes]:
     """Return the pages and the footer of a table with one row group, or with no batches none."""
     import pyarrow

@@ -23,8 +23,8 @@ _EXTENSIONS = {"gzip": "gz", "BGZF": "gz", "zstd": "zst", "bzip2": "bz2", "xz": 
 _READ_ONLY_CONTAINERS = (".uc", ".4mc", ".4mz", ".dsrc")
 
 
-class Stored(NamedTuple):
-    """This is what a file holds, ready to be read once."""
+class StoredTexts(NamedTuple):
+    """These are the texts of a file's members, which are ready to be read once."""
 
     path: str
     members: tuple[Provenance, ...]
@@ -65,14 +65,14 @@ def _suffix(member: Provenance) -> str:
 @contextmanager
 def open_stored(
     path: str, codecs: Codecs, salvage: bool, threads: int, gauge: Gauge
-) -> Iterator[Stored]:
+) -> Iterator[StoredTexts]:
     """Open an archive or any other container. With `salvage`, damage is noted and passed over."""
     if salvage:
         from fastdoopy.containers.salvage import open_salvage
 
         with closing(storage.open_file(path)) as file:
             intact = open_salvage(file, codecs, threads)
-            yield Stored(
+            yield StoredTexts(
                 path,
                 intact.members,
                 None,
@@ -85,7 +85,7 @@ def open_stored(
         # Asking for the format refuses what is not sequences, but would decode a block twice.
         format = None if isinstance(container, ListedFrames) else container.format
         is_empty = isinstance(container, Archive) and not container.count_records(1)
-        yield Stored(
+        yield StoredTexts(
             path,
             members,
             None if is_empty else format,
@@ -101,7 +101,7 @@ def compressor_for(output: str, member: Provenance, level: int | None) -> Compre
 
 
 def restore(
-    stored: Stored,
+    stored: StoredTexts,
     outputs: Sequence[str],
     level: int | None,
     force: bool,

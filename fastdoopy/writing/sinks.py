@@ -77,9 +77,9 @@ class Encoder(ABC):
     """An encoder works in two steps, of which only the second sees more than one batch."""
 
     overlap: int | None = None
-    """It takes whole records or, if this is 0, pieces too."""
+    """The encoder takes whole records or, if this is 0, pieces too."""
     placing: "Placing | None" = None
-    """It needs this reference, wherever it runs."""
+    """The encoder needs this reference, wherever it runs."""
     member_labels: Sequence[str] = ()
     """The input's members have these labels, such as R1 and I1, which an archive keeps."""
 
@@ -101,7 +101,7 @@ class Encoder(ABC):
 
 
 class TextEncoder(Encoder):
-    """It writes clean text: to a file for each member, or interleaved to a single one."""
+    """A text encoder makes clean text: for a file for each member, or interleaved for one."""
 
     overlap = 0
 
@@ -130,7 +130,7 @@ class TextEncoder(Encoder):
 
 
 class ArchiveEncoder(Encoder):
-    """It gathers batches into blocks, and encodes their columns with no parsing."""
+    """An archive encoder gathers batches into blocks, and encodes them with no parsing."""
 
     def __init__(self, settings: "BlockSettings") -> None:
         self.settings, self.placing = settings, settings.placing
@@ -185,8 +185,8 @@ def _text_size(batches: Batches, stop: int) -> int:
     return max(text_size(batch, stop) for batch in batches)
 
 
-class Tally:
-    """A tally counts the records of an output, and sees that they are all alike."""
+class RecordCounter:
+    """A record counter counts the records of an output, and sees that they are all alike."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -204,7 +204,7 @@ class Tally:
         self.records += part.records
 
 
-class Sink(Tally, ABC):
+class Sink(RecordCounter, ABC):
     """A sink joins the parts that its `encoder` makes."""
 
     def __init__(self, names: Sequence[str], encoder: Encoder) -> None:
@@ -241,7 +241,7 @@ class Sink(Tally, ABC):
 
 
 class TextSink(Sink):
-    """It writes one or several files of text."""
+    """A text sink writes one or several files of text."""
 
     def __init__(
         self, names: Sequence[str], files: Sequence[storage.Writable], encoder: TextEncoder
@@ -263,7 +263,7 @@ class TextSink(Sink):
 
 
 class ArchiveSink(Sink):
-    """It writes one archive of all members."""
+    """An archive sink writes one archive of all members."""
 
     def __init__(self, names: Sequence[str], writer: "ArchiveWriter", encoder: Encoder) -> None:
         super().__init__(names, encoder)

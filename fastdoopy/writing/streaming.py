@@ -23,8 +23,10 @@ def stream_text(
         input: This is an archive, or any other container.
         member: The files of a sample count from 0.
         name: The chunks are compressed as a file of this name would be.
+        threads: By default, there is one for each core that the process may use.
 
     Raises:
+        UsageError: The file has no member of that number.
         DamageError: The archive is damaged. The chunks before the damage have been given.
     """
     compress, ending = compressor(name, fast=True)

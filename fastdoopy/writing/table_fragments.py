@@ -23,7 +23,7 @@ class TableFragment(NamedTuple):
 
 
 class TableStretch(TableWriter):
-    """It writes a task's rows, without whatever starts and ends the table."""
+    """This writes a task's rows, without whatever starts and ends the table."""
 
     def __init__(self, file: PartWriter, format: str, compressor: Compressor) -> None:
         super().__init__(file, format, compressor)
@@ -48,7 +48,7 @@ class TableStretch(TableWriter):
 
 
 class JoinedTable(TableWriter):
-    """It is started as any table is, and is then given the fragments of its rows."""
+    """A joined table is started as any other is, and is then given the fragments of its rows."""
 
     def __init__(self, joiner: Joiner, format: str, compressor: Compressor) -> None:
         super().__init__(joiner, format, compressor)

@@ -50,7 +50,7 @@ def _json_cell(cell: bytes) -> bytes:
 
 
 class _Escaping(NamedTuple):
-    """How a format writes text, and which bytes can make that change a name."""
+    """An escaping is how a format writes text, with the bytes that make it change a name."""
 
     apply: Callable[[bytes], bytes]
     at_start: bytes
@@ -75,16 +75,16 @@ def escape_names(names: Column, format: str) -> Column:
 
 
 class TextTable(NamedTuple):
-    """Makes the parts of one table, on any thread or machine, for `TableWriter.write_part`."""
+    """A text table makes the parts for `TableWriter.write_part`, on any thread or machine."""
 
     format: str
     fields: Mapping[str, type]
-    """The name of each column, and `str` if it holds text."""
+    """This maps the name of each column to its type, which is `str` if it holds text."""
     compress: Callable[[Bytes], Bytes]
 
     @property
     def separators(self) -> list[bytes]:
-        """What comes before each cell of a row, and what ends the row."""
+        """These are the bytes before each cell of a row, and lastly those that end the row."""
         if self.format not in ("json", "jsonl"):
             delimiter = b"," if self.format == "csv" else b"\t"
             return [b"", *[delimiter] * (len(self.fields) - 1), b"\n"]

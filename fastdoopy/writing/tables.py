@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class TableWriter:
-    """Writes one table, in a `with` block.
+    """A table writer writes one table, in a `with` block.
 
     A small table is given whole to `write_table`. A long one is `start_text` and then `write_part`
     or, if `is_parquet`, `start_parquet` and then `write_batch`.

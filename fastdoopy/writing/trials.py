@@ -26,7 +26,7 @@ class CodecStatus:
     is_installed: bool
     formats: tuple[str, ...]
     origin: str
-    """Where it is defined."""
+    """This says where the codec is defined."""
     problem: str = ""
 
 
@@ -46,7 +46,16 @@ class Trial:
 
 
 def list_codecs(*, codecs: Iterable[BlockCodec] = ()) -> list[CodecStatus]:
-    """List every codec that is defined or among `codecs`, and say whether it can run here."""
+    """List every codec that is defined or among `codecs`, and say whether it can run here.
+
+    >>> usable = [status.name for status in fastdoopy.list_codecs() if status.is_installed]
+
+    Args:
+        codecs: These are listed besides the built-in codecs and those that are configured.
+
+    Returns:
+        A status for each name. A codec that cannot run is no error, and has a `problem`.
+    """
     known = Codecs(codecs)
     statuses = []
     for name in dict.fromkeys(known.names()):
@@ -76,10 +85,24 @@ def try_codecs(
     reference: Path | None = None,
     progress: Progress | None = None,
 ) -> list[Trial]:
-    """Try each installed codec, and those in `codecs`, on the first `sample_size` of a file's text.
+    """Compress and restore the start of a file with each installed codec, and say how each did.
 
-    The exact ones come first in the result, by ratio. Of an archive of several files, the first
-    is tried. Raises UsageError if the file is empty, or `sample_size` is more than a block holds.
+    >>> best = fastdoopy.try_codecs("reads.fq.gz", sample_size="1M")[0]
+    >>> print(best.name, best.ratio)
+
+    Args:
+        input: This is one file. Of an archive of several files, the first is tried.
+        sample_size: This much of its text is tried, as one block.
+        codecs: These are tried too.
+        reference: This FASTA file is read if an archive's reference is not otherwise found.
+        progress: This is called before each trial, with the bytes tried so far and their total.
+
+    Returns:
+        A trial for each codec that takes the file's format. Those that gave back the exact text
+        come first, with the best ratio leading.
+
+    Raises:
+        UsageError: The file is empty, or `sample_size` is more than a block holds.
     """
     codecs, size = tuple(codecs), parse_size(sample_size)
     if not 0 < size <= LARGEST_BLOCK_SIZE:

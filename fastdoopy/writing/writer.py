@@ -40,6 +40,10 @@ class Writer:
             name says. Mates are interleaved in text, unless there is a name for each.
         options: With a `codec`, the output is an archive whatever its name. An archive carries a
             `reference` if that pays. By default, there are as many `threads` as cores.
+
+    Raises:
+        UsageError: An option does not suit the output.
+        StorageError: The output cannot be created, or it exists and `force` was not given.
     """
 
     @checked
@@ -59,7 +63,7 @@ class Writer:
                     sink.add(part)
 
         is_open = threading.Event()
-        self._background = Background(store, waiting=4, also_set=is_open)
+        self._background = Background(store, waiting=4, on_end=is_open.set)
         is_open.wait()
         self._background.check()
         _open_writers.add(self)
@@ -84,7 +88,7 @@ class Writer:
             self._write_with_lock(record)
 
     def write_all(self, records: Iterable[Record | tuple[Record, ...]]) -> None:
-        """Add records, or tuples of them."""
+        """Add records, or tuples of them. This is faster than a `write` for each."""
         self._buffer.try_all(records, self._write_with_lock)
 
     def write_batch(self, batch: Batch | Batches) -> None:

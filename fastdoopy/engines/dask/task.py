@@ -138,7 +138,7 @@ def _run(plan: Plan, folder: str, task: str | int) -> TaskFile:
     is_for_reducers = bool(plan.reducers) and not isinstance(task, int)
     keys, key_of = (plan.reducers, plan.reducer_of) if is_for_reducers else (1, lambda _: 0)
     name = os.urandom(8).hex()
-    pairs = liveness.stepping(pairs)
+    pairs = liveness.counting_steps(pairs)
     with open(os.path.join(folder, name), "xb") as file:
         index = write_runs(file, keys, ((key_of(number), number, value) for number, value in pairs))
     return TaskFile(name, index)
@@ -150,7 +150,7 @@ def _shuffled(plan: Plan, folder: str, reducer: int) -> Pairs:
     They are sorted on this node, so that the shared file system is read once, in long ranges.
     """
     files: list[TaskFile] = pickle.loads(Path(folder, MAPPED_FILE).read_bytes())
-    pairs = liveness.stepping(pair for each in files for pair in each.read(folder, reducer))
+    pairs = liveness.counting_steps(pair for each in files for pair in each.read(folder, reducer))
     partitions = plan.partitions_of(reducer)
     if len(partitions) == 1:
         yield from pairs

@@ -25,7 +25,7 @@ from fastdoopy.storage import hadoop_conf
 
 PLAN_FILE, LAUNCHER = "fastdoopy-plan", "fastdoopy-task"
 _INPUT_FORMAT, _PARTITIONER = "fastdoopy.ProgressInputFormat", "fastdoopy.ReducerPartitioner"
-_LOGGED = (
+_LOGGED_COUNTERS = (
     "Launched map tasks",
     "Data-local map tasks",
     "Failed map tasks",
@@ -38,7 +38,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class HadoopEngine(ClusterEngine):
-    """The Hadoop engine submits each run with the `mapred` program."""
+    """The Hadoop engine submits each run with the `mapred` program.
+
+    >>> engine = fastdoopy.HadoopEngine(queue="genomics", split_size="256M")
+    >>> fastdoopy.count("hdfs:///data/reads.uc", engine=engine)
+
+    Its keywords are the fields of `ClusterEngine`. A run raises JobError if `mapred` is neither on
+    PATH nor in $HADOOP_HOME, or if the job fails and no task has left a cause.
+    """
 
     job_id: str | None = field(default=None, init=False)
     """The last job has this ID, which is set as soon as it is known."""
@@ -78,7 +85,9 @@ class HadoopEngine(ClusterEngine):
         if not succeeded:
             raise failures.latest() or JobError(self._explain(submission))
         self.history[str(self.job_id)] = self.counters
-        shown = (f"{name}={self.counters[name]}" for name in _LOGGED if name in self.counters)
+        shown = (
+            f"{name}={self.counters[name]}" for name in _LOGGED_COUNTERS if name in self.counters
+        )
         log.info("%s: %s", self.job_id, ", ".join(shown))
         return results.fetch(shared, plan.reducers or len(tasks))
 

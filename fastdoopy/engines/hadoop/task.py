@@ -47,7 +47,7 @@ def main(plan_file: str, shared: str, phase: str) -> int:
 
 def _run(plan: Plan, line: str | None, shared: str, output: IO[bytes]) -> None:
     """Map a line of the manifest or, with none, reduce what Hadoop sends."""
-    pairs = liveness.stepping(plan.map(line) if line else plan.reduce(_shuffled()))
+    pairs = liveness.counting_steps(plan.map(line) if line else plan.reduce(_shuffled()))
     if line and plan.work.shuffle:
         for partition, value in pairs:
             key = _KEY.pack(plan.reducer_of(partition), partition)
@@ -65,7 +65,7 @@ def _stored_range(line: str | None) -> range:
 
 def _shuffled() -> Iterator[tuple[int, bytes]]:
     """Yield the partitions and pickled values that Hadoop sends to a reduce task."""
-    frames = liveness.stepping(pickling.read_frames(sys.stdin.buffer))
+    frames = liveness.counting_steps(pickling.read_frames(sys.stdin.buffer))
     return ((_KEY.unpack(key)[1], value) for key, value in zip(frames, frames, strict=True))
 
 

@@ -13,7 +13,7 @@ from fastdoopy.engines import liveness, pickling
 from fastdoopy.engines.cluster import ENVIRONMENT_LINK, LOCALITY_FORMAT, LOCALITY_JAR, ClusterEngine
 from fastdoopy.engines.plan import Plan, manifest, write_manifest
 from fastdoopy.engines.spark import calls, results, sessions
-from fastdoopy.engines.spark.tasks import Tasks
+from fastdoopy.engines.spark.tasks import TaskFunctions
 from fastdoopy.engines.work import Task
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage import hadoop_conf
@@ -27,7 +27,13 @@ SMALLEST_SPLIT = 16 << 20
 
 @dataclass(kw_only=True)
 class SparkEngine(ClusterEngine):
-    """The Spark engine runs each task as a partition of an RDD."""
+    """The Spark engine runs each task as a partition of an RDD.
+
+    >>> fastdoopy.count("hdfs:///data/reads.uc", engine=fastdoopy.SparkEngine(session=spark))
+
+    Its other keywords are the fields of `ClusterEngine`. It raises UsageError for Spark Connect,
+    which has no RDDs.
+    """
 
     session: "SparkSession | None" = None
     """By default the active session is used, or else each run makes one from these settings."""
@@ -60,7 +66,7 @@ class SparkEngine(ClusterEngine):
         session, work = self.session, plan.work
         assert session
         context, total = session.sparkContext, sum(task.end - task.start for task in tasks)
-        functions = Tasks(pickling.dump_job(plan), self._timeout(session))
+        functions = TaskFunctions(pickling.dump_job(plan), self._timeout(session))
         archives = self._side_archives(work)
         lines = self.task_lines(session, tasks, stack)
 
@@ -83,7 +89,7 @@ class SparkEngine(ClusterEngine):
         kept = stack.enter_context(ExitStack())
         description = self.job_name or f"fastdoopy {work.name}"
         actions = stack.enter_context(closing(calls.Actions(context, description)))
-        return calls.wait(actions.start(run), results.FAILING, poll).fetch(actions)
+        return calls.wait(actions.start(run), results.FAILURE_PREFIX, poll).fetch(actions)
 
     def _timeout(self, session: "SparkSession") -> float:
         """Return how long a task may be idle, by Hadoop's key for that, wherever it is set."""

@@ -39,10 +39,10 @@ def start(function: Callable[[], Result]) -> Future[Result]:
     return future
 
 
-def wait(future: Future[Result], failing: str, poll: Callable[[], object] = bool) -> Result:
+def wait(future: Future[Result], prefix: str, poll: Callable[[], object] = bool) -> Result:
     """Return the result of a call, and meanwhile call `poll` now and then.
 
-    Raises the TaskError that Spark's error quotes, or else a JobError that starts with `failing`.
+    Raises the TaskError that Spark's error quotes, or else a JobError that starts with `prefix`.
     """
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
@@ -52,7 +52,7 @@ def wait(future: Future[Result], failing: str, poll: Callable[[], object] = bool
     error = future.exception()
     if isinstance(error, Py4JError | PySparkException):
         text = start(error.__str__).result()  # which asks the JVM
-        raise TaskError.find(text) or JobError(f"{failing}: {_reason(text)}")
+        raise TaskError.find(text) or JobError(f"{prefix}: {_reason(text)}")
     return future.result()
 
 

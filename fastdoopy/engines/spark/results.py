@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 FETCH_SIZE = 32 << 20
 CHUNK_SIZE = 64 << 10
-FAILING = "Spark failed"
+FAILURE_PREFIX = "Spark failed"
 
 
 class Chunk(NamedTuple):
@@ -75,14 +75,14 @@ class Results:
                 return self._chunks
             return self._chunks.keyBy(group_of).partitionBy(count, int).values()
 
-        grouped = calls.wait(actions.start(regroup), FAILING)
+        grouped = calls.wait(actions.start(regroup), FAILURE_PREFIX)
 
         def collect(number: int) -> list[Chunk]:
             return sorted(grouped.context.runJob(grouped, iter, None if count == 1 else [number]))
 
         coming = actions.start(functools.partial(collect, 0))
         for number in range(1, count + 1):
-            chunks = calls.wait(coming, FAILING)
+            chunks = calls.wait(coming, FAILURE_PREFIX)
             if number < count:
                 coming = actions.start(functools.partial(collect, number))
             yield from chunks

@@ -15,7 +15,7 @@ Pair = tuple[int, bytes]
 
 
 @dataclass(frozen=True)
-class Tasks:
+class TaskFunctions:
     """These are the functions that Spark applies to its partitions."""
 
     pickled_plan: bytes
@@ -26,15 +26,15 @@ class Tasks:
         """Run the task of each line of the manifest."""
         for line in lines:
             with self._running() as plan:
-                yield from liveness.stepping(plan.map(line))
+                yield from liveness.counting_steps(plan.map(line))
 
     def reduce(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         """Reduce one run of partitions."""
         pairs = iter(pairs)
         head = list(itertools.islice(pairs, 1))  # a wait for Spark's shuffle is not a hang of ours
         with self._running() as plan:
-            values = liveness.stepping(itertools.chain(head, pairs))
-            yield from liveness.stepping(plan.reduce(values))
+            values = liveness.counting_steps(itertools.chain(head, pairs))
+            yield from liveness.counting_steps(plan.reduce(values))
 
     @contextmanager
     def _running(self) -> Iterator[Plan]:

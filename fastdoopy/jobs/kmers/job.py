@@ -11,7 +11,6 @@ from contextlib import closing
 from operator import attrgetter
 from typing import NamedTuple
 
-from fastdoopy import storage
 from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
@@ -51,7 +50,7 @@ class Counted(NamedTuple):
 
 
 Keys = kmers.Places | Counted
-Run = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit counts
+SortedRun = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit counts
 
 
 class KmerCounts(NamedTuple):
@@ -65,7 +64,7 @@ class KmerCounts(NamedTuple):
 
 def prefix_bits_for(reads: ReadSet) -> int:
     """Return the bits that name a partition, when a cluster's reducers are to share some reads."""
-    stored_size = sum(storage.size(reads.files.absolute(path)) or 0 for path in reads.paths)
+    stored_size = sum(filter(None, reads.stored_sizes()))
     bits = (stored_size // STORED_PER_PARTITION).bit_length()
     return max(PREFIX_BITS, min(MOST_PREFIX_BITS, bits))
 
@@ -162,11 +161,11 @@ class KmerJob(Job[Keys, KmerCounts]):
             words, counts = tally.select(*first, self._word_size, halves, *self._limits)
             yield KmerCounts(_trimmed(words), _trimmed(counts), spectrum)
 
-    def _runs(self, values: Iterable[Keys]) -> Iterator[Run]:
+    def _runs(self, values: Iterable[Keys]) -> Iterator[SortedRun]:
         """Yield the values as one run or, if that would not fit in memory, as several."""
         # A run's entry is held while it is sorted, and again while it is merged.
         most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
-        total: Run | None = None
+        total: SortedRun | None = None
         for run in self._sorted(values, min(most, SORTED_AT_ONCE)):
             total = tally.merge(*total, *run, self._word_size) if total else run
             if len(total[1]) // 8 > most:
@@ -175,7 +174,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         if total:
             yield total
 
-    def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[Run]:
+    def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[SortedRun]:
         """Yield runs of up to `most` keys, so that even a very frequent k-mer takes little room."""
         parts: list[kmers.Places] = []
         room = most
@@ -194,14 +193,14 @@ class KmerJob(Job[Keys, KmerCounts]):
         if parts:
             yield self._count(parts)
 
-    def _count(self, parts: list[kmers.Places]) -> Run:
+    def _count(self, parts: list[kmers.Places]) -> SortedRun:
         """Return the run of the k-mers at some places."""
         if self.tag_bits:  # the sort is stable, so it will find little to move
             parts.sort(key=attrgetter("tag"))
         words = kmers.gather(parts, self.k, self.tag_bits, self._word_size, self._bits)
         return tally.count(words, self._word_size, self._bits)
 
-    def _stored(self, run: Run) -> Counted:
+    def _stored(self, run: SortedRun) -> Counted:
         """Return a run in as few bytes as it needs."""
         words, counts = run
         count_width = kmers.key_width(tally.largest(counts).bit_length())
@@ -209,7 +208,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         # Copies, since a recycled buffer may be twice the size that the shuffle reckons with.
         return Counted(bytes(keys), bytes(tally.narrow(counts, 8, count_width)), count_width)
 
-    def _divide(self, runs: Iterator[Run], prefix: int) -> Iterator[KmerCounts]:
+    def _divide(self, runs: Iterator[SortedRun], prefix: int) -> Iterator[KmerCounts]:
         """Spill a partition that is too large by its next bases, and reduce each of those."""
         finer, bits = copy.copy(self), self._bits - DIVISION_BITS
         finer._bits = bits
@@ -222,7 +221,7 @@ class KmerJob(Job[Keys, KmerCounts]):
             for partition in range(finer.partitions):
                 yield from finer.reduce(partition, shuffle.take(partition))
 
-    def _by_partition(self, run: Run, bits: int) -> Iterator[tuple[int, Run]]:
+    def _by_partition(self, run: SortedRun, bits: int) -> Iterator[tuple[int, SortedRun]]:
         """Cut a run where its words change above their lowest `bits`."""
         (words, counts), size = run, self._word_size
 

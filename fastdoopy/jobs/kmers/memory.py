@@ -34,7 +34,6 @@ def within_memory(job: KmerJob, options: RunOptions, output_memory: int) -> RunO
     per_base = READING_BYTES_PER_BASE + SCATTERING_BYTES_PER_BASE + job.bytes_per_base
     longest = engine.memory // 4 // per_base
     job.longest_read = max(BASES_PER_BATCH, longest)
-    shuffled = (
-        (spare - threads * (per_thread + extra)) * 7 // 8
-    )  # buffers are rounded up to huge pages
+    # An eighth is held back, since buffers are rounded up to huge pages.
+    shuffled = (spare - threads * (per_thread + extra)) * 7 // 8
     return {**options, "engine": LocalEngine(threads, shuffled), "threads": threads}

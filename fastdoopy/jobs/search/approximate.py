@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fastdoopy.jobs.search.finders import SPARE_PACKED, Oriented
+from fastdoopy.jobs.search.finders import SPARE_PACKED, OrientedPatterns
 from fastdoopy.jobs.search.matcher import Hits, Tolerance, in_order, keys_by_span
 from fastdoopy.kernels import distances, packing, pigeonholes, seeds, strands
 from fastdoopy.kernels.lanes import LaneFilter
@@ -52,7 +52,9 @@ class ApproximateMatcher:
     def __init__(
         self, patterns: Column, both_strands: bool, literal: bool, tolerance: Tolerance
     ) -> None:
-        oriented = Oriented(*strands.orient(patterns.offsets, patterns.data, both_strands, literal))
+        oriented = OrientedPatterns(
+            *strands.orient(patterns.offsets, patterns.data, both_strands, literal)
+        )
         as_written = strands.orient(patterns.offsets, patterns.data, both_strands, True)[:2]
         self._verifier = distances.Verifier(
             as_written, oriented.kinds, oriented.letters, *tolerance
@@ -110,7 +112,7 @@ class ApproximateMatcher:
         return count
 
 
-def _filters(patterns: Oriented, tolerance: Tolerance) -> list[Prefilter]:
+def _filters(patterns: OrientedPatterns, tolerance: Tolerance) -> list[Prefilter]:
     """Return filters that cover all of the patterns, and warn if they will be slow."""
     offsets, letters, kinds = patterns
     are_searched = memoryview(kinds.tobytes().translate(bytes(map(bool, range(256)))))
@@ -137,7 +139,7 @@ def _filters(patterns: Oriented, tolerance: Tolerance) -> list[Prefilter]:
     return [*indexes, *(scans if scanned else [])]
 
 
-def _plans(patterns: Oriented, codes: memoryview, tolerance: Tolerance) -> Iterator[Plan]:
+def _plans(patterns: OrientedPatterns, codes: memoryview, tolerance: Tolerance) -> Iterator[Plan]:
     """Yield the ways to look for patterns of similar length, timed by a sample of them."""
     offsets, letters, _ = patterns
     sample = codes[:: len(codes) // SAMPLED_PATTERNS + 1]

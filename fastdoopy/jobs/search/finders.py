@@ -34,8 +34,8 @@ FEWEST_BASES_OF_A_SHAPE = 8
 SLOW_TRIES_PER_BASE = 100
 
 
-class Oriented(NamedTuple):
-    """The patterns on each strand, as `strands.orient` gives them."""
+class OrientedPatterns(NamedTuple):
+    """These are the patterns on each strand, as `strands.orient` gives them."""
 
     offsets: memoryview
     letters: memoryview
@@ -43,7 +43,7 @@ class Oriented(NamedTuple):
 
 
 class Finder(Protocol):
-    """Any number of threads may use one at once."""
+    """A finder finds the hits of some patterns. Any number of threads may use one at once."""
 
     def find(
         self, bases: memoryview, packed: memoryview, start: int, stop: int, keys: memoryview
@@ -52,9 +52,9 @@ class Finder(Protocol):
 
 
 class ExactFinder:
-    """Finds the DEFINITE or the LITERAL patterns. Its keys are in order."""
+    """An exact finder finds the DEFINITE or the LITERAL patterns, and gives its keys in order."""
 
-    def __init__(self, patterns: Oriented, kind: int, algorithm: str) -> None:
+    def __init__(self, patterns: OrientedPatterns, kind: int, algorithm: str) -> None:
         offsets, letters, kinds = patterns
         selections = (strands.select(offsets, kinds, kind, *lengths) for lengths in LENGTH_GROUPS)
         groups = [selection for selection in selections if selection[0]]
@@ -78,17 +78,20 @@ class ExactFinder:
 
 
 class Windows(NamedTuple):
-    """One window in each of some oriented patterns, from which their seeds are spelled."""
+    """These are stretches of some oriented patterns, one each, from which seeds are spelled."""
 
     shape: bytes
-    """For each letter of a window, 1 if seeds spell it and 0 if they ignore it."""
+    """This has a byte for each letter of a window: 1 if seeds spell it, 0 if they ignore it."""
     codes: memoryview
     starts: memoryview
-    """Where each window is among the oriented letters."""
+    """Each window starts at this offset in the oriented letters."""
 
 
 class SeedFinder:
-    """Finds AMBIGUOUS patterns whose windows have one shape. It needs `seeds.settle_codes`."""
+    """A seed finder finds the AMBIGUOUS patterns whose windows have one shape.
+
+    The packed bases that it is given must have been through `seeds.settle_codes`.
+    """
 
     def __init__(
         self, letters: memoryview, windows: Windows, verifier: seeds.Verifier, algorithm: str
@@ -115,7 +118,7 @@ class SeedFinder:
         return self._table.find(bases, packed, start, stop, marks, keys)
 
 
-def seed_finders(patterns: Oriented, algorithm: str) -> list[SeedFinder]:
+def seed_finders(patterns: OrientedPatterns, algorithm: str) -> list[SeedFinder]:
     """Return the finders that cover all of the AMBIGUOUS patterns."""
     offsets, letters, kinds = patterns
     codes, *_ = strands.select(offsets, kinds, strands.AMBIGUOUS, 1, LONGEST_PATTERN)
@@ -135,7 +138,9 @@ def seed_finders(patterns: Oriented, algorithm: str) -> list[SeedFinder]:
     return finders
 
 
-def _common_shapes(patterns: Oriented, codes: memoryview) -> tuple[list[Windows], memoryview]:
+def _common_shapes(
+    patterns: OrientedPatterns, codes: memoryview
+) -> tuple[list[Windows], memoryview]:
     """Return the windows of the patterns that have a common shape, and the codes of the rest."""
     offsets, letters, _ = patterns
     is_definite = bytes(letters).translate(bytes(s.bit_count() == 1 for s in strands.BASE_SETS))
@@ -156,7 +161,7 @@ def _common_shapes(patterns: Oriented, codes: memoryview) -> tuple[list[Windows]
     return shaped, memoryview(others)
 
 
-def _whole_windows(patterns: Oriented, codes: memoryview) -> Iterator[Windows]:
+def _whole_windows(patterns: OrientedPatterns, codes: memoryview) -> Iterator[Windows]:
     """Yield windows of which every letter is spelled, each as long as a budget of seeds allows."""
     offsets, letters, _ = patterns
     spellings = max(FEWEST_SPELLINGS, min(MOST_SPELLINGS, MOST_SEEDS // max(1, len(codes))))
@@ -169,9 +174,8 @@ def _whole_windows(patterns: Oriented, codes: memoryview) -> Iterator[Windows]:
     for length, members in sorted(by_length.items()):
         shorter = max(groups, default=0)
         are_rare = 16 * len(members) * spellings < 4**shorter
-        groups.setdefault(shorter if are_rare and length < 2 * shorter else length, []).extend(
-            members
-        )
+        window_length = shorter if are_rare and length < 2 * shorter else length
+        groups.setdefault(window_length, []).extend(members)
     for length, members in groups.items():
         group = memoryview(array("I", members))
         yield Windows(b"\1" * length, group, seeds.best_windows(letters, offsets, group, length))

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from fastdoopy.jobs.search.finders import SPARE_PACKED, ExactFinder, Oriented, seed_finders
+from fastdoopy.jobs.search.finders import SPARE_PACKED, ExactFinder, OrientedPatterns, seed_finders
 from fastdoopy.kernels import hits, packing, seeds, strands, tally
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 from fastdoopy.records.batch import Batch, Column
@@ -53,7 +53,9 @@ class Matcher:
     """A matcher holds the tables for some patterns. Any number of threads may use one at once."""
 
     def __init__(self, patterns: Column, both_strands: bool, literal: bool, algorithm: str) -> None:
-        oriented = Oriented(*strands.orient(patterns.offsets, patterns.data, both_strands, literal))
+        oriented = OrientedPatterns(
+            *strands.orient(patterns.offsets, patterns.data, both_strands, literal)
+        )
         self._patterns = patterns.offsets, patterns.data
         self._kinds = oriented.kinds
         present = oriented.kinds.tobytes()

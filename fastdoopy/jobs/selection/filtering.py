@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fastdoopy.engines import MapJob
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.reading.selection.scanning import Preview, scan, taken
+from fastdoopy.reading.selection.scanning import Preview, scan, take_rows
 from fastdoopy.records.batch import Batches, column_set
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.writing.sinks import Encoder, Part
@@ -40,7 +40,7 @@ class Filter(MapJob[Part | set[int]]):
         rows, matched = self.choose(preview.batches)
         if not rows:
             return []
-        kept = tuple(taken(batch, rows) for batch in preview.complete())
+        kept = tuple(take_rows(batch, rows) for batch in preview.complete())
         return [(self._encoder.prepare(kept), matched)]
 
     def map_reads(self, reads: ReadSet, threads: int, gauge: Gauge) -> Iterator[Iterable[Any]]:

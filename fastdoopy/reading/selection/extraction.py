@@ -35,14 +35,14 @@ class Excerpt(NamedTuple):
 
 
 class _Intervals:
-    """It finds those of a record's intervals that overlap a piece."""
+    """This holds a record's intervals, and finds those that overlap a piece."""
 
     def __init__(self, intervals: Iterable[Interval]) -> None:
         self._sorted = sorted(intervals)
-        self._reach = list(itertools.accumulate((each.stop for each in self._sorted), max))
+        self._furthest_stops = list(itertools.accumulate((each.stop for each in self._sorted), max))
 
     def overlapping(self, start: int, stop: int) -> list[Interval]:
-        first = bisect.bisect_right(self._reach, start)
+        first = bisect.bisect_right(self._furthest_stops, start)
         last = bisect.bisect_left(self._sorted, stop, key=attrgetter("start"))
         return [each for each in self._sorted[first:last] if each.stop > start]
 
@@ -88,18 +88,20 @@ def _letters(batch: Batch, row: int, part: slice) -> Letters:
 
 
 class Extracts:
-    """It joins the excerpts of a whole pass. Of records with one ID, the first counts."""
+    """The extracts are the joined excerpts of a pass. Of records with one ID, the first counts."""
 
     def __init__(self, excerpts: Iterable[Excerpt], source: str) -> None:
         self._source = source
-        self._nothing: dict[bytes, list[Letters]] = {}  # an empty interval of each record found
+        self._empty_letters: dict[
+            bytes, list[Letters]
+        ] = {}  # an empty interval of each record found
         self._parts: dict[Interval, list[list[Letters]]] = defaultdict(list)
         records = Counter[bytes]()
         for excerpt in excerpts:
             records[excerpt.id] += not excerpt.resumes
             if records[excerpt.id] == 1:
                 empty = Letters(b"", b"" if excerpt.is_fastq else None)
-                self._nothing[excerpt.id] = [empty] * excerpt.members
+                self._empty_letters[excerpt.id] = [empty] * excerpt.members
                 for interval, letters in excerpt.letters.items():
                     self._parts[interval].append(letters)
         if repeated := [id for id, count in records.items() if count > 1]:
@@ -107,11 +109,11 @@ class Extracts:
 
     def resolve(self, region: Region) -> Interval:
         """Return what a region means here. The errors are those of `Region.resolve`."""
-        return region.resolve(self._nothing, self._source)
+        return region.resolve(self._empty_letters, self._source)
 
     def letters(self, interval: Interval) -> Sequence[Letters]:
         """Return what each member has of an interval."""
-        parts = self._parts.get(interval, [self._nothing[interval.id]])
+        parts = self._parts.get(interval, [self._empty_letters[interval.id]])
         if len(parts) > 1:  # only FASTA without mates comes in pieces
             parts[:] = [[Letters(b"".join(piece.bases for (piece,) in parts), None)]]
         return parts[0]

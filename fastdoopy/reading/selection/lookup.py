@@ -34,7 +34,7 @@ LARGEST_CACHE = 1 << 30  # which holds a human genome from an archive, at two bi
 
 
 class _Block(NamedTuple):
-    """It says which records a block has, and how to get their bases from the open file."""
+    """This says which records a block has, and how to get their bases from the open file."""
 
     extent: Extent
     names: Column
@@ -43,7 +43,7 @@ class _Block(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """It places a record's bases from `start` up to `stop` at `offset` in those of a block."""
+    """A record's bases from `start` up to `stop` lie at `offset` in those of a block."""
 
     start: int
     stop: int
@@ -52,7 +52,7 @@ class _Piece(NamedTuple):
 
 
 class RegionLookup:
-    """It gives regions of a read set. Threads may share it."""
+    """A lookup gives regions of a read set, through a cache of blocks. Threads may share it."""
 
     def __init__(self, reads: ReadSet, threads: int) -> None:
         self._reads, self._threads = reads, threads

@@ -124,7 +124,7 @@ def _scan_mates(
     return opened.map(on_names, Request(NAMES, 0, threads))
 
 
-def taken(batch: Batch, rows: memoryview) -> Batch:
+def take_rows(batch: Batch, rows: memoryview) -> Batch:
     """Return some rows, given as rising 64-bit numbers. Unlike `Batch.take`, it takes pieces."""
     if len(rows) == batch.rows:
         return batch

@@ -1,8 +1,8 @@
 """Makes one archive from splits that are compressed apart, with the same bytes as in one pass.
 
 From any true record start, blocks end where they would in one pass, except that the first may start
-inside such a block. So each split finishes its last block, and `following_on` keeps the fragments
-that follow on exactly. That also exposes a wrong guess.
+inside such a block. So each split finishes its last block, and `contiguous_fragments` keeps the
+fragments that follow on exactly. That also exposes a wrong guess.
 """
 
 import itertools
@@ -21,8 +21,8 @@ from fastdoopy.records.window import TextStream
 from fastdoopy.storage.joining import PartFolder
 
 
-class _Endless(TextStream):
-    """It is a split's text, at its place in the whole, and without its end."""
+class _OpenEndedText(TextStream):
+    """This is a split's text at its place in the whole, which reads on past the split's end."""
 
     def __init__(self, inner: TextStream, shift: int) -> None:
         self.name, self.is_first, self.origin = inner.name, inner.is_first, inner.origin + shift
@@ -35,7 +35,7 @@ class _Endless(TextStream):
         return self._inner.boundary is None or offset <= self._inner.boundary + self._shift
 
 
-def text_size(container: Container, span: Span) -> int:
+def split_text_size(container: Container, span: Span) -> int:
     """Measure a split of compressed frames, which cannot know where its text starts."""
     size, buffer = 0, allocate(4 << 20)
     stream = container.split_stream(span.start, span.end)
@@ -61,7 +61,7 @@ def store_split(
     """
     if (stream := container.split_stream(span.start, span.end)) is None:
         return []
-    text, size = _Endless(stream, shift), settings.block_size
+    text, size = _OpenEndedText(stream, shift), settings.block_size
     blocks = (encode_block([block], settings) for block in _own_blocks(text, span, settings))
     if (first := next(blocks, None)) is None:
         return []
@@ -81,7 +81,7 @@ def _store(blocks: Iterable[StoredBlock], folder: PartFolder) -> Fragment:
     return writer.fragment
 
 
-def _own_blocks(text: _Endless, span: Span, settings: BlockSettings) -> Iterator[Block]:
+def _own_blocks(text: _OpenEndedText, span: Span, settings: BlockSettings) -> Iterator[Block]:
     """Yield the blocks in which a split's records start, and those that resume them."""
     for block in Cutter(text, settings.codec.columns, settings.block_size, span.format):
         extent = block.extent
@@ -100,7 +100,7 @@ def _start_of_last_record(block: Block) -> int:
     return block.extent.start + 1 + max(text.rfind(b"\n>"), text.rfind(b"\r>"))
 
 
-def following_on(fragments: Iterable[Fragment], name: str) -> Iterator[Fragment]:
+def contiguous_fragments(fragments: Iterable[Fragment], name: str) -> Iterator[Fragment]:
     """Yield the fragments that make up the text. Raises SplitError if they do not cover it."""
     end, is_complete = 0, True
     for fragment in fragments:

@@ -352,3 +352,10 @@ def test_paired_splits_never_drop_the_range_of_a_slice():
         fastdoopy.paired_splits(fastdoopy.open(path)[2:])
     (split,) = fastdoopy.paired_splits(fastdoopy.open(path, interleaved=True)[1:])
     assert [(read.id, mate.id) for read, mate in split] == [("b/1", "b/2")]
+
+
+def test_a_slice_goes_on_past_an_empty_pipe():
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_bytes, args=[b""], daemon=True).start()
+    reader = fastdoopy.open(["pipe", save("in.fa", b">a\nA\n>b\nC\n>c\nG\n")])
+    assert [record.id for record in reader[1:3]] == ["b", "c"]

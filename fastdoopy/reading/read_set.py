@@ -191,7 +191,9 @@ class ReadSet:
             part = sample._replace(**_narrowed(sample, first, stop)) if first or stop else sample
             yield from [part] if self.in_step else part.by_member()
             if (first or stop) and sample is not self.samples[-1]:
-                count = (passed or {}).get(sample.source) or self._count(sample, 1)
+                count = (passed or {}).get(sample.source)
+                if count is None:
+                    count = self._count(sample, 1)
                 first, stop = max(0, first - count), None if stop is None else stop - count
 
     def map(

@@ -209,7 +209,9 @@ def test_parts_of_other_work_are_not_taken_up(change):
     fail_after(3, save("in.fq", READS), "out.uc", block_size="10K")
     options = {"block_size": "10K", "codec": "zstd" if change == "codec" else None}
     if change == "input":
+        before = os.stat("in.fq")
         save("in.fq", READS.replace(b"AC", b"CA"))
+        os.utime("in.fq", ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` might
     fastdoopy.compress("in.fq", "out.uc", engine=cluster(), **options)
     fastdoopy.compress("in.fq", "one.uc", **options)
     assert Path("out.uc").read_bytes() == Path("one.uc").read_bytes()

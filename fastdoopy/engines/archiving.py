@@ -27,6 +27,7 @@ from fastdoopy.reading.samples import Sample
 from fastdoopy.reading.sources import provenance_of
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage.base import changed_error
+from fastdoopy.storage.caches import FileVersion
 from fastdoopy.storage.joining import check_size, join, joining
 from fastdoopy.storage.outputs import discard, place
 from fastdoopy.writing import split_archives
@@ -102,8 +103,8 @@ class _Goal(NamedTuple):
     archiving: Archiving
     receipts: Receipts
     inputs: list[str]
-    versions: list[object]
-    """The inputs had these sizes and times when the work was planned."""
+    versions: list[FileVersion | None]
+    """The inputs had these versions when the work was planned."""
     is_framed: bool
     """Only a first job can tell where the text of each of its splits starts."""
 
@@ -299,6 +300,5 @@ class _Run:
             return archive.finish(output, split.span.format, [provenance_of(opened.containers[0])])
 
 
-def _versions(paths: Sequence[str]) -> list[object]:
-    """Return what tells the content of some files from that at another time."""
-    return [found and (found.size, found.modified) for found in map(storage.status, paths)]
+def _versions(paths: Sequence[str]) -> list[FileVersion | None]:
+    return [FileVersion.of(path) for path in paths]

@@ -1,5 +1,6 @@
 """The watchdog ends a task that has hung, and none that is only slow."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -9,9 +10,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from conftest import save
 
 import fastdoopy
 from fastdoopy.engines import liveness
+from fastdoopy.engines.hadoop import client
 
 pytestmark = pytest.mark.slow
 
@@ -114,3 +117,14 @@ def test_the_timeout_is_hadoops():
     assert liveness.timeout_of({"mapreduce.task.timeout": "1500"}) == 1.5
     with pytest.raises(fastdoopy.UsageError, match="milliseconds, not '10m'"):
         liveness.timeout_of({"mapreduce.task.timeout": "10m"})
+
+
+def test_a_hadoop_job_that_cannot_be_asked_about_is_given_up(monkeypatch):
+    script = "#!/bin/sh\necho Running job: job_1_2; echo ERROR the ticket has expired; exit 1\n"
+    save("mapred", script).chmod(0o755)
+    monkeypatch.setenv("PATH", os.getcwd())
+    monkeypatch.setattr(client, "_STATUS_INTERVAL", 0.01)
+    monkeypatch.setattr(client, "_LONGEST_SILENCE", 0.1)
+    submission = client.Submission({}, [], ".")
+    assert not submission.wait(lambda: None)
+    assert "ticket has expired | no word of job_1_2" in submission.complaint

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _POLL_INTERVAL = 1  # seconds
 _STATUS_INTERVAL = 5  # seconds between two questions to `mapred job`, each of which starts a JVM
+_LONGEST_SILENCE = 3600  # seconds
 _JOB = re.compile(r"(?:Submitted application application|Running job: job)(_\w+)")
 _PROGRESS = re.compile(r"map (\d+)% reduce (\d+)%")
 _COMPLETION = re.compile(r"(map|reduce)\(\) completion: ([\d.E-]+)")
@@ -85,12 +87,23 @@ class Submission:
             if not self.job_id or self._has_succeeded is not None:
                 return
             log.warning("lost touch with %s, and trying again: %s", self.job_id, self.complaint)
-            while self._has_succeeded is None and not self._abandoned.wait(_STATUS_INTERVAL):
-                with suppress(OSError):
-                    self._process = self._start("job", "-status", self.job_id)
-                    self._read_log()
+            self._ask_until_ended(self.job_id)
         finally:
             self._ended.set()
+
+    def _ask_until_ended(self, job_id: str) -> None:
+        """Ask for the job's state. An expired ticket, for one, means that no answer will come."""
+        answered = time.monotonic()
+        while self._has_succeeded is None and not self._abandoned.wait(_STATUS_INTERVAL):
+            with suppress(OSError):
+                self._process = self._start("job", "-status", job_id)
+                if self._read_log() == 0:
+                    answered = time.monotonic()
+            if self._has_succeeded is None and time.monotonic() - answered > _LONGEST_SILENCE:
+                self._complaints.append(
+                    f"no word of {job_id} for an hour; kill it if it still runs"
+                )
+                return
 
     def _read_log(self) -> int:
         """Take note of all that the running client says, and return its exit status."""

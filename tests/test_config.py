@@ -130,6 +130,15 @@ def test_a_command_does_not_take_a_job_files_output_or_force(cli):
     assert (Path("in.uc").read_text(), Path("other").exists()) == ("old", False)
 
 
+@pytest.mark.parametrize(
+    ("engine", "taken"),
+    [("local", set()), ("dask", {"queue", "scheduler"}), ("hadoop", {"queue", "priority"})],
+)
+def test_one_conf_serves_every_engine(engine, taken):
+    settings = fastdoopy.load_settings(save("c", "scheduler=s.json\nqueue=night\npriority=LOW"))
+    assert settings.shared_with(load_command("count"), {"engine": engine}).keys() == taken
+
+
 def test_there_is_a_working_sample_for_each_task(cli):
     require("minimap2")
     shutil.copytree(ROOT / "examples", "examples")

@@ -85,7 +85,7 @@ class Settings(NamedTuple):
         self._refuse_strangers(engine, is_chosen or has_no_choice)
         arguments = {}
         for key, (parameter, option) in command.options.items():
-            is_idle = may_drop_cluster and engine == "local" and option.traits.get("needs_cluster")
+            is_idle = may_drop_cluster and engine not in option.traits.get("engines", (engine,))
             if key in self.options and not is_idle:
                 label = f"{self.path}: {key}"
                 arguments[parameter.name] = _read_value(option, self.options[key], label)

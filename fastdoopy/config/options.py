@@ -37,8 +37,8 @@ class Traits(TypedDict, total=False):
     """This is its default on the command line and in job files, where that differs."""
     is_tuning: bool
     """It says how to run and not what to do, so it may stand in any file that `--conf` names."""
-    needs_cluster: bool
-    """It means nothing on the local engine."""
+    engines: tuple[str, ...]
+    """It means something only on these engines."""
     section: str
     """The help lists it under this heading, after the command's own options."""
     known_values: Callable[[], Iterable[str]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypedDict, Unpack
 
 from fastdoopy.codecs import BlockCodec, Codecs
-from fastdoopy.config.declarations import checked
+from fastdoopy.config.declarations import checked, parameters
 from fastdoopy.config.options import ON_A_CLUSTER, RUNNING, Choice, LocalPath, Option, Size, Traits
 from fastdoopy.engines.base import Engine
 from fastdoopy.engines.job import BaseJob, Job, MapJob, Result, SplitJob
@@ -35,16 +35,14 @@ __all__ = [
 
 log = logging.getLogger(__name__)
 
-_CLUSTER: Traits = {"is_tuning": True, "needs_cluster": True, "section": ON_A_CLUSTER}
-_ENGINES = ("local", "dask", "spark", "hadoop")
-_ENGINES_OF_OPTIONS = {
-    "queue": ("dask", "spark", "hadoop"),
-    "priority": ("spark", "hadoop"),
-    "job_name": ("dask", "spark", "hadoop"),
-    "environment": ("spark", "hadoop"),
-    "split_size": ("dask", "spark", "hadoop"),
-    "scheduler": ("dask",),
+_CLUSTER: Traits = {
+    "is_tuning": True,
+    "section": ON_A_CLUSTER,
+    "engines": ("dask", "spark", "hadoop"),
 }
+_DASK: Traits = {**_CLUSTER, "engines": ("dask",)}
+_YARN: Traits = {**_CLUSTER, "engines": ("spark", "hadoop")}
+_ENGINES = ("local", "dask", "spark", "hadoop")
 
 
 class EngineOptions(TypedDict, total=False):
@@ -61,15 +59,13 @@ class EngineOptions(TypedDict, total=False):
     ]
     scheduler: Annotated[
         str | None,
-        Option("A running Dask scheduler, or its file.", metavar="ADDRESS", **_CLUSTER),
+        Option("A running Dask scheduler, or its file.", metavar="ADDRESS", **_DASK),
     ]
     queue: Annotated[str | None, Option("The YARN queue, or the Slurm partition.", **_CLUSTER)]
-    priority: Annotated[
-        str | None, Option("The job's priority on YARN.", metavar="LEVEL", **_CLUSTER)
-    ]
+    priority: Annotated[str | None, Option("The job's priority on YARN.", metavar="LEVEL", **_YARN)]
     job_name: Annotated[str | None, Option("The job's name.", **_CLUSTER)]
     environment: Annotated[
-        str | None, LocalPath("A packed Python environment for the nodes.", **_CLUSTER)
+        str | None, LocalPath("A packed Python environment for the nodes.", **_YARN)
     ]
     split_size: Annotated[
         int | str | None,
@@ -120,11 +116,13 @@ def choose_engine(options: RunOptions) -> Engine:
     """Make the engine that some options ask for, and refuse any that it would not heed."""
     engine = options.get("engine", "local")
     everything: dict[str, Any] = dict(options)
-    given = {key: everything[key] for key in _ENGINES_OF_OPTIONS if everything.get(key) is not None}
-    for key in given:
-        if engine not in _ENGINES_OF_OPTIONS[key]:
-            name, engines = key.replace("_", "-"), " or ".join(_ENGINES_OF_OPTIONS[key])
-            raise UsageError(f"{name} is for a cluster; it needs the engine {engines}")
+    given = {}
+    for key, option, _ in parameters(run).values():
+        if option and "engines" in option.traits and everything.get(key) is not None:
+            if engine not in option.traits["engines"]:
+                name, engines = key.replace("_", "-"), " or ".join(option.traits["engines"])
+                raise UsageError(f"{name} is for a cluster; it needs the engine {engines}")
+            given[key] = everything[key]
     if conf := options.get("conf") or getattr(engine, "conf", None):
         _warn_of_unheeded_s3_keys(conf)
     if isinstance(engine, Engine):

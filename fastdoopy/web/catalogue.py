@@ -17,7 +17,7 @@ from fastdoopy.config.options import Option
 MEMBER = "{member}.{format}.gz"
 """An output whose name ends in this stands for a file for each member of the sample."""
 
-_NOT_FOR_THE_WEB = ("is_for_shell", "is_tuning", "needs_cluster")
+_NOT_FOR_THE_WEB = ("is_for_shell", "is_tuning", "engines")
 
 
 class Product(NamedTuple):

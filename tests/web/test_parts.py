@@ -48,7 +48,7 @@ def test_a_new_option_is_withheld_unless_its_kind_is_plain(monkeypatch):
         target: Annotated[str, kinds.Output("")],
         folder: Annotated[str, kinds.LocalPath("")],
         buffer: Annotated[int, kinds.Size("")],
-        tasks: Annotated[int, kinds.Number("", needs_cluster=True)],
+        tasks: Annotated[int, kinds.Number("", engines=("dask",))],
         workers: Annotated[int, kinds.Number("", is_tuning=True)],
         unsafe: Annotated[bool, kinds.Flag("", is_for_shell=True)],
         nodes: Annotated[int, kinds.Number("")],

@@ -10,7 +10,7 @@ from django.db import models
 import fastdoopy
 from fastdoopy.web import data_folder, offered, quotas
 from fastdoopy.web.execution import queue
-from fastdoopy.web.models import BUSY, UNSUCCESSFUL, DataSet, Source, State, User
+from fastdoopy.web.models import BUSY, UNSUCCESSFUL, WITHOUT_A_WORKER, DataSet, Source, State, User
 from fastdoopy.web.names import safe_name, unique_name, without_extensions
 from fastdoopy.web.refusals import RefusedError
 
@@ -30,12 +30,19 @@ class Grouping(models.TextChoices):
 
 
 def grouped(sources: Sequence[Source], grouping: str) -> list[tuple[str, list[Source]]]:
-    """Give new sources safe and distinct names, and return the name and sources of each sample."""
+    """Give new sources safe names, and return the name and sources of each sample.
+
+    Raises:
+        RefusedError: There are too many, or two have one name. Numbering those would make mates
+            of them.
+    """
     if not 1 <= len(sources) <= MOST_FILES:
         raise RefusedError(f"Choose from 1 to {MOST_FILES:,} files at a time.")
     by_name: dict[str, Source] = {}
     for source in sources:
-        source.name = unique_name(safe_name(source.name), by_name)
+        source.name = safe_name(source.name)
+        if source.name in by_name:
+            raise RefusedError(f"Two of these files are called {source.name}. Add one at a time.")
         by_name[source.name] = source
     samples = {} if grouping == Grouping.APART else fastdoopy.group_by_name(by_name)
     if grouping == Grouping.TOGETHER and len(by_name) not in map(len, samples.values()):
@@ -131,8 +138,7 @@ def delete(data_set: DataSet) -> None:
                 f"A run that is waiting or running needs {data_set.name}. "
                 "Cancel it, or let it finish."
             )
-        idle = tuple(set(State) - {State.RUNNING, State.STOPPING})
-        if not data_set.change(idle, state=State.DELETING):
+        if not data_set.change(WITHOUT_A_WORKER, state=State.DELETING):
             raise RefusedError(f"{data_set.name} is being stored. Cancel that first.")
     try:
         queue.purge(data_set)

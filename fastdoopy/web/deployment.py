@@ -54,6 +54,11 @@ class Address:
         return self.proxy is not None
 
     @property
+    def origin(self) -> str | None:
+        """This is the URL without its path, if one was given."""
+        return f"{self.url.scheme}://{self.url.netloc}" if self.url else None
+
+    @property
     def prefix(self) -> str:
         """Every path of the site starts with this, which is empty or like "/fastdoopy"."""
         return self.url.path.rstrip("/") if self.url else ""

@@ -65,7 +65,7 @@ def zipped(user: object, files: Mapping[str, Path], name: str) -> HttpResponseBa
 
 
 class _Stream:
-    """It counts as one of a user's downloads until the server closes it."""
+    """A stream counts as one of a user's downloads until the server closes it."""
 
     def __init__(self, user: object, chunks: Generator[bytes, None, None]) -> None:
         with _counting:
@@ -109,7 +109,7 @@ def _stored_chunks(path: str) -> Generator[bytes, None, None]:
 
 
 class _Collector:
-    """It is as much of a file as `zipfile` needs, and hands on what is written to it."""
+    """A collector is as much of a file as `zipfile` needs, and hands on what is written to it."""
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []

@@ -17,7 +17,7 @@ PAGE_POLICY = (
 
 
 class Safeguards:
-    """It lets no page be cached or load anything foreign, and it explains a full disk."""
+    """This middleware keeps pages from caches and other hosts, and explains a full disk."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self._get_response = get_response

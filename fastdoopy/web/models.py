@@ -5,7 +5,7 @@ import uuid
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -23,7 +23,7 @@ class User(AbstractUser):
     """A user sees only what they own. A superuser is an administrator, and sees no more data."""
 
     quota = models.BigIntegerField(null=True, blank=True)
-    """Without it, the policy's holds."""
+    """The user may store this many bytes or, without it, as many as the policy says."""
     awaits_approval = models.BooleanField(default=False)
 
 
@@ -45,6 +45,10 @@ class Policy(models.Model):
         """Return the policy, which has its defaults until it is first saved."""
         return cls.objects.filter(pk=1).first() or cls(pk=1)
 
+    def quota_of(self, user: User) -> int:
+        """Return the bytes that a user may store."""
+        return self.quota if user.quota is None else user.quota
+
 
 class State(models.TextChoices):
     """An activity is in one of these states."""
@@ -61,6 +65,8 @@ class State(models.TextChoices):
 
 
 BUSY = (State.WAITING, State.RUNNING, State.STOPPING)
+WITH_A_WORKER = (State.RUNNING, State.STOPPING)
+WITHOUT_A_WORKER = tuple(state for state in State if state not in WITH_A_WORKER)
 UNSUCCESSFUL = (State.FAILED, State.CANCELLED, State.INTERRUPTED)
 
 
@@ -122,7 +128,7 @@ class Activity(models.Model):
 
     @property
     def state_label(self) -> str:
-        """People read this for its state."""
+        """Pages call the activity's state this."""
         return self.state.capitalize()
 
     @property
@@ -138,6 +144,9 @@ class Activity(models.Model):
         for name, value in fields.items():
             setattr(self, name, value)
         return True
+
+
+AnyActivity = TypeVar("AnyActivity", bound=Activity)
 
 
 class DataSet(Activity):
@@ -186,8 +195,8 @@ class DataSet(Activity):
 
     @property
     def is_reference(self) -> bool:
-        """It can serve as a genome."""
-        return self.format == "fasta" and len(self.members) == 1
+        """The data set can serve as a genome."""
+        return self.format == "fasta" and len(self.members) == 1 and self.records > 0
 
     @property
     def contents(self) -> str:

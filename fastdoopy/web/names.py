@@ -31,12 +31,15 @@ def without_extensions(name: str) -> str:
 
 
 def unique_name(name: str, taken: Container[str]) -> str:
-    """Return the name or, if that is taken, the like of "reads-2.fastq"."""
+    """Return the name or, if that is taken, the like of "reads-v2.uc".
+
+    A bare number would not do, since commands take "reads-2" and "reads-3" for mates.
+    """
     stem = without_extensions(name)
     candidate, number = name, 1
     while candidate in taken:
         number += 1
-        candidate = f"{stem}-{number}{name.removeprefix(stem)}"
+        candidate = f"{stem}-v{number}{name.removeprefix(stem)}"
     return candidate
 
 

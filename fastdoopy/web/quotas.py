@@ -14,6 +14,7 @@ from fastdoopy.web.models import DataSet, Policy, Run, User
 from fastdoopy.web.refusals import RefusedError
 
 SPARE_SIZE, SPARE_SHARE = 1 << 30, 0.05  # the lesser stays free, so that the database can work
+ADVICE = "Delete data sets or runs, or ask the administrator for more."
 DISK_IS_FULL = (
     "The server's disk is full. Delete what you no longer need, or tell the administrator."
 )
@@ -34,8 +35,7 @@ class Usage(NamedTuple):
 def usage(user: User) -> Usage:
     """Add up what a user stores."""
     sums = (model.objects.filter(owner=user).aggregate(all=Sum("size")) for model in (DataSet, Run))
-    quota = Policy.get().quota if user.quota is None else user.quota
-    return Usage(sum(each["all"] or 0 for each in sums), quota)
+    return Usage(sum(each["all"] or 0 for each in sums), Policy.get().quota_of(user))
 
 
 @contextmanager
@@ -49,13 +49,12 @@ def locked(user: User) -> Iterator[None]:
 def check_room(user: User, size: int) -> None:
     """Raise RefusedError unless the user's quota and the disk have room for `size` more bytes."""
     found = usage(user)
-    advice = "Delete data sets or runs, or ask the administrator for more."
     if not found.left:
-        raise RefusedError(f"Your quota of {format_size(found.quota)} is used up. {advice}")
+        raise RefusedError(f"Your quota of {format_size(found.quota)} is used up. {ADVICE}")
     if size > found.left:
         raise RefusedError(
             f"That takes {format_size(size)}, and only {format_size(found.left)} of your quota "
-            f"is left. {advice}"
+            f"is left. {ADVICE}"
         )
     check_disk(size)
 

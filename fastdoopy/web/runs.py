@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fastdoopy.web import catalogue, data_folder, quotas
 from fastdoopy.web.execution import queue
 from fastdoopy.web.execution.procedures import input_arguments
-from fastdoopy.web.models import BUSY, DataSet, Run, RunInput, State, User
+from fastdoopy.web.models import BUSY, WITHOUT_A_WORKER, DataSet, Run, RunInput, State, User
 from fastdoopy.web.names import unique_name
 from fastdoopy.web.refusals import RefusedError
 
@@ -97,6 +97,6 @@ def _check_room(owner: User, size: int, inputs: Sequence[RunInput]) -> None:
 
 def delete(run: Run) -> None:
     """Delete a run with its results. Raises RefusedError while it has a worker."""
-    if not run.change(tuple(set(State) - {State.RUNNING, State.STOPPING}), state=State.DELETING):
+    if not run.change(WITHOUT_A_WORKER, state=State.DELETING):
         raise RefusedError("This run is still going. Cancel it first.")
     queue.purge(run)

@@ -14,6 +14,7 @@ import dj_database_url
 import django
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import DatabaseError, connection
@@ -84,7 +85,10 @@ def configure(deployment: Deployment) -> None:
         "DATABASES": {"default": _database(deployment)},
     }
     settings.configure(**fixed | own | _settings_for(deployment.address))
-    django.setup()
+    try:
+        django.setup()
+    except (ImproperlyConfigured, ImportError) as error:  # as for a database without its driver
+        raise UsageError(f"the dashboard cannot start: {error}") from None
 
 
 def _database(deployment: Deployment) -> dict[str, Any]:
@@ -116,7 +120,7 @@ def _settings_for(address: Address) -> dict[str, Any]:
     if not (address.url and address.has_tls):
         return chosen | {"SILENCED_SYSTEM_CHECKS": _CHECKS_OF_TLS}
     return chosen | {
-        "CSRF_TRUSTED_ORIGINS": [f"https://{address.url.netloc}"],
+        "CSRF_TRUSTED_ORIGINS": [address.origin],
         "CSRF_COOKIE_SECURE": True,
         "SESSION_COOKIE_SECURE": True,
         "SECURE_SSL_REDIRECT": True,
@@ -192,9 +196,7 @@ def _greeting(address: Address, port: int, reset: str | None) -> str:
     from fastdoopy.web import accounts
     from fastdoopy.web.models import User
 
-    origin = f"http://{_bracketed(address.host)}:{port}"
-    if address.url:
-        origin = f"{address.url.scheme}://{address.url.netloc}"
+    origin = address.origin or f"http://{_bracketed(address.host)}:{port}"
     set_script_prefix(address.prefix)
     lines = [f"The dashboard is at {origin}{reverse('home')}"]
     if reset:

@@ -76,6 +76,7 @@ LOGIN_REDIRECT_URL = "home"
 # A name is locked only for the address that failed, so nobody can lock a colleague out from afar.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
+AXES_HANDLER = "fastdoopy.web.lockouts.LockoutHandler"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True

@@ -12,7 +12,7 @@ _numbers = itertools.count()
 
 
 def define_mappers(folder):
-    """Write a job file with mappers that wait for the file `go`, take memory, or fail."""
+    """Write a job file with mappers that wait for the file `go`, take memory or room, or fail."""
     scripts = {
         "waiting": f'while [ ! -e "{folder}/go" ]; do sleep 0.1; done; exec minimap2 "$@"',
         "greedy": f"exec {sys.executable} -c 'import time; kept = b\"x\" * 2**30; time.sleep(99)'",
@@ -25,6 +25,8 @@ def define_mappers(folder):
         program.chmod(0o755)
         lines.append(f'  {name}: {{single: "{program} -a {{index}}/ref {{reads}}",')
         lines.append('    index: "minimap2 -d {index}/ref {reference}"}')
+    filling = "sh -c 'head -c 1000000 /dev/zero > $0/ref; sleep 30; exit 3' {index} {reference}"
+    lines.append(f'  bulky: {{single: "minimap2 -a {{index}}/ref {{reads}}", index: "{filling}"}}')
     (folder / "mappers.yaml").write_text("\n".join(lines))
     return folder / "mappers.yaml"
 

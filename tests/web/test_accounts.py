@@ -1,6 +1,9 @@
 """Signing in, registration and administration."""
 
 import re
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from dashboard import PASSWORD, Client, mates, text_of
@@ -12,6 +15,11 @@ NEW_PASSWORD = {"new_password1": "quite another one", "new_password2": "quite an
 
 def is_signed_in(client):
     return client.get("data/", allow_redirects=False).status_code == 200
+
+
+def execute(server, statement, *values):
+    with closing(sqlite3.connect(server.data / "dashboard.sqlite3", 60)) as database, database:
+        return database.execute(statement, values).fetchall()
 
 
 def test_registration_is_the_administrators_choice(server):
@@ -38,11 +46,15 @@ def test_registration_is_the_administrators_choice(server):
 
 def test_sign_in_attempts_are_limited_until_a_reset(server, user):
     guesser = Client(server.url, user.name)
-    answers = [
-        guesser.sign_in("a guess", headers={"X-Forwarded-For": f"127.0.0.{number}"}).status_code
-        for number in range(2, 7)
-    ]
-    assert answers == [200, 200, 200, 200, 429]
+
+    def guess(number):
+        headers = {"X-Forwarded-For": f"127.0.0.{number}"}
+        return Client(server.url, user.name).sign_in("a guess", headers=headers).status_code
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(guess, range(2, 10))) == 4 * [200] + 4 * [429]
+    checked = "select sum(failures_since_start) from axes_accessattempt where username = ?"
+    assert execute(server, checked, user.name) == [(5,)]
     assert "Too many attempts" in guesser.sign_in().text
 
     page = server.administrator.post(server.account_of(user.name) + "reset/")
@@ -53,6 +65,19 @@ def test_sign_in_attempts_are_limited_until_a_reset(server, user):
     assert "This link has expired" in Client(server.url).text(link)
     guesser.sign_in(NEW_PASSWORD["new_password1"])
     assert is_signed_in(guesser)
+
+
+def test_an_address_that_tries_many_names_is_locked_out_for_a_while(server, sampler):
+    assert Client(server.url, "nobody").sign_in().status_code == 200
+    change = "update axes_accessattempt set {} = ? where username = 'nobody'"
+    execute(server, change.format("failures_since_start"), 50)  # real guesses take too long
+    newcomer = Client(server.url, sampler.name)
+    answer = newcomer.sign_in()
+    execute(server, change.format("attempt_time"), "2000-01-01 00:00:00")
+    assert (answer.status_code, is_signed_in(newcomer)) == (429, False)
+    assert is_signed_in(sampler)
+    newcomer.sign_in()
+    assert is_signed_in(newcomer)
 
 
 def test_changing_a_password_signs_out_other_sessions(server, user):

@@ -11,11 +11,6 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
 
-DROP = """files => {
-    const dataTransfer = new DataTransfer();
-    for (const name in files) dataTransfer.items.add(new File([files[name]], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
 FETCH = """async ([path, method, token]) => {
     const headers = { "X-CSRFToken": token, "Upload-Offset": 0 };
     const response = await fetch(path, { method, headers, redirect: "manual" });
@@ -54,6 +49,14 @@ def tab_to(page, label):
         if page.evaluate("document.activeElement.textContent.trim()").startswith(label):
             return page.keyboard.press("Enter")
     pytest.fail(f"the keyboard does not reach {label}")
+
+
+def drop(page, *paths):
+    """Drop files and folders on a page, as from a file manager."""
+    devtools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path.absolute()) for path in paths], "dragOperationsMask": 1}
+    for event in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": event, "x": 300, "y": 250, "data": data})
 
 
 def test_a_newcomer_gets_results_by_keyboard_on_a_narrow_screen(window, user):
@@ -121,14 +124,17 @@ def test_an_upload_resumes_after_a_broken_connection_and_a_closed_window(window,
     assert [offset >> 20 for offset in offsets] == [0, 8, 8, 16, 16, 16]
 
 
-def test_hostile_names_stay_text(window, user):
+def test_hostile_names_stay_text_and_a_dropped_folder_fails_alone(window, user):
     markup = "<img src=x onerror=alert(1)>\"'$x^$"
-    reads, others = (text.decode() for text in mates(40, markup.replace(" ", "/")))
+    reads, others = mates(40, markup.replace(" ", "/"))
     page = window(user)
     page.goto("data/")
-    page.evaluate(DROP, {f"{markup}é_R1.fq": reads, f"{markup}é_R2.fq": others, "b.fq": reads})
+    files = {f"{markup}é_R1.fq": reads, f"{markup}é_R2.fq": others, "b.fq": reads}
+    (folder := Path("Reports")).mkdir()
+    drop(page, folder, *(save(name, text) for name, text in files.items()))
     name = f"{markup}é".replace("=", "_")
     expect(page.get_by_text("Ready")).to_have_count(2)
+    expect(page.get_by_role("alert")).to_have_text(re.compile("Reports.*It may be a folder"))
     other = page.get_by_role("link", name="b", exact=True).get_attribute("href")
     page.get_by_role("link", name=name).click()
     expect(page.frame_locator("iframe").get_by_text(f"{name}.uc").first).to_be_visible()

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import psutil
 import pytest
 from conftest import ROOT, save
-from dashboard import mates, text_of
+from dashboard import id_in, mates, text_of
 
 import fastdoopy
 
@@ -77,6 +77,32 @@ def test_files_that_are_out_of_step_can_be_stored_apart(user):
     assert "2 data sets" in user.text("data/")
 
 
+def test_files_of_one_name_are_not_taken_for_mates(sampler):
+    files = 3 * [{"name": "reads.fq", "size": 9, "fingerprint": "0"}]
+    answer = sampler.post("data/uploads/", json={"files": files, "grouping": "by-name"})
+    assert "Two of these files are called reads.fq" in answer.json()["error"]
+
+
+def test_a_reference_is_never_empty_nor_chosen_for_the_user(sampler):
+    def references():
+        menu = re.search(
+            '<select name="reference".*?</select>', sampler.get("jobs/align/").text, re.S
+        )
+        return re.findall(">(.+)</option>", menu[0])
+
+    assert references() == ["reference"]
+    added = sampler.upload({"empty.fq": b"", "rat.fa": b">r\nACGT\n"})
+    offered = references()
+    for data_set in added:
+        sampler.post(f"{data_set}delete/")
+    assert offered == ["Choose one", "rat", "reference"]
+
+
+def test_a_sequence_pasted_into_a_search_box_finds_nothing(sampler):
+    answer = sampler.get("data/", params={"search": 20_000 * "ACGT"})
+    assert (answer.status_code, id_in(sampler.reads) in answer.text) == (200, False)
+
+
 def test_an_upload_is_never_imported_as_a_module(server, user):
     code = f"open({str(server.folder / 'ran')!r}, 'w')".encode()
     (data_set,) = user.upload({"isal.py": code, "xxhash.py": code, "z.gz": b"\x1f\x8b"}, "together")
@@ -113,14 +139,21 @@ def test_an_upload_takes_no_more_memory_as_it_grows(server, user):
 
 @pytest.mark.parametrize(
     "body",
-    ["", "[]", "[" * 5000, '{"files": [1]}', '{"grouping": "apart", "files": [{"size": -1}]}'],
-    ids=["nothing", "a list", "deep", "no file", "no size"],
+    [
+        "",
+        "[]",
+        "[" * 5000,
+        '{"files": [1]}',
+        '{"grouping": "apart", "files": [{"size": -1}]}',
+        r'{"grouping": "apart", "files": [{"name": "a", "size": 1, "fingerprint": "\ud800"}]}',
+    ],
+    ids=["nothing", "a list", "deep", "no file", "no size", "no text"],
 )
 def test_a_malformed_announcement_is_refused(sampler, body):
     assert sampler.post("data/uploads/", body).status_code == 400
 
 
-def test_uploads_in_flight_and_results_count_against_the_quota(server):
+def test_uploads_in_flight_results_and_indexes_count_against_the_quota(server):
     user = server.new_user("thrifty", quota="500K")
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda n: user.announce({f"{n}.fq": READS}).json(), range(4)))
@@ -134,6 +167,11 @@ def test_uploads_in_flight_and_results_count_against_the_quota(server):
     run = user.run("kmers", data_set, product=1)
     assert "does not fit in your quota of 500.0 KiB" in user.text(run)
     assert before in user.text("data/")
+
+    (genome,) = user.upload({"g.fa": b">g\n" + 99 * b"ACGT"})
+    run = user.run("align", data_set, mapper="bulky", reference=id_in(genome))
+    assert "does not fit in your quota" in user.text(run)
+    assert "KiB of 500" in user.text("data/")  # and not the index's megabyte
 
     server.administrator.post(server.account_of("thrifty"), {"quota": "8K", "is_active": "on"})
     assert "quota of 8.0 KiB is used up" in text_of(user.submit("count", data_set))

@@ -90,8 +90,12 @@ def test_names_become_safe(name, safe):
     assert names.safe_name(name) == safe
 
 
-def test_names_become_distinct():
-    assert names.unique_name("a.fq.gz", {"a.fq.gz", "a-2.fq.gz"}) == "a-3.fq.gz"
+def test_names_become_distinct_without_looking_like_mates():
+    taken = []
+    for _ in range(3):
+        taken.append(names.unique_name("a.uc", taken))
+    assert taken == ["a.uc", "a-v2.uc", "a-v3.uc"]
+    assert not fastdoopy.group_by_name(taken)
 
 
 @pytest.mark.parametrize(

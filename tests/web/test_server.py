@@ -68,6 +68,11 @@ def test_a_doubtful_deployment_is_refused(options, message):
     assert os.listdir() == ["thesis"]
 
 
+def test_a_missing_database_driver_is_explained(monkeypatch):
+    monkeypatch.setenv("FASTDOOPY_DATABASE_URL", "oracle:///lab")
+    assert re.fullmatch("fastdoopy: the dashboard cannot start: .*\n", refusal("--data", "new"))
+
+
 def test_the_migrations_match_the_models():
     command = [sys.executable, "-m", "django", "makemigrations", "--check", "--dry-run", "web"]
     subprocess.run([*command, "--settings", "fastdoopy.web.settings"], check=True)

@@ -21,7 +21,7 @@ TABLE_HEAD = 1 << 20  # a table that names its inputs does so within these bytes
 TABLE_SUFFIXES = (".tsv", ".bed")
 
 Steps = Callable[[str], Callable[[int, int | None], None]]
-"""It announces a step, and returns the callback for that step's progress."""
+"""Such a function announces a step, and returns the callback for that step's progress."""
 
 
 class ResultFile(NamedTuple):
@@ -46,7 +46,7 @@ class Order(ABC):
 
     @property
     def is_local(self) -> bool:
-        """Nothing of it runs on a cluster."""
+        """Nothing of the order runs on a cluster."""
         return True
 
     @property
@@ -76,7 +76,7 @@ class Order(ABC):
 
 @dataclass(frozen=True)
 class ImportOrder(Order):
-    """It checks the files of a sample, stores them as an archive, and checks and measures that."""
+    """This order stores the files of a sample as an archive, and checks and measures that."""
 
     files: Sequence[str]
     archive: str
@@ -125,7 +125,7 @@ class ImportOrder(Order):
 
 @dataclass(frozen=True)
 class RunOrder(Order):
-    """It runs a command, and indexes the tables that this leaves."""
+    """This order runs a command, and indexes the tables that this leaves."""
 
     command: str
     inputs: object

@@ -5,17 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from django.db import DatabaseError
 
 from fastdoopy import storage
 from fastdoopy.web import catalogue, data_folder, deployment, offered
 from fastdoopy.web.execution.orders import ImportOrder, Order, RunOrder
-from fastdoopy.web.models import Activity, DataSet, Run, RunInput, State
+from fastdoopy.web.models import WITH_A_WORKER, Activity, AnyActivity, DataSet, Run, RunInput, State
 from fastdoopy.web.refusals import RefusedError
-
-AnyActivity = TypeVar("AnyActivity", bound=Activity)
 
 
 class Procedure(ABC, Generic[AnyActivity]):
@@ -36,6 +34,11 @@ class Procedure(ABC, Generic[AnyActivity]):
     def discard(self) -> None:
         """Remove all that an unsuccessful worker may have left, and nothing that the user gave."""
 
+    @property
+    def is_within_reservation(self) -> bool:
+        """The activity takes no more than the room that was set aside for it."""
+        return False
+
     def tidy(self) -> None:
         """Remove what is no longer needed, once success is on record."""
 
@@ -45,7 +48,15 @@ class Procedure(ABC, Generic[AnyActivity]):
 
 
 class Importing(Procedure[DataSet]):
-    """It turns a data set's original files into an archive."""
+    """This procedure turns a data set's original files into an archive."""
+
+    def __init__(self, activity: DataSet) -> None:
+        super().__init__(activity)
+        self._reserved = activity.size
+
+    @property
+    def is_within_reservation(self) -> bool:
+        return self.activity.size <= self._reserved
 
     def prepare(self) -> Order:
         data_set, chosen = self.activity, deployment.current()
@@ -56,7 +67,7 @@ class Importing(Procedure[DataSet]):
                 source.path.unlink(missing_ok=True)
                 source.path.symlink_to(target)
         folder = f"{chosen.archives.rstrip('/')}/{data_set.id}" if chosen.archives else ""
-        data_set.change((State.RUNNING, State.STOPPING), archive_folder=folder)
+        data_set.change(WITH_A_WORKER, archive_folder=folder)
         return ImportOrder(
             data_set.originals,
             chosen.limits.threads,
@@ -94,7 +105,7 @@ class Importing(Procedure[DataSet]):
 
 
 class Running(Procedure[Run]):
-    """It runs a job in the folder of its results."""
+    """This procedure runs a job in the folder of its results."""
 
     def prepare(self) -> Order:
         run, chosen = self.activity, deployment.current()
@@ -134,7 +145,7 @@ class Running(Procedure[Run]):
         data_folder.remove(run.results)
         data_folder.remove(run.row_indexes)
         if reference := self._indexed_reference():
-            others = reference.uses.filter(run__state__in=(State.RUNNING, State.STOPPING))
+            others = reference.uses.filter(run__state__in=WITH_A_WORKER)
             if not others.exclude(run=run).exists():
                 for unfinished in reference.indexes.glob(f"{storage.TEMPORARY_PREFIX}*"):
                     data_folder.remove(unfinished)

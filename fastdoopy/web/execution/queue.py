@@ -20,7 +20,7 @@ from fastdoopy.web import data_folder, deployment
 from fastdoopy.web.execution import processes
 from fastdoopy.web.execution.procedures import procedure_of
 from fastdoopy.web.execution.supervisor import Supervisor, discard
-from fastdoopy.web.models import BUSY, UNSUCCESSFUL, Activity, DataSet, Run, State
+from fastdoopy.web.models import BUSY, UNSUCCESSFUL, WITH_A_WORKER, Activity, DataSet, Run, State
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ def _recover() -> None:
     data_folder.remove(scratch)
     scratch.mkdir()
     for model in (DataSet, Run):
-        for activity in model.objects.filter(state__in=(State.RUNNING, State.STOPPING)):
+        for activity in model.objects.filter(state__in=WITH_A_WORKER):
             _note_interruption(activity)
         for activity in model.objects.filter(state=State.DELETING):
             try:

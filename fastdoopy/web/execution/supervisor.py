@@ -19,7 +19,7 @@ from fastdoopy.web import data_folder, deployment, quotas
 from fastdoopy.web.execution import processes
 from fastdoopy.web.execution.procedures import procedure_of
 from fastdoopy.web.execution.worker import Advance, Note, Result
-from fastdoopy.web.models import Activity, State, User
+from fastdoopy.web.models import WITH_A_WORKER, Activity, State, User
 from fastdoopy.web.refusals import RefusedError, for_user
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,6 @@ WATCH_INTERVAL = 0.5  # seconds
 RETRY_INTERVAL = 5
 MOST_NOTES = 50
 OUR_FAULT = "Something went wrong in fastdoopy itself. The server's log has the details."
-_WITH_A_WORKER = (State.RUNNING, State.STOPPING)
 
 
 class _StoppedError(Exception):
@@ -44,7 +43,6 @@ class Supervisor:
         self._notes: list[Note] = []
         self._advance = Advance("Starting", None)
         self._deadline = time.monotonic() + 3600 * deployment.current().limits.hours
-        self._size_at_start = activity.size
 
     def run(self) -> None:
         """Carry the activity out, unless it was cancelled while it waited."""
@@ -125,12 +123,12 @@ class Supervisor:
     def _check_quota(self) -> None:
         """Refuse growth past the quota, but not work within the room that was set aside for it."""
         if (size := self._procedure.measure()) != self._activity.size:
-            self._activity.change(_WITH_A_WORKER, size=size)
+            self._activity.change(WITH_A_WORKER, size=size)
         used, quota = quotas.usage(User.objects.get(pk=self._activity.owner_id))
-        if used > quota and size > self._size_at_start:
+        if used > quota and not self._procedure.is_within_reservation:
             raise RefusedError(
                 f"It was stopped because it does not fit in your quota of {format_size(quota)}. "
-                "Delete data sets or runs, or ask the administrator for more."
+                + quotas.ADVICE
             )
 
     def _give_up(self, state: State, error: str) -> None:
@@ -143,7 +141,7 @@ class Supervisor:
 
     def _record(self, state: State, **fields: Any) -> bool:
         fields |= {"state": state, "finished": timezone.now(), "notes": self._notes}
-        return self._insist(lambda: self._activity.change(_WITH_A_WORKER, **fields))
+        return self._insist(lambda: self._activity.change(WITH_A_WORKER, **fields))
 
     def _insist(self, write: Callable[[], object]) -> bool:
         """Try until the database takes a change, as it does once a full disk has room again."""

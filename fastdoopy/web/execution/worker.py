@@ -1,4 +1,4 @@
-"""Is the process that carries out one order, and tells the server how it is going.
+"""Carries out one order in a process of its own, and tells the server how it is going.
 
 It ends when its connection closes, whether the server has closed that or has died.
 """
@@ -45,7 +45,7 @@ class Result(NamedTuple):
 
 
 class _Reporter(logging.Handler):
-    """It sends messages to the server from any thread, the job's log among them."""
+    """A reporter sends messages to the server from any thread, the job's log among them."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__()

@@ -15,7 +15,7 @@ _USERNAME_HELP = {"username": "Letters, digits and @ . + - _"}
 
 
 class SizeField(forms.CharField):
-    """It takes a size as the command line does, such as 500G."""
+    """This field takes a size as the command line does, such as 500G."""
 
     def prepare_value(self, value: Any) -> Any:
         is_round = isinstance(value, int) and parse_size(format_size(value)) == value
@@ -30,14 +30,14 @@ class SizeField(forms.CharField):
 
 
 class SignInForm(auth_forms.AuthenticationForm):
-    """Its message does not say whether an account exists."""
+    """This form's refusal does not say whether an account exists."""
 
     def get_invalid_login_error(self) -> ValidationError:
         return ValidationError("The name or the password is wrong, or the account is not active.")
 
 
 class RegistrationForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
-    """With this, people make their own accounts."""
+    """With this form, people make their own accounts."""
 
     class Meta:
         model = User
@@ -47,7 +47,7 @@ class RegistrationForm(auth_forms.UserCreationForm):  # type: ignore[type-arg]
 
 
 class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
-    """With this, an administrator makes an account whose user then chooses the password."""
+    """With this form, an administrator makes an account whose user then chooses the password."""
 
     class Meta(RegistrationForm.Meta):
         pass
@@ -61,7 +61,7 @@ class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class AccountForm(forms.ModelForm):  # type: ignore[type-arg]
-    """With this, an administrator changes an account."""
+    """With this form, an administrator changes an account."""
 
     quota = SizeField(required=False, help_text="Such as 500G. Leave it empty for the usual quota.")
 
@@ -76,7 +76,7 @@ class AccountForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
-    """With this, an administrator chooses who may register, and the usual quota."""
+    """With this form, an administrator chooses who may register, and the usual quota."""
 
     quota = SizeField(label="Usual quota", help_text="For each user, such as 100G or 2T.")
 

@@ -8,21 +8,21 @@ from fastdoopy.web.names import safe_name, without_extensions
 
 
 class GroupingForm(forms.Form):
-    """It asks which of several files are mates."""
+    """This form asks which of several files are mates."""
 
     grouping = forms.ChoiceField(label="Mates", choices=Grouping.choices)
 
 
 class FileForm(forms.Form):
-    """In this, the browser describes a file that it is about to upload."""
+    """In this form, the browser describes a file that it is about to upload."""
 
     name = forms.CharField(max_length=1024)
     size = forms.IntegerField(min_value=0, max_value=LARGEST_QUOTA)
-    fingerprint = forms.CharField(max_length=64)
+    fingerprint = forms.SlugField(max_length=64)
 
 
 class NameForm(forms.Form):
-    """It renames a data set."""
+    """This form renames a data set."""
 
     name = forms.CharField(max_length=180)
 

@@ -23,7 +23,7 @@ _DEFAULT_IN_HELP = re.compile(r"(.*?)\s*(?:\[default: (.*)\])?", re.DOTALL)
 
 
 class OptionField(forms.CharField):
-    """It reads what is typed as its option does on the command line."""
+    """This field reads what is typed as its option does on the command line."""
 
     def __init__(self, parameter: Parameter, option: Option, **settings: Any) -> None:
         widget: forms.Widget = forms.TextInput()
@@ -53,7 +53,7 @@ class OptionField(forms.CharField):
 
 
 class JobForm(forms.Form):
-    """It has a job's data sets and common options, and then its other options.
+    """A job's form has its data sets and common options, and then its other options.
 
     Args:
         earlier: The form starts as that of this run did.
@@ -88,17 +88,17 @@ class JobForm(forms.Form):
 
     @property
     def common_fields(self) -> list[forms.BoundField]:
-        """These follow the data sets."""
+        """These fields follow the data sets, and are always shown."""
         return [each for each in self if each.name not in ("inputs", *self._rare)]
 
     @property
     def rare_fields(self) -> list[forms.BoundField]:
-        """These are folded away."""
+        """These fields are folded away under "More options"."""
         return [self[name] for name in self._rare]
 
     @property
     def shows_rare_fields(self) -> bool:
-        """One of them has an error, or a value other than its usual one."""
+        """One of the rare fields has an error, or a value other than its usual one."""
         return any(
             each.errors or str(each.value() or "") != str(each.field.initial or "")
             for each in self.rare_fields
@@ -127,8 +127,10 @@ class JobForm(forms.Form):
             parameter, _ = self.job.command.options["reference"]
             is_required = parameter.default is REQUIRED
             genomes = [(id, each.name) for id, each in self.data_sets.items() if each.is_reference]
+            if not is_required or len(genomes) > 1:  # or the newest would be taken unasked
+                genomes.insert(0, ("", "Choose one" if is_required else "None"))
             self.fields["reference"] = forms.ChoiceField(
-                choices=genomes if is_required else [("", "None"), *genomes],
+                choices=genomes,
                 required=is_required,
                 help_text="Any of your FASTA data sets.",
                 error_messages=messages,

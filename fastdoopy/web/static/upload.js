@@ -98,11 +98,19 @@ async function sendFile(file, row, { url, received }, chunkSize) {
   row.finish();
 }
 
-async function sendAll(files, rows, grouping) {
-  const described = [];
-  for (const file of files) {
-    described.push({ name: file.name, size: file.size, fingerprint: await fingerprint(file) });
+// A folder among the files fails alone.
+async function sendAll(dropped, grouping) {
+  const [files, rows, described] = [[], [], []];
+  for (const { file, row } of dropped) {
+    try {
+      described.push({ name: file.name, size: file.size, fingerprint: await fingerprint(file) });
+      files.push(file);
+      rows.push(row);
+    } catch (error) {
+      row.fail(error);
+    }
   }
+  if (!files.length) return;
   const body = JSON.stringify({ files: described, grouping });
   const answer = await send(zone.action, "POST", body, { "Content-Type": "application/json" }, rows);
   for (const [number, file] of files.entries()) {
@@ -113,12 +121,12 @@ async function sendAll(files, rows, grouping) {
 
 function upload(files) {
   if (!files.length) return;
-  const rows = files.map((file) => new Row(file.name));
+  const dropped = files.map((file) => ({ file, row: new Row(file.name) }));
   const grouping = zone.elements.grouping.value;
   list.toggleAttribute("data-busy", ++unfinished > 0);
   queue = queue
-    .then(() => sendAll(files, rows, grouping))
-    .catch((error) => rows.forEach((row) => row.fail(error)))
+    .then(() => sendAll(dropped, grouping))
+    .catch((error) => dropped.forEach(({ row }) => row.fail(error)))
     .then(() => {
       list.toggleAttribute("data-busy", --unfinished > 0);
       refresh();

@@ -20,13 +20,19 @@ MOST_AWAITING_APPROVAL = 100
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 _setting_up = threading.Lock()
+_signing_in = threading.Lock()
 
 
 class SignIn(auth_views.LoginView):
-    """It says how to get an account, as well."""
+    """This page signs a user in, and says how to get an account."""
 
     form_class = SignInForm
     template_name = "accounts/sign_in.html"
+
+    def post(self, request: HttpRequest, *values: str, **named: Any) -> HttpResponse:
+        """Check one password at a time, or guesses sent together would all get past the limit."""
+        with _signing_in:
+            return super().post(request, *values, **named)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(
@@ -35,7 +41,7 @@ class SignIn(auth_views.LoginView):
 
 
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # type: ignore[type-arg]
-    """It needs the old password."""
+    """This page changes the password of a user who knows the old one."""
 
     template_name = "accounts/change_password.html"
     success_url = reverse_lazy("home")
@@ -43,7 +49,7 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # typ
 
 
 class SetPassword(auth_views.PasswordResetConfirmView):
-    """It needs a link from an administrator."""
+    """This page sets the password of a user who has a link from an administrator."""
 
     template_name = "accounts/set_password.html"
     success_url = reverse_lazy("home")

@@ -45,11 +45,11 @@ def overview(request: HttpRequest) -> HttpResponse:
     used = Counter[int]()
     for model in (DataSet, Run):
         used.update(dict(model.objects.values_list("owner").annotate(Sum("size"))))
-    usual = Policy.get().quota
+    saved = Policy.get()  # and not what a form with an error holds
     page = page_of(User.objects.order_by("-awaits_approval", "username"), request)
     context = {
         "page": page,
-        "accounts": [(each, quotas.Usage(used[each.pk], each.quota or usual)) for each in page],
+        "accounts": [(each, quotas.Usage(used[each.pk], saved.quota_of(each))) for each in page],
         "policy": policy,
         "invitation": invitation,
         "deployment": deployment.current(),
@@ -114,6 +114,6 @@ def delete_account(request: HttpRequest, id: int) -> HttpResponse:
 
 
 def _password_link_page(request: HttpRequest, user: User) -> HttpResponse:
-    url, path = deployment.current().address.url, accounts.password_link(user)
-    link = f"{url.scheme}://{url.netloc}{path}" if url else request.build_absolute_uri(path)
+    origin, path = deployment.current().address.origin, accounts.password_link(user)
+    link = origin + path if origin else request.build_absolute_uri(path)
     return render(request, "administration/password_link.html", {"account": user, "link": link})

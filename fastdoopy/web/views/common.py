@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -10,12 +10,12 @@ from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from fastdoopy.web.models import Activity, User
+from fastdoopy.web.models import AnyActivity, User
 from fastdoopy.web.refusals import RefusedError
 
 ITEMS_PER_PAGE = 50
+LONGEST_FILTER = 1000  # SQLite refuses a very long pattern
 
-AnyActivity = TypeVar("AnyActivity", bound=Activity)
 View = Callable[..., HttpResponseBase]
 
 
@@ -34,6 +34,11 @@ def own(model: type[AnyActivity], request: HttpRequest, id: UUID, **filters: Any
 def page_of(items: Any, request: HttpRequest, size: int = ITEMS_PER_PAGE) -> "Page[Any]":
     """Return the page that a request asks for, or the nearest one."""
     return Paginator(items, size).get_page(request.GET.get("page", "").replace(",", ""))
+
+
+def filter_text(request: HttpRequest, key: str) -> str:
+    """Return what a list is to be filtered by, as any database can take it."""
+    return request.GET.get(key, "").replace("\0", "").strip()[:LONGEST_FILTER]
 
 
 def returning_to(name: str) -> Callable[[View], View]:

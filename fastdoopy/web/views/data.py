@@ -14,7 +14,7 @@ from fastdoopy.web.forms.data import GroupingForm, NameForm
 from fastdoopy.web.models import DataSet, Run, State
 from fastdoopy.web.names import safe_name, without_extensions
 from fastdoopy.web.refusals import RefusedError
-from fastdoopy.web.views.common import own, page_of, returning_to, user_of
+from fastdoopy.web.views.common import filter_text, own, page_of, returning_to, user_of
 
 RECENT = 6
 ENTRIES_PER_PAGE = 200
@@ -37,7 +37,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def listing(request: HttpRequest) -> HttpResponse:
     """List the user's data sets, under the place to drop more."""
-    found, search = DataSet.of(request.user), request.GET.get("search", "").replace("\0", "")
+    found, search = DataSet.of(request.user), filter_text(request, "search")
     context = {
         "page": page_of(found.filter(name__icontains=search).prefetch_related("sources"), request),
         "search": search,

@@ -14,7 +14,7 @@ from fastdoopy.web.forms.jobs import JobForm
 from fastdoopy.web.models import BUSY, UNSUCCESSFUL, Run, State
 from fastdoopy.web.refusals import RefusedError
 from fastdoopy.web.results import Result, results_of
-from fastdoopy.web.views.common import own, page_of, returning_to, user_of
+from fastdoopy.web.views.common import filter_text, own, page_of, returning_to, user_of
 
 ROWS_PER_PAGE = 100
 MOST_CELLS = 5000  # on one page, so a table with a column for each sample has fewer rows
@@ -55,9 +55,7 @@ def new(request: HttpRequest, name: str) -> HttpResponse:
 
 def history(request: HttpRequest) -> HttpResponse:
     """List the user's runs, or those of one job, state or subject."""
-    filters = {
-        key: request.GET.get(key, "").replace("\0", "") for key in ("job", "state", "search")
-    }
+    filters = {key: filter_text(request, key) for key in ("job", "state", "search")}
     found = Run.of(request.user).defer("files", "values", "arguments", "command_line")
     if filters["job"]:
         found = found.filter(command=filters["job"])

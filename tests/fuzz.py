@@ -6,6 +6,7 @@ Usage: fuzz.py ROUNDS [FIRST_SEED]
 
 import functools
 import io
+import logging
 import os
 import random
 import struct
@@ -438,4 +439,5 @@ def fuzz(rounds, first_seed=0):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # of damage that was got round, hundreds of times
     print(f"fuzzed {Path(fastdoopy.__file__).parent}:", dict(fuzz(*map(int, sys.argv[1:]))))

@@ -28,7 +28,7 @@ def test_the_main_job(cli):
     assert cli("count", "reads.fastq.gz.uc") == (0, TABLE, "")
     assert cli("verify", "reads.fastq.gz.uc") == (0, b"reads.fastq.gz.uc: OK\n", "")
     Path("reads.fastq.gz").unlink()
-    assert cli("decompress", "reads.fastq.gz.uc") == (0, b"", "")
+    assert cli("decompress", "reads.fastq.gz.uc") == (0, b"", "restored reads.fastq.gz\n")
     assert gzip.decompress(Path("reads.fastq.gz").read_bytes()) == TEXT
 
 

@@ -33,7 +33,7 @@ def test_a_signal_leaves_the_old_output(number, status, threads):
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as process:
-        process.stdin.write(TEXT)
+        process.stdin.write(TEXT * 16)  # whose archive overflows any Python's buffer
         process.stdin.flush()
         deadline = time.monotonic() + 60
         while not any(path.stat().st_size for path in Path().glob(".*.partial")):

@@ -33,7 +33,7 @@ def scheduler():
         "compress -o out.uc",
         "cat -o out.fq",
         "kmers -k 12 -o out.tsv",
-        "search -p ACG -o out.parquet",
+        "search -p A -o out.parquet",
     ],
 )
 def test_under_a_hundredth_of_the_output(scheduler, arguments):

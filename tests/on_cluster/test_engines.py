@@ -127,7 +127,7 @@ def test_slow_tasks_are_left_alone_and_their_progress_is_true(engine, hdfs, tmp_
     for path in paths:
         assert fastdoopy.compress(save("in", READS), path, block_size="9K").blocks == 8
     keys = {"mapreduce.task.timeout": "12000", "mapreduce.task.timeout.check-interval-ms": "500"}
-    engine.conf, shares = keys, []
+    engine.conf, engine.split_size, shares = keys, 1 << 20, []  # a task for each input
 
     def progress(done, total):
         shares.append(done / total)

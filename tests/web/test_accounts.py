@@ -18,7 +18,8 @@ def is_signed_in(client):
 
 
 def execute(server, statement, *values):
-    with closing(sqlite3.connect(server.data / "dashboard.sqlite3", 60)) as database, database:
+    path = server.data / "dashboard.sqlite3"
+    with closing(sqlite3.connect(path, timeout=60)) as database, database:
         return database.execute(statement, values).fetchall()
 
 

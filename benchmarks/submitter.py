@@ -46,7 +46,7 @@ def run_job(job: str, input: str, output: str, reference: str, **options) -> Non
 
 def submit(report: str, job: str, input: str, output: str, reference: str, options: str) -> None:
     """Be the submitter, and report the cost to this process and to Hadoop's clients."""
-    run_job(job, input, output, reference, **json.loads(options))
+    run_job(job, input, output, reference, force=True, **json.loads(options))
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     seconds = [usage.ru_utime + usage.ru_stime for usage in (own, children)]

@@ -61,7 +61,7 @@ def upload(folder: str) -> None:
         f"{compress} {text} -o {folder}/reads.uc",
         f"{compress} {text} -o {SCRATCH}",
         f"hdfs dfs -put -f {datasets.archive(SET)} {folder}/put.uc",
-        rounds=3,
+        rounds=9,  # the daemons' JIT takes several to warm up
     )
     peer = f"the slower of local compression ({local.seconds:.3g} s) and -put of the archive"
     compare("compress to HDFS", ours.seconds, peer, max(local.seconds, put.seconds), 0.8)

@@ -29,6 +29,12 @@ class Outcome(NamedTuple):
     err: str
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps binary data out of tests' IDs. It may hold the time, and xdist needs equal IDs."""
+    is_binary = isinstance(val, bytes) and (len(val) > 60 or not val.isascii())
+    return argname if is_binary else None
+
+
 def require(*programs):
     """CI installs every Debian program that the tests use, so there a missing one is a failure."""
     for program in programs:

@@ -80,6 +80,7 @@ class SparkEngine(ClusterEngine):
                     plan.reducers, reducer_of.__getitem__
                 )
                 pairs = pairs.mapPartitions(functions.reduce)
+            actions.start_counting()
             return results.Results(pairs, kept)
 
         def poll() -> None:

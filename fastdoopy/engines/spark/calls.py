@@ -73,6 +73,7 @@ class Actions:
         # The caller's properties, such as its scheduler pool, belong to its thread.
         self._properties = context._jsc.sc().getLocalProperties()
         self._latest: Future[Any] | None = None
+        self._uncounted_jobs: set[int] | None = None
 
     def start(self, action: Callable[[], Result]) -> Future[Result]:
         """Start a function that runs Spark jobs. The one before it must have ended."""
@@ -86,13 +87,21 @@ class Actions:
         self._latest = future = start(tagged)
         return future
 
+    def start_counting(self) -> None:
+        """Leave the jobs so far out of the progress. Spark runs one just to open a Hadoop file."""
+        self._uncounted_jobs = self._job_ids()
+
+    def _job_ids(self) -> set[int]:
+        return set(self._context._jsc.sc().statusTracker().getJobIdsForTag(self._tag))
+
     def share_done(self) -> float | None:
         """Return the share of the tasks that have finished, or None if Spark does not say."""
 
         def ask() -> float:
+            if self._uncounted_jobs is None:
+                return 0
             tracker = self._context.statusTracker()
-            ids = self._context._jsc.sc().statusTracker().getJobIdsForTag(self._tag)
-            jobs = filter(None, map(tracker.getJobInfo, ids))
+            jobs = filter(None, map(tracker.getJobInfo, self._job_ids() - self._uncounted_jobs))
             stages = [tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds]
             done = sum(stage.numCompletedTasks for stage in stages if stage)
             return min(1, done / max(1, sum(stage.numTasks for stage in stages if stage)))

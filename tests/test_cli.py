@@ -78,7 +78,7 @@ def test_tables_go_to_tsv_or_parquet(cli):
     ("arguments", "status", "message"),
     [
         (["count", "absent"], 1, "absent: no such file"),
-        (["count", "in", "-o", "absent/out"], 1, "absent/out: No such file"),
+        (["count", "in", "-o", "absent/out"], 1, "absent/out: there is no folder absent"),
         (["count", "in", "--threads", "0"], 2, "--threads"),
         (["compress", "in", "--codec", "zsdt"], 2, "did you mean zstd?"),
         (["compress", "in", "--block-size", "big"], 2, "not a size"),

@@ -25,6 +25,7 @@ from fastdoopy.references.search import Search
 CONTIGS = genomes.contigs()
 READS, MATES = genomes.texts_of_pairs(CONTIGS, 1500)
 FEW, _ = genomes.texts_of_pairs(CONTIGS, 100)
+ENGINES = {"local": "local", "one task": Rehearsal(), "tasks": Rehearsal(split_size=100_000)}
 
 
 @pytest.fixture(autouse=True)
@@ -197,12 +198,45 @@ def test_many_archives_keep_few_files_open():
         gc.enable()
 
 
-def test_no_archive_is_made_unless_the_copy_is_there():
+@pytest.mark.parametrize("engine", ENGINES)
+def test_no_archive_is_made_unless_the_copy_is_there(engine):
     name = f"{store(no_embed=True).reference.digest}.ucref"
     os.makedirs(f"out/{name}")
     with pytest.raises(OSError, match=name):
-        store("out/a.uc", no_embed=True)
+        store("out/a.uc", no_embed=True, engine=ENGINES[engine])
     assert not Path("out/a.uc").exists()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_copy_is_left_only_for_an_archive_that_uses_it(engine):
+    options = {"no_embed": True, "engine": ENGINES[engine]}
+    store("out/unplaced.uc", reference="wrong.fa", **options)
+    with pytest.raises(fastdoopy.FormatError):
+        store("out/bad.uc", save("bad.fq", READS + b"@b\nAC\n+\nIII\n"), **options)
+    assert os.listdir("out") == ["unplaced.uc"]
+    digest = store("out/placed.uc", **options).reference.digest
+    assert set(os.listdir("out")) == {"unplaced.uc", "placed.uc", f"{digest}.ucref"}
+
+
+def test_a_missing_folder_is_named(cli):
+    status, _, err = cli("compress", "r_1.fq", "-o", "no/a.uc", "--reference", "g.fa", "--no-embed")
+    assert (status, err) == (1, "fastdoopy: no/a.uc: there is no folder no\n")
+
+
+def test_a_lost_copy_is_put_back_by_compressing_again():
+    digest = store_without_a_copy().reference.digest
+    store("again.uc", "a.uc", no_embed=True)
+    forget()
+    assert (Path(f"{digest}.ucref").exists(), restored()) == (True, READS)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [("compress", "Store reads as"), ("cat", "to make an"), ("search", "to make an")]
+    + [(command, "copy is lost") for command in ("decompress", "verify", "count")],
+)
+def test_the_help_says_what_a_reference_is_for(command, words):
+    assert words in load_command(command).parameters["reference"].option.help
 
 
 def test_a_missing_reference_is_named_and_can_be_given(monkeypatch):

@@ -63,7 +63,7 @@ def md5(data):
 
 
 def statuses(table):
-    return sorted(line.split("  ")[0] for line in table.decode().splitlines())
+    return sorted(line.split("  ")[0] for line in table.decode().splitlines() if line[0] != " ")
 
 
 @pytest.fixture
@@ -79,6 +79,7 @@ def test_a_run_goes_in_and_comes_back(run, cli):
     assert statuses(table) == ["passed over"] * 4 + ["stored"] * 6
     assert all(name.encode() in table for name in OTHERS)
     assert b"3 checksums matched" in table
+    assert max(map(len, table.splitlines())) <= 80
     assert cli("verify", "archive", "--against", "run").status == 0
 
     status, table, err = cli("decompress", "archive", "-o", "back")
@@ -123,12 +124,14 @@ def test_it_carries_on_past_a_bad_file_and_a_rerun_finishes(run, cli):
     bad.write_bytes(whole[:-20])
     status, table, err = cli("compress", "run", "-o", "archive", "--pair")
     assert (status, tree("archive")) == (1, [ARCHIVES[0], *ARCHIVES[2:]])
-    assert table.splitlines()[-1].startswith(b"failed")
+    assert [line for line in table.splitlines() if line[:1] != b" "][-1].startswith(b"failed")
     assert "1 failed" in err
     assert "truncated" in err
     with pytest.raises(fastdoopy.IncompleteError) as caught:
         fastdoopy.compress_all("run", "archive", pair=True)
     assert sorted(each.status for each in caught.value.outcomes) == ["failed"] + ["kept"] * 5
+    (failed,) = (each for each in caught.value.outcomes if each.errors)
+    assert (failed.result, type(failed.errors[0])) == (None, fastdoopy.FormatError)
     bad.write_bytes(whole)
     assert [each.records for each in fastdoopy.compress_all("run", "archive", pair=True)] == [30]
 

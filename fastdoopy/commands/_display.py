@@ -1,6 +1,9 @@
 """Prints for a person to read."""
 
+import re
 from collections.abc import Sequence
+
+WIDTH = 80  # columns
 
 
 def printable(text: str) -> str:
@@ -14,3 +17,25 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_wrapped(rows: Sequence[tuple[str, str, str]]) -> None:
+    """Print rows of a label, a subject and a detail. Only a row's first line is not indented."""
+    indent = max((len(label) for label, _, _ in rows), default=0) + 2
+    for label, subject, detail in rows:
+        lines = [printable(f"{subject}: {detail}")]
+        if indent + len(lines[0]) > WIDTH:
+            lines = [line for text in (subject, detail) for line in _wrap(text, WIDTH - indent)]
+        print(label.ljust(indent) + f"\n{' ' * indent}".join(lines))
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    """Break a text only between its clauses, so that a path can be copied and a phrase found."""
+    first, *clauses = re.split(r"(?<=[,:;]) | (?=and )", printable(text))
+    lines = [first]
+    for clause in clauses:
+        if len(lines[-1]) + len(clause) < width:
+            lines[-1] += f" {clause}"
+        else:
+            lines.append(clause)
+    return lines

@@ -4,15 +4,16 @@ import itertools
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from fastdoopy import storage
-from fastdoopy.commands._display import print_table
+from fastdoopy.commands._display import print_wrapped
 from fastdoopy.errors import FastdoopyError, IncompleteError, describe
 from fastdoopy.reading.inputs import Listing
 from fastdoopy.runtime.parallel import ordered_map
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 SMALL_FILE = 2 << 20  # stored bytes; such a file is one block, and keeps only one thread busy
 THREADS_PER_FILE = 4  # about as many as one gzip stream can feed
@@ -21,40 +22,42 @@ FAILED, PASSED_OVER = "failed", "passed over"
 log = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
+class Outcome(NamedTuple, Generic[Result]):
     """An outcome says what became of one file, or of the files of one sample."""
 
     status: str
     path: str
     detail: str = ""
-    result: Any = None
-    """This is what was made or, if it failed, the error."""
+    result: Result | None = None
+    """This is the file's share of what the command's function returns, if it has one."""
+    errors: Sequence[BaseException] = ()
+    """These are why it failed."""
 
 
-def failure(path: str, error: BaseException) -> Outcome:
+def failure(path: str, first: BaseException, *others: BaseException) -> Outcome[Any]:
     """Make the outcome of a file that failed."""
-    error.__traceback__ = None  # which would keep the file's blocks in memory
-    return Outcome(FAILED, path, describe(error).removeprefix(f"{path}: "), error)
+    first.__traceback__ = None  # which would keep the file's blocks in memory
+    return Outcome(FAILED, path, describe(first).removeprefix(f"{path}: "), errors=(first, *others))
 
 
-def passed_over(listing: Listing) -> list[Outcome]:
+def passed_over(listing: Listing) -> list[Outcome[Any]]:
     """Make an outcome of each file that is not an input."""
     return [Outcome(PASSED_OVER, *each) for each in listing.passed_over]
 
 
 def for_each(
-    function: Callable[[Item, int], Outcome],
+    function: Callable[[Item, int], Result],
     items: Iterable[Item],
     paths_of: Callable[[Item], Sequence[str]],
     threads: int,
-) -> Iterator[Outcome]:
+) -> Iterator[Result | Outcome[Any]]:
     """Call `function(item, threads)` for each item, several at once, and carry on past failures."""
 
     def is_small(item: Item) -> bool:
         statuses = map(storage.status, paths_of(item))
         return sum(status.size for status in statuses if status) < SMALL_FILE
 
-    def attempt(task: tuple[Item, int]) -> Outcome:
+    def attempt(task: tuple[Item, int]) -> Result | Outcome[Any]:
         try:
             return function(*task)
         except (FastdoopyError, OSError) as error:
@@ -66,21 +69,21 @@ def for_each(
         yield from ordered_map(attempt, ((item, threads // at_once) for item in alike), at_once)
 
 
-def print_outcomes(outcomes: Sequence[Outcome]) -> None:
+def print_outcomes(outcomes: Sequence[Outcome[Any]]) -> None:
     """Print a row for each file or, if the user wants quiet, for each that is not in order."""
     is_quiet = not log.isEnabledFor(logging.INFO)
     shown = (each for each in outcomes if not is_quiet or each.status in (FAILED, PASSED_OVER))
     last = {PASSED_OVER: 1, FAILED: 2}  # where they catch the eye
-    print_table([each[:3] for each in sorted(shown, key=lambda each: last.get(each.status, 0))])
+    print_wrapped([each[:3] for each in sorted(shown, key=lambda each: last.get(each.status, 0))])
 
 
-def conclude(outcomes: Sequence[Outcome]) -> None:
+def conclude(outcomes: Sequence[Outcome[Any]]) -> None:
     """Log the totals. Raises IncompleteError, which holds all the outcomes, if any file failed."""
     counts = Counter(each.status for each in outcomes)
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     if counts[FAILED]:
         first = next(each for each in outcomes if each.status == FAILED)
-        error = IncompleteError(f"{totals}; the first failure is {describe(first.result)}")
+        error = IncompleteError(f"{totals}; the first failure is {describe(first.errors[0])}")
         error.outcomes = outcomes
         raise error
     log.info("%s", totals)

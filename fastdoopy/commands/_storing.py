@@ -9,12 +9,12 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands._referencing import CopyKeeper, summarise, with_reference
 from fastdoopy.commands._runs import Outcome, failure, for_each
-from fastdoopy.config.options import ON_A_CLUSTER, Flag, Force, Number, Size, Traits
+from fastdoopy.config.options import ON_A_CLUSTER, Flag, Force, Input, Number, Size, Traits
 from fastdoopy.config.units import format_count, format_size, parse_size
 from fastdoopy.containers import Archive
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.writer import BlockSettings, Compression
-from fastdoopy.engines import Engine, LocalEngine, RunOptions, choose_engine
+from fastdoopy.engines import EngineOptions, LocalEngine, choose_engine
 from fastdoopy.errors import DamageError, FastdoopyError, MismatchError, StorageError, UsageError
 from fastdoopy.reading.checksums import ChecksumLists
 from fastdoopy.reading.files import Files
@@ -23,7 +23,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.reading.sources import Hashing, compare, open_sources
 from fastdoopy.runtime.parallel import thread_count
-from fastdoopy.runtime.progress import NO_GAUGE, Gauge, Progress
+from fastdoopy.runtime.progress import NO_GAUGE, Gauge
 from fastdoopy.writing.archives import Archiving, Destination
 from fastdoopy.writing.sinks import BlockSize, CodecChoice
 
@@ -31,14 +31,16 @@ _ON_HDFS: Traits = {"is_tuning": True, "section": ON_A_CLUSTER}
 
 log = logging.getLogger(__name__)
 
-_TO_STORE, _TO_COMPARE = "to store", "to compare"  # on the cluster
 
-
-class CompressOptions(RunOptions, total=False):
+class CompressOptions(EngineOptions, total=False):
     """`compress` and `compress_all` take these keywords."""
 
     codec: CodecChoice
     block_size: BlockSize
+    reference: Annotated[
+        storage.Path | None,
+        Input("Store reads as places in this genome, which takes less room.", metavar="FASTA"),
+    ]
     no_embed: Annotated[
         bool,
         Flag(
@@ -73,75 +75,146 @@ class PlannedArchive(NamedTuple):
 
 def store(
     plan: Sequence[PlannedArchive], options: CompressOptions, may_keep: bool
-) -> list[Outcome]:
+) -> list[Outcome[Compression]]:
     """Make some archives. With `may_keep`, one that exists is compared with its sources instead."""
-    paths = [tuple(member.path for member in each.members) for each in plan]
-    reads = ReadSet.of_files(paths, Codecs.of(options))
-    files, lists = reads.files, ChecksumLists()
-    settings = BlockSettings.of(
-        options.get("codec") or "columnar",
-        options.get("block_size"),
-        files.codecs,
-        options["verify"],
-        options["allow_lossy"],
-    )
-    engine, progress = choose_engine(options), options.get("progress")
-    outputs, threads = [each.output for each in plan], thread_count(engine.threads)
-    settings = with_reference(settings, files.codecs, options["no_embed"], outputs, threads)
-    keeper, strict = CopyKeeper(settings.placing), Files(files.codecs.strict())
-    destinations = [_destination(each.output, options) for each in plan]
-    is_local = isinstance(engine, LocalEngine)
-    gauge = reads.gauge(progress) if is_local else NO_GAUGE
+    return _Run(plan, options, may_keep).store()
 
-    codec = settings.codec.name if options.get("codec") else None
-    keep = functools.partial(_keep, files=strict, codec=codec, placing=settings.placing)
 
-    def put_reference(source: int) -> None:
-        depth = plan[source].members[0].relative.count("/") if may_keep else 0
-        keeper.put_above(plan[source].output, depth)
+class _Deferred(NamedTuple):
+    """This work on one archive is left to the tasks of a cluster."""
 
-    def kept(source: int, outcome: Outcome, has_reference: bool) -> Outcome:
-        if has_reference:
-            put_reference(source)
+    archiving: Archiving
+    exists: bool
+    """The archive is there, and is only to be compared with its sources."""
+
+
+class _Run:
+    """It makes the archives of one plan. A sample's `source` is its place in that plan."""
+
+    def __init__(
+        self, plan: Sequence[PlannedArchive], options: CompressOptions, may_keep: bool
+    ) -> None:
+        self._plan, self._may_keep, self._md5 = plan, may_keep, options["md5"]
+        paths = [tuple(member.path for member in each.members) for each in plan]
+        self._reads = ReadSet.of_files(paths, Codecs.of(options))
+        self._engine, self._progress = choose_engine(options), options.get("progress")
+        self._threads = thread_count(self._engine.threads)
+        self._is_local = isinstance(self._engine, LocalEngine)
+        codecs, outputs = self._reads.files.codecs, [each.output for each in plan]
+        self._settings = _block_settings(options, codecs, outputs, self._threads)
+        self._destinations = [_destination(output, options) for output in outputs]
+        self._keeper, self._lists = CopyKeeper(self._settings.placing), ChecksumLists()
+        self._gauge = self._reads.gauge(self._progress) if self._is_local else NO_GAUGE
+        self._keep = functools.partial(  # this pickles, for the tasks
+            _keep,
+            files=Files(codecs.strict()),
+            codec=self._settings.codec.name if options.get("codec") else None,
+            placing=self._settings.placing,
+        )
+
+    def store(self) -> list[Outcome[Compression]]:
+        """Do what can be done on this machine, and then the rest on the cluster."""
+        samples = self._reads.samples
+        begun = list(for_each(self._begin, samples, lambda each: each.paths, self._threads))
+        if self._may_keep:
+            self._lists.warn_of_absent_files()
+        outcomes = {source: each for source, each in enumerate(begun) if isinstance(each, Outcome)}
+        if deferred := [each for each in begun if isinstance(each, _Deferred)]:
+            existing = [each.archiving for each in deferred if each.exists]
+            missing = [each.archiving for each in deferred if not each.exists]
+            with self._engine.running():
+                outcomes |= self._compare_on_cluster(existing) | self._make_on_cluster(missing)
+        return [outcomes[each.source] for each in samples]
+
+    def _begin(self, sample: Sample, threads: int) -> Outcome[Compression] | _Deferred:
+        members, destination = self._plan[sample.source].members, self._destinations[sample.source]
+        checksums = tuple(self._lists.of(each.path, each.relative) for each in members)
+        archiving = Archiving(sample, destination, Hashing(checksums, self._md5))
+        if self._may_keep and not destination.force and storage.exists(destination.path):
+            return self._compare(archiving, threads)
+        return self._make(archiving, threads)
+
+    def _compare(self, archiving: Archiving, threads: int) -> Outcome[Compression] | _Deferred:
+        reference = self._reads.files.codecs.references.given
+        needed = filter(None, [*archiving.sample.paths, archiving.destination.path, reference])
+        if not self._is_local and all(map(self._tasks_can_read, needed)):
+            return _Deferred(archiving, exists=True)
+        outcome, uses_reference = self._keep(archiving, threads=threads, gauge=self._gauge)
+        if uses_reference:
+            self._put_reference(archiving)
         return outcome
 
-    def store_one(sample: Sample, threads: int) -> Outcome:
-        checksums = tuple(
-            lists.of(each.path, each.relative) for each in plan[sample.source].members
-        )
-        archiving = Archiving(
-            sample, destinations[sample.source], Hashing(checksums, options["md5"])
-        )
-        output, force = archiving.destination[:2]
-        if may_keep and not force and storage.exists(output):
-            needed = filter(None, [*sample.paths, output, files.codecs.references.given])
-            if is_local or any(storage.is_pipe(path) or not engine.sees(path) for path in needed):
-                return kept(sample.source, *keep(archiving, threads=threads, gauge=gauge))
-            return Outcome(_TO_COMPARE, sample.name, result=archiving)
-        for earlier in filter(storage.exists, plan[sample.source].alternatives):
+    def _tasks_can_read(self, path: str) -> bool:
+        return not storage.is_pipe(path) and self._engine.sees(path)
+
+    def _make(self, archiving: Archiving, threads: int) -> Outcome[Compression] | _Deferred:
+        sample, (output, force) = archiving.sample, archiving.destination[:2]
+        for earlier in filter(storage.exists, self._plan[sample.source].alternatives):
             advice = "leave out --pair" if len(sample.paths) > 1 else "give --pair"
             raise MismatchError(f"{earlier} is from an earlier run; {advice}, or remove it")
-        storage.check_output(output, force=force, inputs=[*sample.paths, *keeper.fasta])
-        if may_keep:
+        storage.check_output(output, force=force, inputs=[*sample.paths, *self._keeper.fasta])
+        if self._may_keep:
             storage.make_parent(output)
-        put_reference(sample.source)
-        if is_local or any(map(storage.is_pipe, sample.paths)):
-            return _stored(archiving, archiving.run(files, settings, threads, gauge), settings)
-        return Outcome(_TO_STORE, sample.name, result=archiving)
+        if not self._is_local and not any(map(storage.is_pipe, sample.paths)):
+            return _Deferred(archiving, exists=False)
+        files, settings = self._reads.files, self._settings
+        done = archiving.run(files, settings, threads, self._gauge, before_naming=self._provide_for)
+        return _stored(archiving, done, settings)
 
-    outcomes = list(for_each(store_one, reads.samples, lambda each: each.paths, threads))
-    if may_keep:
-        lists.warn_of_absent_files()
-    if any(each.status in (_TO_STORE, _TO_COMPARE) for each in outcomes):
-        with engine.running():
-            existing = [each.result for each in outcomes if each.status == _TO_COMPARE]
-            missing = [each.result for each in outcomes if each.status == _TO_STORE]
-            compared = engine.call("Compare", functools.partial(_keep_in_task, keep), existing)
-            for each, found in zip(existing, compared, strict=True):
-                outcomes[each.sample.source] = kept(each.sample.source, *found)
-            for source, outcome in _on_cluster(engine, reads, missing, settings, progress).items():
-                outcomes[source] = outcome
-    return outcomes
+    def _provide_for(self, archiving: Archiving, done: Compression) -> None:
+        """See that an archive which uses the reference never appears without a copy of that."""
+        if done.reference:
+            self._put_reference(archiving)
+
+    def _put_reference(self, archiving: Archiving) -> None:
+        first = self._plan[archiving.sample.source].members[0]
+        depth = first.relative.count("/") if self._may_keep else 0
+        self._keeper.put_above(archiving.destination.path, depth)
+
+    def _compare_on_cluster(self, existing: Sequence[Archiving]) -> dict[int, Outcome[Compression]]:
+        found = self._engine.call("Compare", functools.partial(_keep_in_task, self._keep), existing)
+        outcomes = {}
+        for archiving, (outcome, uses_reference) in zip(existing, found, strict=True):
+            if uses_reference:
+                self._put_reference(archiving)
+            outcomes[archiving.sample.source] = outcome
+        return outcomes
+
+    def _make_on_cluster(self, missing: Sequence[Archiving]) -> dict[int, Outcome[Compression]]:
+        from fastdoopy.engines.archiving import archive_on_cluster
+        from fastdoopy.engines.staging import staged
+
+        if not missing:
+            return {}
+        engine, settings = self._engine, self._settings
+        originals = self._reads.only(*(each.sample for each in missing))
+        with staged(originals, engine, as_is=True) as copies:
+            moved = [
+                each._replace(sample=copy)
+                for each, copy in zip(missing, copies.samples, strict=True)
+            ]
+            made = archive_on_cluster(
+                engine, copies, moved, settings, self._progress, originals, self._provide_for
+            )
+        outcomes = {}
+        for each in missing:
+            done = made[each.sample.source]
+            outcomes[each.sample.source] = (
+                _stored(each, done, settings)
+                if isinstance(done, Compression)
+                else failure(each.sample.name, done)
+            )
+        return outcomes
+
+
+def _block_settings(
+    options: CompressOptions, codecs: Codecs, outputs: Sequence[str], threads: int
+) -> BlockSettings:
+    codec, block_size = options.get("codec") or "columnar", options.get("block_size")
+    settings = BlockSettings.of(
+        codec, block_size, codecs, options["verify"], options["allow_lossy"]
+    )
+    return with_reference(settings, codecs, options["no_embed"], outputs, threads)
 
 
 def _destination(output: str, options: CompressOptions) -> Destination:
@@ -169,8 +242,8 @@ def _from_conf(conf: Mapping[str, str], key: str, parse: Callable[[str], int]) -
 
 
 def _keep_in_task(
-    keep: Callable[..., tuple[Outcome, bool]], archiving: Archiving
-) -> tuple[Outcome, bool]:
+    keep: Callable[..., tuple[Outcome[Compression], bool]], archiving: Archiving
+) -> tuple[Outcome[Compression], bool]:
     """Do as `_keep` does, but return a failure, so that the other tasks go on."""
     try:
         return keep(archiving, threads=1, gauge=NO_GAUGE)
@@ -180,37 +253,9 @@ def _keep_in_task(
         return failure(archiving.sample.name, error), False
 
 
-def _on_cluster(
-    engine: Engine,
-    reads: ReadSet,
-    archivings: Sequence[Archiving],
-    settings: BlockSettings,
-    progress: Progress | None,
-) -> dict[int, Outcome]:
-    from fastdoopy.engines.archiving import archive_on_cluster
-    from fastdoopy.engines.staging import staged
-
-    if not archivings:
-        return {}
-    originals = reads.only(*(each.sample for each in archivings))
-    with staged(originals, engine, as_is=True) as copies:
-        moved = [
-            each._replace(sample=copy)
-            for each, copy in zip(archivings, copies.samples, strict=True)
-        ]
-        made = archive_on_cluster(engine, copies, moved, settings, progress, originals)
-    outcomes = {}
-    for each in archivings:
-        done = made[each.sample.source]
-        outcomes[each.sample.source] = (
-            _stored(each, done, settings)
-            if isinstance(done, Compression)
-            else failure(each.sample.name, done)
-        )
-    return outcomes
-
-
-def _stored(archiving: Archiving, done: Compression, settings: BlockSettings) -> Outcome:
+def _stored(
+    archiving: Archiving, done: Compression, settings: BlockSettings
+) -> Outcome[Compression]:
     blocks = format_count(done.blocks, "block")
     for reason, count in done.fallbacks.items():
         log.warning(
@@ -244,7 +289,7 @@ def _keep(
     placing: Placing | None,
     threads: int,
     gauge: Gauge,
-) -> tuple[Outcome, bool]:
+) -> tuple[Outcome[Compression], bool]:
     """Check an archive that is there already, and may be the only copy of something else.
 
     It must have the codec and the reference that were asked for, if any were. This returns its

@@ -15,7 +15,7 @@ from typing import Annotated, Unpack
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
-from fastdoopy.commands._runs import FAILED, conclude, passed_over, print_outcomes
+from fastdoopy.commands._runs import conclude, passed_over, print_outcomes
 from fastdoopy.commands._shared import InputFiles
 from fastdoopy.commands._storing import CompressOptions, PlannedArchive, store
 from fastdoopy.config.declarations import checked
@@ -72,11 +72,10 @@ def compress(
     (outcome,) = store(
         [PlannedArchive(tuple(members), storage.as_text(output))], options, may_keep=False
     )
-    if outcome.status == FAILED:
-        raise outcome.result
+    if outcome.result is None:
+        raise outcome.errors[0]
     log.info("%s", outcome.detail)
-    done: Compression = outcome.result
-    return done
+    return outcome.result
 
 
 @checked

@@ -81,7 +81,7 @@ def decompress(
         return _restore_one(listing.found[0].path, output, options)
     outcomes = _Run(output, options).restore(listing.found)
     conclude(outcomes)
-    return [problem for each in outcomes for problem in each.result]
+    return [problem for each in outcomes for problem in each.result or ()]
 
 
 @checked
@@ -92,7 +92,7 @@ def main(inputs: InputFiles, output: Outputs = None, **options: Unpack[Decompres
         outcomes = _Run(output, options).restore(listing.found)
         print_outcomes(outcomes + passed_over(listing))
         conclude(outcomes + passed_over(listing))
-        problems = [problem for each in outcomes for problem in each.result]
+        problems = [problem for each in outcomes for problem in each.result or ()]
     else:
         log_passed_over(listing.passed_over)
         problems = _restore_one(listing.found[0].path, output, options)
@@ -167,7 +167,7 @@ class _Run:
         self._has_compressed = False
         self._lock = threading.Lock()
 
-    def restore(self, found: Sequence[Found]) -> list[Outcome]:
+    def restore(self, found: Sequence[Found]) -> list[Outcome[Sequence[str]]]:
         """Return an outcome for each archive, whose result is what salvage found."""
         self._gauge = Gauge(
             self._options.get("progress"), (storage.size(each.path) for each in found)
@@ -186,7 +186,7 @@ class _Run:
             )
         return outcomes
 
-    def _restore(self, archive: Found, threads: int) -> Outcome:
+    def _restore(self, archive: Found, threads: int) -> Outcome[Sequence[str]]:
         import hashlib
 
         options, folder = self._options, os.path.dirname(archive.path)
@@ -224,7 +224,7 @@ class _Run:
                 if (owner := self._claimed.setdefault(output, archive)) != archive:
                     raise UsageError(f"{output}: {owner} holds a file of that name too")
 
-    def _keep(self, path: str, outputs: Sequence[str], threads: int) -> Outcome:
+    def _keep(self, path: str, outputs: Sequence[str], threads: int) -> Outcome[Sequence[str]]:
         """Check the files that an earlier run left, or that were never deleted."""
         with (
             self._files.open([path]) as (archive,),
@@ -235,4 +235,4 @@ class _Run:
             compare(archive, dict(enumerate(sources)), threads, self._gauge)
             for output, source in zip(outputs, sources, strict=True):
                 self._md5s[output] = str(source.finish().md5)
-        return Outcome("kept", path, f"{', '.join(outputs)}: the text is the same", ())
+        return Outcome("kept", path, f"{', '.join(outputs)}: the text is the same")

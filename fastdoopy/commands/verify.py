@@ -12,12 +12,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Annotated, Unpack
+from typing import Annotated, NamedTuple, Unpack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.commands._display import printable
-from fastdoopy.commands._runs import FAILED, Outcome, failure, for_each
+from fastdoopy.commands._runs import Outcome, failure, for_each
 from fastdoopy.commands._shared import InputFiles, LocalOptions
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Input
@@ -71,7 +71,7 @@ def verify(inputs: Paths, *, against: Against = (), **options: Unpack[LocalOptio
         MismatchError: An original has no archive, or differs from it or from its checksum.
     """
     for outcome in _outcomes(inputs, against, options):
-        for problem in _problems(outcome):
+        for problem in outcome.errors:
             raise problem
 
 
@@ -89,19 +89,15 @@ def main(inputs: InputFiles, against: Against = (), **options: Unpack[LocalOptio
     outcomes = []
     for outcome in _outcomes(inputs, against, options):
         outcomes.append(outcome)
-        for problem in _problems(outcome):
+        for problem in outcome.errors:
             log.error("%s", describe(problem))
-        if not _problems(outcome) and log.isEnabledFor(logging.INFO):
+        if not outcome.errors and log.isEnabledFor(logging.INFO):
             print(printable(f"{outcome.path}: OK{outcome.detail}"), flush=True)
-    if failed := sum(bool(_problems(each)) for each in outcomes):
+    if failed := sum(bool(each.errors) for each in outcomes):
         raise IncompleteError(f"{failed:,} of {len(outcomes):,} failed")
 
 
-def _problems(outcome: Outcome) -> Sequence[Exception]:
-    return [outcome.result] if outcome.status == FAILED else outcome.result
-
-
-def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[Outcome]:
+def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[Outcome[None]]:
     files, lists = Files(Codecs.of(options).strict()), ChecksumLists()
     listing = list_inputs(inputs, files.codecs, "archives" if against else "all")
     log_passed_over(listing.passed_over)
@@ -116,7 +112,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
             raise MismatchError(
                 f"{storage.as_texts(against)[0]}: holds no originals to compare with"
             )
-        members = {path: _members(files, path) for path in paths}
+        members = {path: _look_into(files, path).members for path in paths}
         for original, places in match_originals(originals.found, members).items():
             for path, number in places:
                 originals_of[path][number].append(original)
@@ -126,10 +122,11 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
     else:
         _warn_of_unread_checksums(listing.found)
 
-    def check(path: str, threads: int) -> Outcome:
+    def check(path: str, threads: int) -> Outcome[None]:
         if not (by_member := originals_of.get(path)):
-            note = ", but no original was given for it" if against else ""
-            return Outcome("checked", path, note, damage_in(path, files.codecs, threads, gauge))
+            if damage := damage_in(path, files.codecs, threads, gauge):
+                return failure(path, *damage)
+            return Outcome("checked", path, ", but no original was given for it" if against else "")
         if any(_real(each.path) == _real(path) for own in by_member.values() for each in own):
             raise MismatchError(f"{path}: it is given as its own original, so no archive holds it")
         for turn in itertools.zip_longest(*by_member.values()):  # a member may have several
@@ -145,7 +142,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
         compared = " and ".join(each.path for own in by_member.values() for each in own)
         alone = (each for number, each in enumerate(members[path]) if number not in by_member)
         notes = (f"; no original was given for {each.name or 'a member'}" for each in alone)
-        return Outcome("checked", path, f", with the same text as {compared}{''.join(notes)}", ())
+        return Outcome("checked", path, f", with the same text as {compared}{''.join(notes)}")
 
     yield from for_each(check, paths, lambda path: [path], threads)
     lists.warn_of_absent_files()
@@ -177,26 +174,21 @@ def _archives_left_behind(
     """Return the archives among the originals that are the only copy of their reads."""
     strays = [path for path, reason in originals.passed_over if reason == ALREADY_AN_ARCHIVE]
     names = set(map(os.path.basename, strays))
-    copies = {_content(files, path) for path in checked if os.path.basename(path) in names} - {None}
+    namesakes = (path for path in checked if os.path.basename(path) in names)
+    copies = {_look_into(files, path).identity for path in namesakes} - {None}
     return [
         path
         for path in strays
-        if _content(files, path) not in copies and not _equals_its_neighbours(files, path, threads)
+        if _look_into(files, path).identity not in copies
+        and not _equals_its_neighbours(files, path, threads)
     ]
-
-
-def _content(files: Files, path: str) -> tuple[int | None, str] | None:
-    """Return what only the copies of an archive share, or None if it cannot be read."""
-    with suppress(FastdoopyError, OSError), files.open([path], consume=False) as (container,):
-        if isinstance(container, Archive):
-            return container.size, container.fingerprint
-    return None
 
 
 def _equals_its_neighbours(files: Files, path: str, threads: int) -> bool:
     """Tell whether an archive's sources lie beside it. Their names may be those of another run."""
     folder, usual_name = os.path.split(path.removesuffix(".uc"))
-    neighbours = [os.path.join(folder, each.name or usual_name) for each in _members(files, path)]
+    members = _look_into(files, path).members
+    neighbours = [os.path.join(folder, each.name or usual_name) for each in members]
     with (
         suppress(FastdoopyError, OSError),
         files.open([path]) as (archive,),
@@ -207,8 +199,17 @@ def _equals_its_neighbours(files: Files, path: str, threads: int) -> bool:
     return False
 
 
-def _members(files: Files, path: str) -> Sequence[Provenance]:
+class _Contents(NamedTuple):
+    """The contents of an archive are what its index says of it."""
+
+    members: Sequence[Provenance] = (Provenance(),)
+    identity: tuple[int | None, str] | None = None
+    """Only the copies of an archive share this."""
+
+
+def _look_into(files: Files, path: str) -> _Contents:
+    """Read an archive's index. Any other file is taken for one nameless member."""
     with suppress(FastdoopyError, OSError), files.open([path], consume=False) as (container,):
         if isinstance(container, Archive):
-            return container.members
-    return [Provenance()]  # if it is damaged, checking it will say so
+            return _Contents(container.members, (container.size, container.fingerprint))
+    return _Contents()  # if it is damaged, checking it will say so

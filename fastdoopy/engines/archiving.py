@@ -31,7 +31,7 @@ from fastdoopy.storage.caches import FileVersion
 from fastdoopy.storage.joining import check_size, join, joining
 from fastdoopy.storage.outputs import discard, place
 from fastdoopy.writing import split_archives
-from fastdoopy.writing.archives import Archiving
+from fastdoopy.writing.archives import Archiving, BeforeNaming
 
 if TYPE_CHECKING:
     from fastdoopy.engines.base import Engine
@@ -52,6 +52,7 @@ def archive_on_cluster(
     settings: BlockSettings,
     progress: Progress | None,
     originals: ReadSet | None = None,
+    before_naming: BeforeNaming = lambda archiving, done: None,
 ) -> dict[int, Outcome]:
     """Return the archive of each sample, or the error that it failed with, by its number.
 
@@ -63,7 +64,7 @@ def archive_on_cluster(
     def attempt(due: Sequence[Archiving], settings: BlockSettings) -> dict[int, _Verdict]:
         run = _Run(reads.only(), settings)
         try:
-            return run.make_archives(due, originals or reads, engine, progress)
+            return run.make_archives(due, originals or reads, engine, progress, before_naming)
         finally:
             _keep_or_discard(run.goals.values(), may_resume=originals is not None)
 
@@ -129,6 +130,7 @@ class _Run:
         originals: ReadSet,
         engine: "Engine",
         progress: Progress | None,
+        before_naming: BeforeNaming,
     ) -> dict[int, _Verdict]:
         """Return what became of each sample. Only those that might be resumed stay in `goals`."""
         verdicts: dict[int, _Verdict] = {}
@@ -139,7 +141,9 @@ class _Run:
                 splits += self._plan(archiving, by_source[source], engine)
             except (FastdoopyError, OSError) as error:
                 verdicts[source] = error
-        run = functools.partial(self._run, engine=engine, progress=progress)
+        run = functools.partial(
+            self._run, engine=engine, progress=progress, before_naming=before_naming
+        )
         for source, verdict in with_recovery(
             run, self.reads, splits, engine, on_fault=lambda sample, error: (sample.source, error)
         ):
@@ -177,7 +181,11 @@ class _Run:
             )
 
     def _run(
-        self, splits: list[Sample], engine: "Engine", progress: Progress | None
+        self,
+        splits: list[Sample],
+        engine: "Engine",
+        progress: Progress | None,
+        before_naming: BeforeNaming,
     ) -> Iterator[tuple[int, tuple[int, _Verdict]]]:
         """Yield each sample's number and verdict, after the number of splits that are done."""
         counts, done = Counter(each.source for each in splits), 0
@@ -187,7 +195,7 @@ class _Run:
             for source, own in itertools.groupby(results, lambda each: each[1].source):
                 verdict: _Verdict
                 try:
-                    verdict = self._finish(self.goals[source], own, engine)
+                    verdict = self._finish(self.goals[source], own, engine, before_naming)
                 except (GuessError, JobError):
                     raise
                 except (FastdoopyError, OSError, UnpaidReferenceError) as error:
@@ -266,7 +274,13 @@ class _Run:
         receipts.leave(self._receipt_name(number, split), receipt)
         return [receipt]
 
-    def _finish(self, goal: _Goal, results: Iterator[_TaskResult], engine: "Engine") -> Compression:
+    def _finish(
+        self,
+        goal: _Goal,
+        results: Iterator[_TaskResult],
+        engine: "Engine",
+        before_naming: BeforeNaming,
+    ) -> Compression:
         """Join the fragments of a sample, or move its whole archive, to its destination."""
         output, folder = goal.archiving.destination.path, goal.receipts.folder
         run_tasks = functools.partial(engine.call, "Join")
@@ -275,6 +289,7 @@ class _Run:
         if not goal.is_current():
             raise changed_error(goal.archiving.sample.name)
         if isinstance(receipt := first[2], Receipt) and receipt.whole:
+            before_naming(goal.archiving, receipt.whole)
             join([receipt.fragments[0].file], folder, output, run_tasks)
             return replace(receipt.whole, output=output)
 
@@ -297,7 +312,9 @@ class _Run:
             except SplitError:
                 with guessing(*latest):
                     raise
-            return archive.finish(output, split.span.format, [provenance_of(opened.containers[0])])
+            done = archive.finish(output, split.span.format, [provenance_of(opened.containers[0])])
+            before_naming(goal.archiving, done)
+            return done
 
 
 def _versions(paths: Sequence[str]) -> list[FileVersion | None]:

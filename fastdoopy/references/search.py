@@ -19,7 +19,7 @@ VARIABLE = "FASTDOOPY_REFERENCES"
 
 Reference = Annotated[
     storage.Path | None,
-    Input("The genome to compress against, or a copy of an archive's lost one.", metavar="FASTA"),
+    Input("The genome that an archive was made with, if its copy is lost.", metavar="FASTA"),
 ]
 Packer = Callable[[str], PackedReference]
 """It packs the FASTA file at a path, in whatever container."""

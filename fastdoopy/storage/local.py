@@ -145,8 +145,12 @@ def _whole_or_nothing(path: str, placement: Placement) -> Iterator[tuple[IO[byte
     temporary = os.path.join(folder, temporary_name())
     creator = os.getpid()
     try:
-        with naming(path):
-            descriptor = _create_with(temporary, placement.access)
+        try:
+            with naming(path):
+                descriptor = _create_with(temporary, placement.access)
+        except FileNotFoundError as error:
+            missing = folder if os.path.islink(path) else os.path.dirname(path) or folder
+            raise FileNotFoundError(error.errno, f"there is no folder {missing}", path) from None
         with _closing(path, open(descriptor, "wb")) as stream:
             yield stream, temporary
             if placement.durable:

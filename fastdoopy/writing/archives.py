@@ -1,6 +1,6 @@
 """Stores the text of a sample in an archive, byte for byte."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -58,6 +58,7 @@ class Archiving(NamedTuple):
         threads: int,
         gauge: Gauge = NO_GAUGE,
         instead: AbstractContextManager[storage.Writable] | None = None,
+        before_naming: "BeforeNaming | None" = None,
     ) -> Compression:
         """Make the archive in one pass, checking the mates and the checksums on the way.
 
@@ -86,4 +87,11 @@ class Archiving(NamedTuple):
             for block in gauge.following(blocks, containers):
                 writer.add(block)
             members = [source.finish() for source in sources]
-            return writer.finish(self.destination.path, format, members)
+            done = writer.finish(self.destination.path, format, members)
+            if before_naming:
+                before_naming(self, done)
+            return done
+
+
+BeforeNaming = Callable[[Archiving, Compression], None]
+"""It is called when an archive is complete but has no name yet. If it fails, so does that."""

@@ -15,7 +15,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive, promise_of
 from fastdoopy.codecs.outputs import Compressor, sequence_compressor
-from fastdoopy.config.options import Force, Number, Option, Size
+from fastdoopy.config.options import Force, Input, Number, Option, Size
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.records import mates
@@ -23,7 +23,6 @@ from fastdoopy.records.batch import Batches, Format
 from fastdoopy.records.block import LARGEST_BLOCK_SIZE, member_block_size
 from fastdoopy.records.pieces import divided
 from fastdoopy.records.text import clean_block, clean_text, text_size
-from fastdoopy.references.search import Reference
 from fastdoopy.runtime.parallel import Threads, ordered_map, thread_count
 from fastdoopy.storage import Bytes
 
@@ -53,7 +52,10 @@ class SinkOptions(TypedDict, total=False):
     codec: CodecChoice
     block_size: BlockSize
     level: Annotated[int | None, Number("How hard to compress text.  [default: fast]")]
-    reference: Reference
+    reference: Annotated[
+        storage.Path | None,
+        Input("The genome to make an archive with, or an input's lost one.", metavar="FASTA"),
+    ]
     force: Force
     threads: Threads
 

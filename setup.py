@@ -18,7 +18,7 @@ DIRECTIVES = {
 }
 FLAGS = ["-O3", "-g0", "-Wno-unused-const-variable"]  # no kernel uses all shared constants
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]  # what kernels/cpu.py looks for
-WITHOUT_HOT_LOOPS = {"cpu", "memory", "records", "strands"}
+WITHOUT_HOT_LOOPS = {"cpu", "memory", "strands"}
 KERNELS = Path("fastdoopy/kernels")
 SHARED_IMPORT = re.compile(r"^ +from fastdoopy\.kernels\.shared\.(\w+) import", re.MULTILINE)
 

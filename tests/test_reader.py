@@ -359,3 +359,19 @@ def test_a_slice_goes_on_past_an_empty_pipe():
     threading.Thread(target=Path("pipe").write_bytes, args=[b""], daemon=True).start()
     reader = fastdoopy.open(["pipe", save("in.fa", b">a\nA\n>b\nC\n>c\nG\n")])
     assert [record.id for record in reader[1:3]] == ["b", "c"]
+
+
+@pytest.mark.parametrize("size", [1, 15, 16, 17, 31, 32, 33, 64, 100])
+def test_a_byte_that_is_not_ascii_is_noticed_anywhere_in_a_record(size):
+    def record(*fields):
+        (only,) = fastdoopy.Batch("fastq", 1, *(fastdoopy.Column.of([each]) for each in fields))
+        return only
+
+    plain = bytes(range(27, 127))[:size]
+    assert record(plain, plain, plain) == fastdoopy.Record(*[plain.decode()] * 3)
+    for place in range(size):
+        odd = plain[:place] + b"\x80" + plain[place + 1 :]
+        assert record(odd, plain, plain).name == odd.decode(errors="surrogateescape")
+        for letters in ((odd, plain), (plain, odd)):
+            with pytest.raises(fastdoopy.FormatError, match="must be ASCII"):
+                record(plain, *letters)

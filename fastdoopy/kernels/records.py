@@ -5,24 +5,27 @@ from typing import Any
 
 import cython
 from cython.cimports.fastdoopy.kernels.native import (
+    VECTOR_SIZE,
     PyUnicode_DATA,
     PyUnicode_DecodeUTF8,
     PyUnicode_IS_ASCII,
     PyUnicode_New,
+    Vector,
     as_i64,
     as_u8,
     i64,
-    load64,
+    load_vector,
     memcpy,
     p_i64,
     p_u8,
-    u64,
+    store_vector,
+    top_bits,
+    u8,
 )
 
 from fastdoopy.kernels.memory import allocate
 
 FIRST_ROOM = cython.declare(cython.const[i64], 64 << 10)
-TOP_BITS = cython.declare(cython.const[i64], -0x7F7F7F7F7F7F7F80)  # 0x80 in each byte
 
 
 @cython.final
@@ -125,25 +128,21 @@ class Records:
     def __next__(self) -> Record:
         if self.row == self.rows:
             raise StopIteration
-        record: Record = Record.__new__(Record)
         start: i64 = self.name_offsets[self.row]
         size: i64 = self.name_offsets[self.row + 1] - start
-        if _is_ascii(self.names + start, size):
-            record.name = _ascii(self.names + start, size)
-        else:
-            record.name = PyUnicode_DecodeUTF8(
+        name = _ascii(self.names + start, size)
+        if name is None:
+            name = PyUnicode_DecodeUTF8(
                 cython.cast(cython.p_const_char, self.names + start), size, "surrogateescape"
             )
         start = self.offsets[self.row]
         size = self.offsets[self.row + 1] - start
-        # Checked row by row, they are in the cache when they are copied.
-        if not _is_ascii(self.bases + start, size) or (
-            self.has_qualities and not _is_ascii(self.qualities + start, size)
-        ):
+        sequence = _ascii(self.bases + start, size)
+        qualities = _ascii(self.qualities + start, size) if self.has_qualities else None
+        if sequence is None or (self.has_qualities and qualities is None):
             raise self.error("bases and qualities must be ASCII")
-        record.sequence = _ascii(self.bases + start, size)
-        if self.has_qualities:
-            record.qualities = _ascii(self.qualities + start, size)
+        record: Record = Record.__new__(Record)
+        record.name, record.sequence, record.qualities = name, sequence, qualities
         self.row += 1
         return record
 
@@ -378,23 +377,30 @@ class RecordBuffer:
 
 @cython.cfunc
 @cython.inline
-@cython.exceptval(check=False)
-def _is_ascii(source: p_u8, size: i64) -> cython.bint:
-    bits: u64 = 0
-    at: i64
-    if size < 8:
-        for at in range(size):
-            bits |= source[at]
-    else:
-        bits = load64(source + size - 8)
-        for at in range(size // 8):
-            bits |= load64(source + 8 * at)
-    return bits & TOP_BITS == 0
+def _ascii(source: p_u8, size: i64) -> str | None:
+    """Return some bytes as a string, or None if they are not all ASCII."""
+    text = PyUnicode_New(size, 127)
+    return text if _copy_ascii(cython.cast(p_u8, PyUnicode_DATA(text)), source, size) else None
 
 
 @cython.cfunc
 @cython.inline
-def _ascii(source: p_u8, size: i64) -> str:
-    text = PyUnicode_New(size, 127)
-    memcpy(PyUnicode_DATA(text), source, size)
-    return text
+@cython.exceptval(check=False)
+def _copy_ascii(target: p_u8, source: p_u8, size: i64) -> cython.bint:
+    """Copy some bytes, and tell whether they are all ASCII. One pass does both."""
+    at: i64 = 0
+    if size < VECTOR_SIZE:
+        bits: u8 = 0
+        for at in range(size):
+            target[at] = source[at]
+            bits |= source[at]
+        return bits < 0x80
+    last: i64 = size - VECTOR_SIZE  # this vector may overlap the one before it
+    seen: Vector = load_vector(source + last)
+    store_vector(target + last, seen)
+    while at < last:
+        piece: Vector = load_vector(source + at)
+        store_vector(target + at, piece)
+        seen |= piece
+        at += VECTOR_SIZE
+    return top_bits(seen) == 0

@@ -12,6 +12,7 @@ import texts
 from conftest import COMMAND, DATA, require, rows, save, through
 
 import fastdoopy
+from fastdoopy.codecs import bgzf as bgzf_codec
 from fastdoopy.containers import bgzf
 
 SAMPLES = DATA / "fastdoopc"
@@ -141,3 +142,17 @@ def test_a_stale_fai_is_noticed(batch_size):
     with pytest.raises(fastdoopy.SplitError, match="stale"):
         in_splits("ref.fa", 7001)
     assert len(fastdoopy.open("ref.fa")[0]) == 60_000
+
+
+@pytest.mark.parametrize(
+    ("place", "cause"),
+    [(-8, "checksum does not match"), (-1, "checksum does not match"), (18, "Invalid deflate")],
+    ids=["checksum", "size", "data"],
+)
+def test_damage_to_a_member_of_bgzf_is_named(place, cause):
+    record = b"@r\nACGT\n+\nIIII\n"
+    whole, damaged = bgzf_codec.compress(record), bytearray(bgzf_codec.compress(record))
+    damaged[place] |= 0x06 if place > 0 else 0xFF  # there is no fourth type of deflate block
+    path = save("in", whole + damaged + whole + bgzf_codec.END_MARKER)
+    with pytest.raises(fastdoopy.FormatError, match=f"the BGZF stream is damaged: .*{cause}"):
+        list(fastdoopy.open(path))

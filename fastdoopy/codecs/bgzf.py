@@ -42,6 +42,11 @@ def member_size(head: Bytes) -> int:
     return int.from_bytes(head[len(_HEAD) : HEAD_SIZE], "little") + 1
 
 
+def text_size(member: memoryview) -> int:
+    """Return the size that a member states for its text."""
+    return int.from_bytes(member[-4:], "little")
+
+
 def decompress(member: memoryview) -> bytes:
     """Return one member's text. Raises ValueError if it is damaged."""
     from isal import igzip_lib, isal_zlib

@@ -4,6 +4,7 @@ The libraries' own file readers variously pass over a truncated member or what f
 one, and either would lose records.
 """
 
+import functools
 import itertools
 import struct
 import sys
@@ -16,7 +17,7 @@ from fastdoopy.records.detection import ends_with_fastq_record
 from fastdoopy.storage import Bytes
 
 CHUNK_SIZE = 120 << 10  # from 128 KiB, malloc would map fresh pages for each chunk
-LARGE_CHUNK_SIZE = 2 << 20  # which a thread decodes without waiting for the GIL in between
+LARGE_CHUNK_SIZE = 1 << 20  # which a thread decodes without waiting for the GIL in between
 HEAD_SIZE = 32  # enough of a member to recognise it
 _MEMBERS_KEPT = 64  # of BGZF, in which to look for a last record
 _RAZF_CELLS_PER_BIN = 1 << 17
@@ -133,6 +134,15 @@ class StreamFormat(NamedTuple):
         member = self.decompressor()
         text = join_at_most(_member_text(member, counted()), most)
         return text, taken - len(member.unused_data or b"")
+
+
+@functools.cache
+def reuse_large_chunks() -> None:
+    """Keep glibc from mapping fresh pages for each large chunk that a library returns.
+
+    Once it has freed a block this large, it keeps the memory of smaller ones.
+    """
+    bytes(8 * LARGE_CHUNK_SIZE)
 
 
 def join_at_most(chunks: Iterable[Bytes], most: int) -> bytes:

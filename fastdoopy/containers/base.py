@@ -15,6 +15,7 @@ from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, File, Pipe
 
 BATCH_SIZE = 4 << 20  # of text, where the file has no blocks of its own
+SMALL_BATCH_SIZE = 1 << 20
 Result = TypeVar("Result")
 
 
@@ -45,7 +46,10 @@ class Container(ABC):
     is_indexed = False
     """It can be entered at a record's number, and it knows how many records it has."""
     is_quick = False
-    """Parsing a batch of it takes less time than fetching one from another core's cache."""
+    """A loop over its records should take `small_batches`, and leave no parsing to other threads.
+
+    Parsing a batch takes less time than fetching one from another core's cache.
+    """
     block_size = 0
     """Its batches have this much text each, if it has blocks that end between records."""
 
@@ -116,12 +120,23 @@ class Container(ABC):
 
         It gets a batch for each member, and the batches know their numbers.
         """
-        return ordered_map(function, self._selected(columns, threads, first, stop), threads)
+        batches = self._selected(columns, threads, first, stop, BATCH_SIZE)
+        return ordered_map(function, batches, threads)
 
-    def _selected(
+    def small_batches(
         self, columns: frozenset[str], threads: int, first: int, stop: int | None
     ) -> Iterator[Batches]:
-        for block in Cutter(self.stream(threads), columns, BATCH_SIZE):
+        """Parse a range of records on the caller's thread, while any others only decompress.
+
+        This suits a loop in Python. It lets go of the GIL for each batch, which is when the threads
+        that decompress can go on to their next chunk.
+        """
+        return self._selected(columns, threads, first, stop, min(BATCH_SIZE, SMALL_BATCH_SIZE))
+
+    def _selected(
+        self, columns: frozenset[str], threads: int, first: int, stop: int | None, batch_size: int
+    ) -> Iterator[Batches]:
+        for block in Cutter(self.stream(threads), columns, batch_size):
             self.records_passed = (block.extent.first_record or 0) + block.extent.records_ended
             if selected := block.batch.select(first, stop):
                 yield (selected,)

@@ -1,9 +1,10 @@
 """Reads BGZF files, as bgzip and Illumina's converters write them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from fastdoopy.codecs import bgzf
-from fastdoopy.codecs.streams import CHUNK_SIZE, GZIP
+from fastdoopy.codecs.streams import CHUNK_SIZE, GZIP, reuse_large_chunks
 from fastdoopy.containers.framed import Frame, FramedContainer
 from fastdoopy.containers.sequential import decoded, note_unmarked_end
 from fastdoopy.errors import FormatError, SplitError
@@ -64,13 +65,26 @@ class BgzfFile(FramedContainer):
         if frame.offset + frame.size == self.file.size and not _has_end_marker(self.file):
             note_unmarked_end(self.name)
         try:
-            data = self.file.read(frame.offset, frame.size)
-            return [b"".join(map(bgzf.decompress, _members(data, frame.size)))]
+            return [_inflate(self.file.read(frame.offset, frame.size))]
         except ValueError as error:
             raise FormatError(self.name, None, f"the BGZF stream is damaged: {error}") from None
 
     def _unsplittable(self) -> SplitError:
         return SplitError(f"{self.name}: not all of it is plain BGZF; read it as one split")
+
+
+def _inflate(frame: memoryview) -> bytes:
+    """Return the text of a run of members. Raises ValueError if one is damaged."""
+    from isal import igzip, igzip_lib
+
+    reuse_large_chunks()
+    members = list(_members(frame, len(frame)))
+    # One call for them all checks each checksum too, and does not wait for the GIL in between.
+    with suppress(igzip.BadGzipFile, EOFError, igzip_lib.IsalError):  # type: ignore[arg-type]
+        text: bytes = igzip.decompress(frame)  # type: ignore[no-untyped-call]
+        if len(text) == sum(map(bgzf.text_size, members)):
+            return text
+    return b"".join(map(bgzf.decompress, members))  # which says what is wrong
 
 
 def _guess_member(file: File, start: int) -> int:

@@ -28,6 +28,7 @@ class FramedContainer(Container):
     """
 
     is_splittable = True
+    is_quick = True
 
     def __init__(self, file: File) -> None:
         super().__init__(file)

@@ -5,16 +5,23 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator
 
-from fastdoopy.codecs.streams import CHUNK_SIZE, LARGE_CHUNK_SIZE, StreamFormat, TrailingBytesError
+from fastdoopy.codecs.streams import (
+    CHUNK_SIZE,
+    StreamFormat,
+    TrailingBytesError,
+    reuse_large_chunks,
+)
 from fastdoopy.containers.base import Container
 from fastdoopy.errors import FormatError
 from fastdoopy.records.batch import Format
 from fastdoopy.records.detection import detect_format
 from fastdoopy.records.window import ChunkStream, Window
-from fastdoopy.runtime.parallel import ordered_map
+from fastdoopy.runtime.parallel import read_ahead
 from fastdoopy.storage import Bytes, File, Pipe
 
 log = logging.getLogger(__name__)
+
+_CHUNKS_AHEAD = 8
 
 
 class SequentialStream(Container):
@@ -35,6 +42,7 @@ class SequentialStream(Container):
         stored = self._counted(chunks)
         self._text = decoded(self.name, stored, compression, chunk_size) if compression else stored
         self._reads_ahead = compression is not None and isinstance(source, File)
+        self.is_quick = self._reads_ahead
         self._looked_at: list[Bytes] = []
 
     @functools.cached_property
@@ -50,10 +58,9 @@ class SequentialStream(Container):
         text = itertools.chain(self._looked_at, self._text)
         if threads == 1 or not self._reads_ahead:
             return text
-        # Once glibc has freed a block this large, it reuses the chunks' memory, and maps no more.
-        bytes(4 * LARGE_CHUNK_SIZE)
+        reuse_large_chunks()
         # One thread must decode the stream, so it should not have to parse it too.
-        return ordered_map(lambda chunk: chunk, text, 2)
+        return read_ahead(text, _CHUNKS_AHEAD)
 
     def _counted(self, chunks: Iterable[Bytes]) -> Iterator[Bytes]:
         for chunk in chunks:

@@ -120,8 +120,6 @@ class OpenSample:
     def map(self, function: Callable[[Batches], Any] | None, request: Request) -> Iterator[Any]:
         """Apply a function to the batches in step, in order. With None, give the batches."""
         container, span = self.containers[0], self.sample.span
-        if request.for_records and container.is_quick:
-            request = request._replace(threads=1)
 
         def apply(batches: Batches) -> Any:
             batches = self.labelled(batches)
@@ -165,6 +163,8 @@ class OpenSample:
         threads = 1 if stop == first + 1 else request.threads
         stop = None if stop is None else stop * self._records_each
         first *= self._records_each
+        if request.for_records and container.is_quick:
+            return map(function, container.small_batches(request.columns, threads, first, stop))
         return container.map_records(function, request.columns, threads, first, stop)
 
     def record_range(self) -> tuple[int, int | None]:

@@ -56,7 +56,12 @@ def ordered_map(
         # `map` would take the function's StopIteration for the end.
         yield from (function(item) for item in items)
     else:
-        yield from _Pool(function, items, threads).results()
+        yield from _Pool(function, items, threads, room=2 * threads).results()
+
+
+def read_ahead(items: Iterable[Item], most: int) -> Generator[Item, None, None]:
+    """Yield some items, which one other thread draws, with up to `most` of them held."""
+    return _Pool(lambda item: item, items, threads=1, room=most).results()
 
 
 def abandonment_check() -> Callable[[], bool]:
@@ -92,7 +97,7 @@ class _Pool(Generic[Item, Result]):
     """Workers take turns to draw an item, so that it is in the cache of the core that uses it."""
 
     def __init__(
-        self, function: Callable[[Item], Result], items: Iterable[Item], threads: int
+        self, function: Callable[[Item], Result], items: Iterable[Item], threads: int, room: int
     ) -> None:
         self._function, self._items = function, iter(items)
         self._abandoned = threading.Event()
@@ -100,7 +105,7 @@ class _Pool(Generic[Item, Result]):
         self._unstarted_threads = threads
         self._turn = threading.Lock()
         self._room: SimpleQueue[None] = SimpleQueue()  # a token for each call that may start
-        for _ in range(2 * threads):
+        for _ in range(room):
             self._room.put(None)
         self._calls: SimpleQueue[_Call[Result] | None] = SimpleQueue()
         self._is_exhausted = False

@@ -22,7 +22,7 @@ import texts
 import fastdoopy
 from fastdoopy.jobs.kmers.job import STRANDS
 from fastdoopy.jobs.search import approximate
-from fastdoopy.kernels import kmers, pairwise, sketches, tally
+from fastdoopy.kernels import deltas, kmers, pairwise, sketches, tally
 from fastdoopy.kernels.hits import take
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.kernels.pigeonholes import Speller
@@ -170,6 +170,14 @@ def fuzz_places(rng, _):
     return len(found)
 
 
+def fuzz_deltas(rng, _):
+    """This tries the bounds of the buffers. test_parquet_numbers.py reads the code back."""
+    bits = rng.choice([0, 1, 31, 55, 56, 57, 64])
+    numbers = [rng.getrandbits(bits) for _ in range(rng.choice(LENGTHS))]
+    assert deltas.encode(exactly("Q", numbers))[:3] == b"\x80\x01\x04"
+    return len(numbers)
+
+
 def fuzz_take(rng, _):
     records = random_records(rng, random_genome(rng))
     choices = rng.choices(range(len(records)), k=rng.choice(LENGTHS))
@@ -290,6 +298,7 @@ TARGETS = [
     fuzz_distances,
     fuzz_kmers,
     fuzz_places,
+    fuzz_deltas,
     fuzz_take,
     fuzz_tally,
     fuzz_sketches,

@@ -2,6 +2,7 @@ import gzip
 import os
 import random
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def test_equal_to_a_naive_counter(seed, batch_size, monkeypatch):
     size = max(rng.choice([5, 300, 1 << 20]), len(text) // 100)
     batch_size(size)
     monkeypatch.setattr(shuffle, "COMBINE_AT", rng.choice([0, 64]))
+    monkeypatch.setattr(job, "STORED_PER_LOCAL_PARTITION", rng.choice([1, 1000]))
     fastdoopy.compress(save("in", text), block_size=size)
     expected = as_tsv(oracle.kmers(oracle.parse(text), k, strand))
     for path in ("in", "in.uc"):
@@ -65,7 +67,23 @@ def test_spilling_and_dividing_change_nothing(k, memory, batch_size):
     )
 
 
-@pytest.mark.parametrize("k", [5, 25, 55])
+@pytest.mark.parametrize(
+    ("k", "strand", "memory"),
+    [(1, "canonical", 1), (4, "both", 1 << 30), (7, "forward", 1), (7, "canonical", 1 << 30)],
+)
+def test_short_kmers_in_counters_that_wrap(k, strand, memory, batch_size):
+    """A small memory spills the counters of every batch."""
+    rng = random.Random(k)
+    letters = [texts.letters(rng, b"ACGTacgu" * 20 + b"N", 9000) + b"GA" * 900 for _ in range(5)]
+    reads = [(b"r", each, None) for each in (*letters, b"", b"ACGTACG")]
+    batch_size(20_000)
+    counting = KmerJob(k, strand)
+    results = fastdoopy.run(counting, save("in", oracle.clean_text(reads)), memory=memory)
+    found = b"".join(table.as_text(each, k, [b"", b"\t", b"\n"]) for each in results)
+    assert found == as_tsv(oracle.kmers(reads, k, strand))
+
+
+@pytest.mark.parametrize("k", [5, 9, 25, 55])
 def test_equal_to_kmc(k):
     require("kmc", "kmc_tools")
     save("in.fq", texts.fastq(3000) * 2 + texts.fastq(500, seed=2))
@@ -100,6 +118,15 @@ def test_parquet_holds_packed_kmers(k):
     assert list(zip(spelt, found["count"].to_pylist(), strict=True)) == expected
     first = int(expected[-1][0].translate(bytes.maketrans(b"ACGT", b"0123")), 4)
     assert found["kmer" if k <= 32 else "kmer_low"][-1].as_py() == first % 2**64
+
+
+def test_parquet_needs_no_heavy_import():
+    arguments = "kmers", save("in", texts.fastq(5)), "-o", "out.parquet"
+    command = [sys.executable, "-X", "importtime", "-m", "fastdoopy", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "parquet_numbers" in log
+    assert "pyarrow" not in log
+    assert "numpy" not in log
 
 
 def test_limits_and_the_histogram(cli):

@@ -22,9 +22,9 @@ from fastdoopy.jobs.kmers import table
 from fastdoopy.jobs.kmers.job import (
     LARGEST_COUNT,
     LARGEST_K,
-    LOCAL_PREFIX_BITS,
     STRANDS,
     KmerJob,
+    local_prefix_bits_for,
     prefix_bits_for,
 )
 from fastdoopy.jobs.kmers.memory import within_memory
@@ -164,7 +164,9 @@ def _job_and_engine(
         options["strand"],
         min_count,
         options.get("max_count"),
-        prefix_bits=LOCAL_PREFIX_BITS if is_local else prefix_bits_for(reads),
+        prefix_bits=local_prefix_bits_for(reads, options["k"])
+        if is_local
+        else prefix_bits_for(reads),
     )
     return job, choose_engine(within_memory(job, options, output_memory))
 

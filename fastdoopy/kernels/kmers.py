@@ -4,7 +4,8 @@ A key is a k-mer less the leading bits that name its partition. Keys are worked 
 bytes or, if that is too few, of 16, and are stored in as many bytes as they need, their `width`.
 
 Until it is sorted, a k-mer is only a place in its batch's packed bases. That takes two bytes
-whatever k is, and fresh memory costs more than reading the k-mer back does.
+whatever k is, and fresh memory costs more than reading the k-mer back does. If there are few
+possible k-mers, a batch has a counter for each instead.
 """
 
 from typing import Any
@@ -16,6 +17,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
     as_u8,
     as_u16,
+    as_u32,
     i64,
     load32,
     load64,
@@ -24,6 +26,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_i64,
     p_u8,
     p_u16,
+    p_u32,
     p_u64,
     p_u128,
     prefetch,
@@ -37,7 +40,12 @@ from cython.cimports.fastdoopy.kernels.native import (
 from fastdoopy.kernels.memory import HUGE_PAGE, allocate, allocate_zeroed
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE, NOT_A_BASE
+    from fastdoopy.kernels.shared.nucleotides import (
+        LOWER_CASE,
+        NOT_A_BASE,
+        roll_forward,
+        roll_reverse,
+    )
 
 CANONICAL, FORWARD, REVERSE = range(3)
 PREFIX_BASES = cython.declare(cython.const[cython.int], 7)  # of which a partition's bits are taken
@@ -96,6 +104,49 @@ class Places:
 def key_width(bits: cython.int) -> int:
     """Return how many bytes a stored key of so many bits takes."""
     return max(1, (bits + 7) // 8)
+
+
+def count_all(
+    bases: memoryview, offsets: memoryview, k: cython.int, strand: cython.int
+) -> tuple[memoryview, memoryview]:
+    """Return a u8 counter for every possible k-mer, and a u32 k-mer for each time that one wrapped.
+
+    Counters of one byte stay in the cache. `strand` is as in `scatter`, and k is at most 16.
+    """
+    size: i64 = len(bases)
+    codes, wraps = allocate(size + SLACK), allocate(4 * (size // 256)).cast("I")
+    counters = allocate_zeroed(cython.cast(i64, 1) << 2 * k)
+    text: p_u8 = as_u8(bases)
+    offset_at: p_i64 = as_i64(offsets)
+    rows: i64 = len(offsets) - 1
+    code_at: p_u8 = as_u8(codes)
+    counter_at: p_u8 = as_u8(counters)
+    wrap_out: p_u32 = as_u32(wraps)
+    no_forward: u64 = -1 if strand == REVERSE else 0
+    no_reverse: u64 = -1 if strand == FORWARD else 0
+    forward: u64 = 0
+    reverse: u64 = 0
+    wrap_count: i64 = 0
+    row: i64
+    at: i64
+    with cython.nogil:
+        _encode(text, size, code_at)
+        for row in range(rows):
+            first_end: i64 = offset_at[row] + k - 1
+            for at in range(offset_at[row], offset_at[row + 1]):
+                code: u64 = code_at[at]
+                if code == NOT_A_BASE:
+                    first_end = at + k
+                    continue
+                forward = roll_forward(forward, code, k)
+                reverse = roll_reverse(reverse, code ^ 3, k)
+                if at >= first_end:
+                    kmer: u64 = min(forward | no_forward, reverse | no_reverse)
+                    counter_at[kmer] += 1
+                    if not counter_at[kmer]:
+                        wrap_out[wrap_count] = kmer
+                        wrap_count += 1
+    return counters, wraps[:wrap_count]
 
 
 def scatter(

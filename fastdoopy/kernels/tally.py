@@ -11,6 +11,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     Word,
     address,
     as_u8,
+    as_u32,
     as_u64,
     i64,
     leading_zeros,
@@ -21,6 +22,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u32,
     p_u64,
     p_u128,
+    prefetch,
     u32,
     u64,
     u128,
@@ -113,6 +115,8 @@ def _count(
     """Turn `words` into a run, in place, and return its size."""
     if size == 0:
         return 0
+    if bits < 32 and cython.cast(i64, 1) << bits <= 2 * size:
+        return _count_directly(words, cython.cast(p_u32, spare), counts, size, bits)
     _nearly_sort(words, spare, size, bits)
     # Collapse equal neighbours without a branch, since runs are of any length.
     last: i64 = 0
@@ -142,6 +146,60 @@ def _count(
         words[place], counts[place] = word, copies
         done += 1
     return done
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _count_directly(
+    words: cython.pointer[Word], counters: p_u32, counts: p_u64, size: i64, bits: cython.int
+) -> i64:
+    """Do as `_count` does, with a counter for every possible word."""
+    possible: i64 = cython.cast(i64, 1) << bits
+    memset(counters, 0, 4 * possible)
+    at: i64
+    for at in range(size):
+        counters[words[at] & (possible - 1)] += 1
+    done: i64 = 0
+    at = 0
+    while at < possible and done < size:
+        words[done], counts[done] = at, counters[at]
+        done += counters[at] != 0
+        at += 1
+    return done
+
+
+def add_counters(totals: memoryview, counters: memoryview, wraps: memoryview, first: u32) -> None:
+    """Add to raw u64 `totals` the counters from the k-mer `first` on (see `kmers.count_all`)."""
+    total_at: p_u64 = as_u64(totals)
+    counter_at: p_u8 = as_u8(counters)
+    wrap_at: p_u32 = as_u32(wraps)
+    size: i64 = min(len(counters), len(totals) // 8)
+    wrap_count: i64 = wraps.nbytes // 4
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            total_at[at] += counter_at[at]
+        for at in range(wrap_count):
+            key: u32 = wrap_at[at] - first
+            if key < size:
+                total_at[key] += 256
+
+
+def run_of_totals(totals: memoryview) -> tuple[memoryview, memoryview]:
+    """Return the run of the places at which raw u64 `totals` are not zero. It overwrites them."""
+    words = allocate(len(totals))
+    word_out: p_u64 = as_u64(words)
+    total_at: p_u64 = as_u64(totals)
+    size: i64 = len(totals) // 8
+    done: i64 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            total: u64 = total_at[at]
+            word_out[done], total_at[done] = at, total
+            done += total != 0
+    return words[: 8 * done], totals[: 8 * done]
 
 
 @cython.cfunc
@@ -226,6 +284,7 @@ def _distribute(
         place: u32 = places[digit]
         places[digit] = place + 1
         target[place] = word
+        prefetch(cython.cast(p_u8, target + place) + 64)
 
 
 def merge(

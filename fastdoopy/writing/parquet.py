@@ -1,15 +1,15 @@
 """Writes Parquet on several threads.
 
-pyarrow encodes one file on one thread. So each row group is encoded as a file of its own, and those
-are joined under one footer.
+Each row group is encoded as a file of its own, by pyarrow or by parquet_numbers.py, and those are
+joined under one footer.
 """
 
 import functools
 import io
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.storage import Bytes, Writable
@@ -32,15 +32,35 @@ _COLUMNS, _GROUP_OFFSETS, _ORDINAL = 1, (5,), 7  # in RowGroup
 _METADATA, _CHUNK_OFFSETS = 3, (2,)  # in ColumnChunk
 _PAGE_OFFSETS = (9, 10, 11, 14)  # in ColumnMetaData
 
-WriterOptions = Mapping[str, object]
-"""These are for pyarrow's ParquetWriter."""
+
+class Rows(Protocol):
+    """These are consecutive rows of a table, such as an Arrow batch."""
+
+    @property
+    def num_rows(self) -> int:
+        """There are this many."""
+
+    @property
+    def nbytes(self) -> int:
+        """They take this much memory."""
+
+
+class Encoded(NamedTuple):
+    """This is a Parquet file without its magic. Its footer is a FileMetaData."""
+
+    pages: list[Bytes]
+    footer: thrift.Struct
+
+
+Encoder = Callable[[list[Any]], Encoded]
+"""It makes a file with one row group of some `Rows` or, if the list is empty, with none."""
 
 
 class Footer:
     """A footer gathers the row groups of several tables, whose pages follow one another."""
 
-    def __init__(self, schema: "pyarrow.Schema", options: WriterOptions) -> None:
-        self._fields = thrift.read_struct(io.BytesIO(_encode(schema, options, [])[1]))
+    def __init__(self, encode: Encoder) -> None:
+        self._fields = encode([]).footer
         self._row_groups = tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY)  # noqa: SIM115
         self._group_count = self._rows = self._pages_size = 0
 
@@ -48,15 +68,14 @@ class Footer:
         """Give back the room that it took."""
         self._row_groups.close()
 
-    def add(self, footer: bytes, pages_size: int) -> None:
+    def add(self, footer: thrift.Struct, pages_size: int) -> None:
         """Take the footer of the next table, whose pages take so many bytes."""
-        fields = thrift.read_struct(io.BytesIO(footer))
-        _, (_, groups) = fields[_ROW_GROUPS]
+        _, (_, groups) = footer[_ROW_GROUPS]
         for group in groups:
             _move(group, self._pages_size)
             self._row_groups.write(thrift.pack_struct(group))
         self._group_count += len(groups)
-        self._rows += fields[_ROWS][1]
+        self._rows += footer[_ROWS][1]
         self._pages_size += pages_size
 
     def write(self, sink: Writable) -> None:
@@ -85,32 +104,26 @@ class PageWriter:
     Those go to `sink`, after any magic, and their footer to `ending`.
     """
 
-    def __init__(
-        self,
-        sink: Writable,
-        ending: Writable,
-        schema: "pyarrow.Schema",
-        options: WriterOptions,
-        threads: int,
-    ) -> None:
-        encode = functools.partial(_encode, schema, options)
-
-        def store(groups: Iterator[list["pyarrow.RecordBatch"]]) -> None:
-            with closing(Footer(schema, options)) as footer:
+    def __init__(self, sink: Writable, ending: Writable, encode: Encoder, threads: int) -> None:
+        def store(groups: Iterator[list[Rows]]) -> None:
+            with closing(footer):
                 for pages, own_footer in ordered_map(encode, groups, threads):
-                    sink.write(pages)
-                    footer.add(own_footer, len(pages))
+                    for part in pages:
+                        sink.write(part)
+                    footer.add(own_footer, sum(map(len, pages)))
                 footer.write(ending)
 
+        footer = Footer(encode)
         self._groups = Background(store, 1)
-        self._batches: list[pyarrow.RecordBatch] = []
+        self._batches: list[Rows] = []
         self._rows = self._size = 0
 
-    def write(self, batch: "pyarrow.RecordBatch") -> None:
+    def write(self, batch: Rows) -> None:
         """Add the next rows."""
-        self._batches.append(batch)
-        self._rows += len(batch)
-        self._size += batch.get_total_buffer_size()
+        if batch.num_rows:
+            self._batches.append(batch)
+            self._rows += batch.num_rows
+            self._size += batch.nbytes
         if self._rows >= ROWS_PER_GROUP or self._size >= BYTES_PER_GROUP:
             self._end_group()
 
@@ -130,16 +143,16 @@ class PageWriter:
         self._rows = self._size = 0
 
 
-def split_footer(ending: Bytes) -> tuple[Bytes, bytes]:
+def split_footer(ending: Bytes) -> Encoded:
     """Return what precedes the footer in the last bytes of a Parquet file, and the footer."""
-    size = int.from_bytes(ending[-_END_SIZE : -len(MAGIC)], "little")
-    return ending[: -_END_SIZE - size], bytes(ending[-_END_SIZE - size : -_END_SIZE])
+    start = len(ending) - _END_SIZE - int.from_bytes(ending[-_END_SIZE : -len(MAGIC)], "little")
+    return Encoded([ending[:start]], thrift.read_struct(io.BytesIO(ending[start:])))
 
 
-def _encode(
-    schema: "pyarrow.Schema", options: WriterOptions, batches: list["pyarrow.RecordBatch"]
-) -> tuple[Bytes, bytes]:
-    """Return the pages and the footer of a table with one row group, or with no batches none."""
+def encode_arrow(
+    schema: "pyarrow.Schema", options: Mapping[str, object], batches: list["pyarrow.RecordBatch"]
+) -> Encoded:
+    """Encode Arrow batches as an `Encoder` does. `options` are for pyarrow's ParquetWriter."""
     import pyarrow
     from pyarrow.parquet import ParquetWriter
 

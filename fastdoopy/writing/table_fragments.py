@@ -2,24 +2,21 @@
 
 import io
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fastdoopy.codecs.outputs import Compressor
 from fastdoopy.storage import PartFile
 from fastdoopy.storage.joining import Joiner, PartWriter
-from fastdoopy.writing import parquet
+from fastdoopy.writing import parquet, thrift
 from fastdoopy.writing.table_text import TextTable
 from fastdoopy.writing.tables import TableWriter
-
-if TYPE_CHECKING:
-    import pyarrow
 
 
 class TableFragment(NamedTuple):
     """A table fragment is a part file of rows, with its own footer if the table is Parquet."""
 
     file: PartFile
-    footer: bytes
+    footer: thrift.Struct
 
 
 class TableStretch(TableWriter):
@@ -32,9 +29,9 @@ class TableStretch(TableWriter):
     def start_text(self, fields: Mapping[str, type], *, header: bool) -> TextTable:
         return TextTable(self.format, fields, self._compress)
 
-    def start_parquet(self, schema: "pyarrow.Schema", threads: int = 1, **options: object) -> None:
+    def start_parquet(self, encode: parquet.Encoder, threads: int = 1) -> None:
         ending = self._ending_of_parquet
-        self._parquet = parquet.PageWriter(self._sink, ending, schema, options, threads)
+        self._parquet = parquet.PageWriter(self._sink, ending, encode, threads)
 
     def finish(self) -> None:
         if self._parquet:
@@ -43,7 +40,8 @@ class TableStretch(TableWriter):
     @property
     def fragment(self) -> TableFragment:
         """This describes the finished stretch."""
-        _, footer = parquet.split_footer(self._ending_of_parquet.getvalue())
+        ending = self._ending_of_parquet.getvalue()
+        footer = parquet.split_footer(ending).footer if self._parquet else {}
         return TableFragment(self._file.part, footer)
 
 
@@ -59,8 +57,8 @@ class JoinedTable(TableWriter):
         if self._footer:
             self._footer.close()
 
-    def start_parquet(self, schema: "pyarrow.Schema", threads: int = 1, **options: object) -> None:
-        self._footer = parquet.Footer(schema, options)
+    def start_parquet(self, encode: parquet.Encoder, threads: int = 1) -> None:
+        self._footer = parquet.Footer(encode)
         self._sink.write(parquet.MAGIC)
 
     def add(self, fragment: TableFragment) -> None:

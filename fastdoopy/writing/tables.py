@@ -1,5 +1,6 @@
 """Writes a job's table in the format that the name of its output promises."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
@@ -11,9 +12,7 @@ from fastdoopy.storage import Bytes, Path, Writable
 from fastdoopy.writing.table_text import JSON_SEPARATOR, TextTable, as_unicode
 
 if TYPE_CHECKING:
-    import pyarrow
-
-    from fastdoopy.writing.parquet import PageWriter
+    from fastdoopy.writing.parquet import Encoder, PageWriter, Rows
 
 
 class TableWriter:
@@ -36,10 +35,12 @@ class TableWriter:
         if self.is_parquet:
             import pyarrow
 
+            from fastdoopy.writing.parquet import encode_arrow
+
             batch = pyarrow.record_batch(
                 {name: [_for_arrow(cell) for cell in cells] for name, cells in columns.items()}
             )
-            self.start_parquet(batch.schema)
+            self.start_parquet(functools.partial(encode_arrow, batch.schema, {}))
             self.write_batch(batch)
         else:
             fields = {name: type(cells[0]) if cells else str for name, cells in columns.items()}
@@ -69,18 +70,18 @@ class TableWriter:
             self._sink.write(self._compress(JSON_SEPARATOR))
         self.has_rows = True
 
-    def start_parquet(self, schema: "pyarrow.Schema", threads: int = 1, **options: object) -> None:
-        """Begin a Parquet table, which some threads encode. `options` are for pyarrow's writer."""
+    def start_parquet(self, encode: "Encoder", threads: int = 1) -> None:
+        """Begin a Parquet table, whose row groups some threads will `encode`."""
         from fastdoopy.writing import parquet
 
         self._sink.write(parquet.MAGIC)
-        self._parquet = parquet.PageWriter(self._sink, self._sink, schema, options, threads)
+        self._parquet = parquet.PageWriter(self._sink, self._sink, encode, threads)
 
-    def write_batch(self, batch: "pyarrow.RecordBatch") -> None:
+    def write_batch(self, batch: "Rows") -> None:
         """Add the next rows of a Parquet table."""
         assert self._parquet
         self._parquet.write(batch)
-        self.has_rows |= len(batch) > 0
+        self.has_rows |= batch.num_rows > 0
 
     def finish(self) -> None:
         """Write what ends the file."""

@@ -15,8 +15,9 @@ from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
 from fastdoopy.kernels import kmers, lines, tally
+from fastdoopy.kernels.memory import allocate_zeroed
 from fastdoopy.reading.read_set import ReadSet
-from fastdoopy.records.batch import Batch
+from fastdoopy.records.batch import Batch, Column
 from fastdoopy.storage import Bytes
 
 LARGEST_K = 64
@@ -32,8 +33,11 @@ LOCAL_PREFIX_BITS = 8  # each partition reads through all packed bases, so fewer
 SORTED_AT_ONCE = 1 << 19  # keys; more would leave the cache
 MOST_PREFIX_BITS = 14  # with more, a batch would give each partition only a few keys
 STORED_PER_PARTITION = 32 << 20
+STORED_PER_LOCAL_PARTITION = 64 << 10  # a smaller one costs more to handle than to sort
 PARTITIONS_PER_REDUCER = 4  # so that uneven partitions can make even shares
 DIVISION_BITS = 6  # by which a partition that does not fit in memory is divided
+LARGEST_DENSE_K = 11  # up to which a counter for every possible k-mer stays in the cache
+DENSE_KEY_BITS = 18  # a partition of so many counters is worth the cost of handing it on
 
 
 class Counted(NamedTuple):
@@ -49,7 +53,20 @@ class Counted(NamedTuple):
         return len(self.keys) + len(self.counts)
 
 
-Keys = kmers.Places | Counted
+class Counters(NamedTuple):
+    """These are one batch's counters for a partition, with the wraps of `kmers.count_all`."""
+
+    counters: Bytes
+    wraps: bytes
+    first_kmer: int
+
+    @property
+    def nbytes(self) -> int:
+        """They may take this much memory, as the batch's counters are rounded up to huge pages."""
+        return 2 * len(self.counters) + len(self.wraps)
+
+
+Keys = kmers.Places | Counters | Counted
 SortedRun = tuple[memoryview, memoryview]  # sorted, distinct words, and their 64-bit counts
 
 
@@ -61,12 +78,34 @@ class KmerCounts(NamedTuple):
     spectrum: dict[int, int]
     """This says how many k-mers have each count, including those that the limits left out."""
 
+    @property
+    def num_rows(self) -> int:
+        """There are this many k-mers."""
+        return len(self.counts) // 8
+
+    @property
+    def nbytes(self) -> int:
+        """The words and the counts take this much memory."""
+        return len(self.words) + len(self.counts)
+
 
 def prefix_bits_for(reads: ReadSet) -> int:
     """Return the bits that name a partition, when a cluster's reducers are to share some reads."""
     stored_size = sum(filter(None, reads.stored_sizes()))
     bits = (stored_size // STORED_PER_PARTITION).bit_length()
     return max(PREFIX_BITS, min(MOST_PREFIX_BITS, bits))
+
+
+def local_prefix_bits_for(reads: ReadSet, k: int) -> int:
+    """Return the bits that name a partition, when this machine is to count some reads."""
+    if k <= LARGEST_DENSE_K:
+        return max(0, 2 * k - DENSE_KEY_BITS)
+    stored_size = 0
+    for size in reads.stored_sizes():
+        stored_size += size or 0
+        if size is None or stored_size >= STORED_PER_LOCAL_PARTITION << LOCAL_PREFIX_BITS:
+            return LOCAL_PREFIX_BITS
+    return (stored_size // STORED_PER_LOCAL_PARTITION).bit_length()
 
 
 class KmerJob(Job[Keys, KmerCounts]):
@@ -98,6 +137,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         self.k = k
         self.overlap = k - 1
         self._strands = STRANDS[strand]
+        self._is_dense = k <= LARGEST_DENSE_K and not tags
         self._prefix_bits = max(0, min(prefix_bits, 2 * k - 12))
         self._tags = tags
         self.tag_bits = max(tags, default=0).bit_length()
@@ -138,11 +178,22 @@ class KmerJob(Job[Keys, KmerCounts]):
                     f"a read has {longest:,} bases, and this memory allows {self.longest_read:,}; "
                     "give more memory, or the reads as FASTA, which is counted in pieces"
                 )
+        if self._is_dense and 4**self.k <= PLACE_SIZE * len(bases.data):
+            return self._counters(bases)
         tag = self._tags[batch.source] if self._tags else 0
         return itertools.chain.from_iterable(
             kmers.scatter(bases.data, bases.offsets, self.k, strand, self._prefix_bits, tag)
             for strand in self._strands
         )
+
+    def _counters(self, bases: Column) -> Iterator[tuple[int, Keys]]:
+        """Count every possible k-mer in a batch, and give each partition its counters."""
+        size = 1 << self._bits
+        for strand in self._strands:
+            counters, wraps = kmers.count_all(bases.data, bases.offsets, self.k, strand)
+            all_wraps = bytes(wraps)  # they are few, and their buffer is not small
+            for partition, first in enumerate(range(0, len(counters), size)):
+                yield partition, Counters(counters[first : first + size], all_wraps, first)
 
     def combine(self, partition: int, values: list[Keys]) -> list[Keys]:
         if len(values) == 1 and isinstance(values[0], Counted):
@@ -177,8 +228,14 @@ class KmerJob(Job[Keys, KmerCounts]):
     def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[SortedRun]:
         """Yield runs of up to `most` keys, so that even a very frequent k-mer takes little room."""
         parts: list[kmers.Places] = []
+        totals: memoryview | None = None
         room = most
         for value in values:
+            if isinstance(value, Counters):
+                totals = totals or allocate_zeroed(8 << self._bits)
+                counters, wraps = memoryview(value.counters), memoryview(value.wraps)
+                tally.add_counters(totals, counters, wraps, value.first_kmer)
+                continue
             if isinstance(value, Counted):
                 keys, counts, width = memoryview(value.keys), value.counts, value.count_width
                 words = tally.widen([keys], self._width, self._word_size, self._bits)
@@ -192,6 +249,8 @@ class KmerJob(Job[Keys, KmerCounts]):
             room -= size
         if parts:
             yield self._count(parts)
+        if totals:
+            yield tally.run_of_totals(totals)
 
     def _count(self, parts: list[kmers.Places]) -> SortedRun:
         """Return the run of the k-mers at some places."""

@@ -1,5 +1,6 @@
 """Turns k-mer counts into a table of text or of Arrow."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from fastdoopy.writing.tables import TableWriter
 if TYPE_CHECKING:
     import pyarrow
 
+    from fastdoopy.writing.parquet import Encoded
+
 
 def fill(
     k: int, strand: str, writer: TableWriter, results: Iterable[KmerCounts], threads: int | None
@@ -26,10 +29,9 @@ def fill(
         return found
 
     if writer.is_parquet:
-        columns = schema(k, strand)
-        writer.start_parquet(columns, thread_count(threads), **_parquet_options(columns))
+        writer.start_parquet(functools.partial(_as_parquet, k, strand), thread_count(threads))
         for found in map(noted, results):
-            writer.write_batch(as_arrow(found, columns))
+            writer.write_batch(found)
         return spectrum
     text = writer.start_text({"kmer": str, "count": int}, header=False)
     separators = text.separators
@@ -42,16 +44,31 @@ def fill(
     return spectrum
 
 
-def _parquet_options(schema: "pyarrow.Schema") -> dict[str, object]:
+def _as_parquet(k: int, strand: str, results: list[KmerCounts]) -> "Encoded":
     """Store the k-mers as differences, which are small. Nothing else would shrink them."""
-    *kmer, count = schema.names
-    return {
-        "use_dictionary": [count],
-        "column_encoding": {kmer[0]: "DELTA_BINARY_PACKED"},
-        "write_statistics": kmer[:1],
-        "compression": "none",
-        "write_batch_size": 1 << 14,
-    }
+    from fastdoopy.writing.parquet_numbers import DELTA_BINARY_PACKED, PLAIN, NumberColumn, encode
+
+    kmer, *low_half, count = _column_names(k)
+    columns = [
+        NumberColumn(kmer, DELTA_BINARY_PACKED, is_sorted=True),
+        *(NumberColumn(name, PLAIN) for name in low_half),
+        NumberColumn(count, DELTA_BINARY_PACKED),
+    ]
+    return encode(columns, _metadata(k, strand), [_columns(found, k > 32) for found in results])
+
+
+def _column_names(k: int) -> list[str]:
+    return ["kmer", "count"] if k <= 32 else ["kmer_high", "kmer_low", "count"]
+
+
+def _metadata(k: int, strand: str) -> dict[str, str]:
+    return {"k": str(k), "strand": strand}
+
+
+def _columns(found: KmerCounts, has_halves: bool) -> list[memoryview]:
+    """Return a raw buffer of 64-bit numbers for each column."""
+    words, counts = memoryview(found.words), memoryview(found.counts)
+    return [tally.half(words, 1), tally.half(words, 0), counts] if has_halves else [words, counts]
 
 
 def as_text(found: KmerCounts, k: int, separators: list[bytes]) -> memoryview:
@@ -65,18 +82,15 @@ def schema(k: int, strand: str) -> "pyarrow.Schema":
     """Return the columns of the table, in which a k-mer is one number or two."""
     import pyarrow
 
-    names = ["kmer", "count"] if k <= 32 else ["kmer_high", "kmer_low", "count"]
-    fields = [pyarrow.field(name, pyarrow.uint64(), nullable=False) for name in names]
-    return pyarrow.schema(fields, {"k": str(k), "strand": strand})
+    fields = [pyarrow.field(name, pyarrow.uint64(), nullable=False) for name in _column_names(k)]
+    return pyarrow.schema(fields, _metadata(k, strand))
 
 
 def as_arrow(found: KmerCounts, schema: "pyarrow.Schema") -> "pyarrow.RecordBatch":
     """Return some rows of the table."""
     import pyarrow
 
-    words, rows = memoryview(found.words), len(found.counts) // 8
-    halves = [words] if len(schema) == 2 else [tally.half(words, 1), tally.half(words, 0)]
-    buffers = (pyarrow.py_buffer(column) for column in (*halves, found.counts))
+    rows, buffers = found.num_rows, map(pyarrow.py_buffer, _columns(found, len(schema) == 3))
     arrays = [pyarrow.Array.from_buffers(pyarrow.uint64(), rows, [None, each]) for each in buffers]
     return pyarrow.RecordBatch.from_arrays(arrays, schema=schema)
 

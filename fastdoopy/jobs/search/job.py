@@ -1,5 +1,6 @@
 """Defines the jobs that search: two list the hits, and one counts them."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -124,7 +125,10 @@ class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):
         self, writer: TableWriter, batches: Iterator["pyarrow.RecordBatch"], threads: int | None
     ) -> None:
         """Start a table, and write some of the job's results to it."""
-        writer.start_parquet(self.schema, thread_count(threads), **_PARQUET_OPTIONS)
+        from fastdoopy.writing.parquet import encode_arrow
+
+        encode = functools.partial(encode_arrow, self.schema, _PARQUET_OPTIONS)
+        writer.start_parquet(encode, thread_count(threads))
         for batch in batches:
             writer.write_batch(batch)
 

@@ -108,7 +108,7 @@ def needing(purpose: str, extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        raise UsageError(f"{purpose} needs {library}: install fastdoopy[{extra}]") from None
+        raise UsageError(f'{purpose} needs {library}: pip install "fastdoopy[{extra}]"') from None
 
 
 def describe(error: BaseException) -> str:

@@ -48,6 +48,9 @@ def run_page(page):
             exec(code, namespace)
             continue
         for command, shown in COMMAND_AND_OUTPUT.findall(code):
+            if command.startswith("cd "):  # each command has a shell of its own
+                os.chdir(command.removeprefix("cd "))
+                continue
             printed = run_command(command)
             print(printed)
             if shown or page.name == "tutorial.md":

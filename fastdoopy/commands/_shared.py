@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Annotated, TypedDict
 
+from fastdoopy import storage
 from fastdoopy.codecs import BlockCodec
 from fastdoopy.config.options import Flag, Input, Output
+from fastdoopy.errors import StorageError
 from fastdoopy.reading.read_set import Reads
 from fastdoopy.references.search import Reference
 from fastdoopy.runtime.parallel import Threads
@@ -36,3 +38,13 @@ class LocalOptions(TypedDict, total=False):
     codecs: Iterable[BlockCodec]
     """These are looked at first when an archive names its codec."""
     progress: Progress | None
+
+
+def check_last_input(inputs: Paths, output: Paths | None) -> None:
+    """Raise StorageError with advice if an absent last input may be meant as the output."""
+    *others, last = storage.as_texts(inputs)
+    if others and output is None:
+        try:
+            storage.resolve(last)
+        except StorageError as error:
+            raise StorageError(f"{error}; if that is the output, put -o before it") from None

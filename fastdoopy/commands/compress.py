@@ -16,7 +16,7 @@ from fastdoopy import storage
 from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive
 from fastdoopy.commands._runs import conclude, passed_over, print_outcomes
-from fastdoopy.commands._shared import InputFiles
+from fastdoopy.commands._shared import InputFiles, check_last_input
 from fastdoopy.commands._storing import CompressOptions, PlannedArchive, store
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Flag, Input, Output
@@ -66,8 +66,11 @@ def compress(
         MismatchError: A file does not match a checksum that lies beside it.
     """
     members = [_one_file(path, options) for path in (input, *_as_list(mates))]
+    paths = [each.path for each in members]
+    if repeated := [path for path in paths if paths.count(path) > 1]:
+        raise UsageError(f"{repeated[0]}: a file cannot be its own mate")
     if output is None:
-        output = _archive_name([each.path for each in members])
+        output = _archive_name(paths)
     check_archive_name(output)
     (outcome,) = store(
         [PlannedArchive(tuple(members), storage.as_text(output))], options, may_keep=False
@@ -114,7 +117,8 @@ def main(
     output: Annotated[
         str | None,
         Output(
-            "The archive, or - for standard output; for several, a folder.  [default: IN.uc]",
+            "The archive, or - for standard output; for several, a folder.  "
+            "[default: each file's name plus .uc, beside it]",
             short="o",
         ),
     ] = None,
@@ -125,6 +129,7 @@ def main(
     """Make one archive or many, as the inputs and the output suggest."""
     if output == storage.STANDARD_STREAM and sys.stdout.isatty():
         raise UsageError("an archive cannot be written to a terminal")
+    check_last_input(inputs, output)
     listing = _list_sources(inputs, options)
     has_folder = any(map(storage.is_folder, storage.as_texts(inputs)))
     is_folder = output is not None and storage.is_folder(output)
@@ -141,10 +146,9 @@ def main(
     is_one_file = len(listing.found) == 1 and listing.found[0].is_named and not pair
     if mates or is_archive or (is_one_file and not is_folder):
         if len(plan) != 1 or has_folder:
-            raise UsageError(
-                "a folder, or several samples, make many archives: OUT must be a folder; "
-                "to store the files of one sample together, use --mates or --pair"
-            )
+            problem = f"{output}: each sample gets an archive, so the output must be a folder"
+            advice = "; to store the files of one sample together, use --mates or --pair"
+            raise UsageError(problem if pair or has_folder else problem + advice)
         first, *others = paths = [each.path for each in plan[0].members]
         if output and is_folder:
             output = os.path.join(output, os.path.basename(_archive_name(paths)))

@@ -17,7 +17,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.codecs.outputs import sequence_compressor
 from fastdoopy.commands._runs import Outcome, conclude, for_each, passed_over, print_outcomes
-from fastdoopy.commands._shared import InputFiles, LocalOptions
+from fastdoopy.commands._shared import InputFiles, LocalOptions, check_last_input
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Flag, Force, Number, Output
 from fastdoopy.containers import Archive
@@ -87,6 +87,7 @@ def decompress(
 @checked
 def main(inputs: InputFiles, output: Outputs = None, **options: Unpack[DecompressOptions]) -> None:
     """Restore one archive, or many with a table of them. Whatever was lost is a failure."""
+    check_last_input(inputs, output)
     listing = list_inputs(inputs, Codecs.of(options), "archives")
     if _is_run(inputs, listing):
         outcomes = _Run(output, options).restore(listing.found)

@@ -18,7 +18,7 @@ from fastdoopy.engines.table_output import TableJob, long_table
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.job import CountHits, HitsAsArrow, listing_job
 from fastdoopy.jobs.search.matcher import Tolerance
-from fastdoopy.jobs.search.patterns import Sequences, gather_patterns
+from fastdoopy.jobs.search.patterns import NO_PATTERN, Sequences, gather_patterns
 from fastdoopy.jobs.search.query import Query
 from fastdoopy.reading.lists import list_paths
 from fastdoopy.reading.naming import group_by_name
@@ -125,6 +125,8 @@ def search(
     """
     if reads is not None and (output is not None or counts or by_input):
         raise UsageError("--reads writes no table, so it cannot go with --output or --counts")
+    if options.get("sequences") is None and options.get("patterns") is None:
+        raise UsageError(NO_PATTERN)  # before a pattern that lacks its -p is taken for a file
     if by_input and not counts:
         raise UsageError("--by-input needs --counts")
     for key, value in {"invert": invert, **{key: options.get(key) for key in _FOR_READS}}.items():

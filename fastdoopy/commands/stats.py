@@ -11,6 +11,7 @@ from typing import Annotated, Unpack
 
 from fastdoopy import storage
 from fastdoopy.codecs import Codecs
+from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.commands._runs import FAILED, Outcome, conclude, failure
 from fastdoopy.commands._shared import InputReads, TableOutput
 from fastdoopy.config.declarations import checked
@@ -38,7 +39,8 @@ def stats(
     output: TableOutput = None,
     *,
     report: Annotated[
-        Path | None, Output("Write report.html, and files for MultiQC, here.", metavar="DIR")
+        Path | None,
+        Output("Write report.html, and files for MultiQC, in this folder.", metavar="DIR"),
     ] = None,
     phred: Annotated[
         int | None, Number("The qualities' offset, 33 or 64.  [default: detected]", 33, 64)
@@ -65,6 +67,8 @@ def stats(
     """
     if phred not in (None, 33, 64):
         raise UsageError(f"phred must be 33 or 64, not {phred}")
+    if report is not None and promise_of(report).format == "html":
+        raise UsageError(f"{report}: --report names a folder, which gets report.html")
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     storage.check_distinct(output, report)
     if output and report and _is_inside(storage.as_text(output), storage.as_text(report)):

@@ -25,7 +25,10 @@ def read_keys(path: str) -> Keys:
     with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
         text = file.read(LARGEST_FILE + 1)
     if len(text) > LARGEST_FILE or "\0" in text:
-        raise UsageError(f"{path}: not a job file: it must be UTF-8 text of at most 1 MiB")
+        raise UsageError(
+            f"{path}: not a job file, which is UTF-8 text of at most 1 MiB; "
+            "if it is data, name a command before it"
+        )
     keys = Keys()
     keys.variables = frozenset(_VARIABLE.findall(text))
     try:

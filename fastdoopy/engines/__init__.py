@@ -55,7 +55,13 @@ class EngineOptions(TypedDict, total=False):
     ]
     engine: Annotated[
         str | Engine,
-        Choice("Where to run.", _ENGINES, default="local", is_tuning=True, section=ON_A_CLUSTER),
+        Choice(
+            "Where to run; for Slurm, dask.",
+            _ENGINES,
+            default="local",
+            is_tuning=True,
+            section=ON_A_CLUSTER,
+        ),
     ]
     scheduler: Annotated[
         str | None,

@@ -85,7 +85,10 @@ class OpenSample:
         is_paired_here = len(sample.paths) > 1 or sample.is_interleaved
         for container in containers:
             if is_paired_here and container.member_count > 1:
-                raise UsageError(f"{container.name}: it already holds reads and their mates")
+                raise UsageError(
+                    f"{container.name}: it already holds reads and their mates; "
+                    "to read several samples in turn, give their folder or a glob in quotes"
+                )
         if self._picked and len(self._picked) == 1:
             containers, self._picked = [containers[0].member(self._picked[0])], None
         self.containers = containers

@@ -16,6 +16,7 @@ from fastdoopy.codecs import BlockCodec, Codecs
 from fastdoopy.codecs.extensions import check_archive_name, names_an_archive, promise_of
 from fastdoopy.codecs.outputs import Compressor, sequence_compressor
 from fastdoopy.config.options import Force, Input, Number, Option, Size
+from fastdoopy.config.units import format_count
 from fastdoopy.containers.uc.provenance import Provenance
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.records import mates
@@ -126,7 +127,9 @@ class TextEncoder(Encoder):
         """Compress the next text of each file."""
         if len(texts) != len(self.compressors):
             raise UsageError(
-                f"{len(self.compressors)} outputs do not fit {len(texts)} files in step"
+                f"{len(self.compressors)} outputs do not fit reads that come in "
+                f"{format_count(len(texts), 'file')}; give one output, or one for each file, "
+                "which may be /dev/null"
             )
         return [each.compress(text) for each, text in zip(self.compressors, texts, strict=True)]
 

@@ -173,7 +173,7 @@ def test_the_dashboard_keeps_to_the_api_and_the_declarations():
 def test_a_missing_extra_is_explained():
     code = "import sys, fastdoopy.cli; sys.modules['django'] = None; fastdoopy.cli.main()"
     done = subprocess.run([sys.executable, "-c", code, "serve"], capture_output=True, text=True)
-    assert done.stderr == "fastdoopy: the dashboard needs django: install fastdoopy[web]\n"
+    assert done.stderr == 'fastdoopy: the dashboard needs django: pip install "fastdoopy[web]"\n'
 
 
 def test_a_job_file_cannot_serve(cli):

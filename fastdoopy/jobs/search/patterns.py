@@ -18,6 +18,8 @@ from fastdoopy.records.window import ChunkStream
 
 Sequences = str | Iterable[str] | Mapping[str, str]
 
+NO_PATTERN = "give a pattern with -p, or a file of them with --patterns"
+
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*-."
 # FASTA and FASTQ start with a header, after any comments. FASTA may have other lines before it.
 _RECORDS = rb"(?:[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
@@ -44,7 +46,7 @@ def gather_patterns(
     if names:
         sources.append(_checked(names, letters, literal, None))
     if not sources:
-        raise UsageError("give a pattern with -p, or a file of them with --patterns")
+        raise UsageError(NO_PATTERN)
     if len(sources) == 1:
         return sources[0]
     return Patterns(

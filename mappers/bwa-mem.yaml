@@ -1,4 +1,4 @@
-# -K fixes the batches that insert sizes are estimated from, which would else follow the threads.
+# Insert sizes are estimated for each batch. Without -K, a batch grows with the threads.
 index: bwa index {args} -p {index}/ref {reference}
 single: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads}
 paired: bwa mem -t {threads} -K 10000000 {args} {index}/ref {reads} {mates}

@@ -1,5 +1,5 @@
 # Untested. TopHat pools its evidence for junctions over all reads, so chunks lose some.
-# It looks for the FASTA under the name of the index, and would else rebuild it for every chunk.
+# Unless it finds the FASTA under the name of the index, it rebuilds that for every chunk.
 index: bowtie2-build --threads {threads} {args} {reference} {index}/reference
 single: tophat -p {threads} {args} -o out {index}/reference {reads}
 paired: tophat -p {threads} {args} -o out {index}/reference {reads} {mates}

@@ -20,8 +20,8 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.extension import CLIP_COST, Gap, extend, no_stretch
-    from fastdoopy.kernels.shared.genome import Genome, Stretch, as_stretches, first_bases
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.genome import Genome, Stretch, as_stretches
+    from fastdoopy.kernels.shared.packed import first_bases, word_at
 
 HEAD_BASES = cython.declare(cython.const[cython.int], 7)  # by which tails are grouped
 LEAST_TAILS = cython.declare(cython.const[cython.int], 8)  # that must agree, for an adapter to pay
@@ -37,6 +37,7 @@ LEAST_GAIN = cython.declare(cython.const[cython.int], 4)  # bits
 @cython.nogil
 @cython.exceptval(check=False)
 def _head(reads: p_u8, at: i64) -> u64:
+    """Return the first few bases from `at` as a number."""
     return first_bases(word_at(reads, at), HEAD_BASES)
 
 
@@ -47,7 +48,8 @@ def find_adapter(reads: memoryview, offsets: memoryview, stretches: memoryview) 
     stretch_at: cython.pointer[Stretch] = as_stretches(stretches)
     count: i64 = len(stretches) // cython.sizeof(Stretch)
     tails = allocate(count * cython.sizeof(Stretch))
-    counts, votes = allocate_zeroed(4 << 2 * HEAD_BASES), allocate_zeroed(16 * LONGEST_ADAPTER)
+    counts = allocate_zeroed(4 << 2 * HEAD_BASES)  # a u32 for each possible head
+    votes = allocate_zeroed(4 * 4 * LONGEST_ADAPTER)  # a u32 for each letter at each place
     tail_at: cython.pointer[Stretch] = as_stretches(tails)
     count_at: p_u32 = as_u32(counts)
     vote_at: p_u32 = as_u32(votes)
@@ -61,14 +63,18 @@ def find_adapter(reads: memoryview, offsets: memoryview, stretches: memoryview) 
             start: i64 = stretch_at[taken].end
             while offset_at[row] < start:
                 row += 1
-            is_last: cython.bint = taken + 1 == count or stretch_at[taken + 1].end > offset_at[row]
-            if is_last and offset_at[row] - start >= HEAD_BASES:
-                tail_at[tail_count] = Stretch(start, offset_at[row], 0, 0, 0)
+            row_end: i64 = offset_at[row]
+            is_last: cython.bint = taken + 1 == count or stretch_at[taken + 1].end > row_end
+            if is_last and row_end - start >= HEAD_BASES:
+                tail_at[tail_count] = Stretch(start, row_end, 0, 0, 0)
                 tail_count += 1
-                count_at[_head(packed, start)] += 1
-                if count_at[_head(packed, start)] > count_at[commonest]:
-                    commonest = _head(packed, start)
-        for taken in range(tail_count if count_at[commonest] >= LEAST_TAILS else 0):
+                head: u64 = _head(packed, start)
+                count_at[head] += 1
+                if count_at[head] > count_at[commonest]:
+                    commonest = head
+        if count_at[commonest] < LEAST_TAILS:
+            tail_count = 0
+        for taken in range(tail_count):
             tail: Stretch = tail_at[taken]
             if _head(packed, tail.start) == commonest:
                 for at in range(min(tail.end - tail.start, LONGEST_ADAPTER)):
@@ -78,7 +84,7 @@ def find_adapter(reads: memoryview, offsets: memoryview, stretches: memoryview) 
 
 @cython.cfunc
 def _consensus(votes: p_u32) -> memoryview:
-    """Return the letters that win the votes, of which each base has four counts, while any does."""
+    """Return the commonest letter at each place, up to the first place that has too few votes."""
     letters = bytearray()
     at: i64
     for at in range(LONGEST_ADAPTER):
@@ -164,6 +170,7 @@ def _in_unplaced(gap: Gap, row_start: i64) -> Stretch:
     for start in range(row_start, min(row_start + LATEST_START, gap.end - HEAD_BASES)):
         if _head(gap.reads, start) == _head(gap.genome.bases, 0):
             found: Stretch = _starting_at(gap, start)
+            # The head alone may match by chance, so twice its worth is asked.
             if found.gain > 4 * HEAD_BASES + 2 * CLIP_COST:
                 return found
     return no_stretch()

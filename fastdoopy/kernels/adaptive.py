@@ -1,7 +1,7 @@
 """Codes columns of 32-bit numbers, by adaptive binary arithmetic coding (docs/format.md).
 
 A number is coded as its length in bits, in the context of the number before it, and then its other
-bits.
+bits. The coder keeps the two ends of its range and has no carry, as in lpaq.
 """
 
 import cython
@@ -22,10 +22,14 @@ if not cython.compiled:
 
 SHORT_BITS = cython.declare(cython.const[cython.int], 6)  # up to here, every bit has the context
 LEARNT_BITS = cython.declare(cython.const[cython.int], 12)  # lower bits are taken to be random
+# A number below 16 is its own context, and larger ones have a context for each length.
 CONTEXTS = cython.declare(cython.const[cython.int], 48)
 # A node holds the probability of a 1 in its top 22 bits, and a count of its uses in its low 8.
 NEW_NODE = cython.declare(cython.const[u32], 0x80000000)
-COUNT_LIMIT = cython.declare(cython.const[cython.int], 254)
+COUNT_LIMIT = cython.declare(cython.const[cython.int], 254)  # from here, a node learns at one rate
+# A probability moves towards LEAST_PROBABILITY after a 0, and PROBABILITY_SPAN higher after a 1.
+LEAST_PROBABILITY = cython.declare(cython.const[cython.int], 0x800)
+PROBABILITY_SPAN = cython.declare(cython.const[cython.int], 0x3FF000)
 SLACK = cython.declare(cython.const[cython.int], 128)  # bytes that one number may take
 # A context has a binary tree of nodes for the length, and one for the bits of short numbers.
 CONTEXT_NODES = cython.declare(cython.const[cython.int], 128)
@@ -45,7 +49,7 @@ class _RangeCoder:
     depth: cython.int  # of the tree of lengths
     buffer: memoryview
     nodes: p_u32
-    rates = cython.declare(cython.uint[256])
+    rates = cython.declare(cython.uint[256])  # of learning, by a node's count, in 16 bits
 
     def __init__(self, code: memoryview, longest: cython.int) -> None:
         self.code, self.size = as_u8(code), len(code)
@@ -84,9 +88,10 @@ class _RangeCoder:
         self.low += (middle + 1 - self.low) & (value - 1)  # without a branch, as bits are random
         self.high -= (self.high - middle) & -value
         seen: u32 = node[0] & 255
-        error: i64 = cython.cast(i64, value * 0x3FF000 + 0x800) - (node[0] >> 10)
+        target: i64 = value * PROBABILITY_SPAN + LEAST_PROBABILITY
+        error: i64 = target - (node[0] >> 10)
         node[0] += (error * self.rates[seen] >> 16 << 10) + (seen < COUNT_LIMIT)
-        while (self.low ^ self.high) >> 24 == 0:
+        while (self.low ^ self.high) >> 24 == 0:  # the top byte is settled
             self.shift(is_decoding)
             self.low, self.high = self.low << 8, self.high << 8 | 255
         return value
@@ -107,10 +112,9 @@ class _RangeCoder:
         if length <= SHORT_BITS:
             tree += (1 << SHORT_BITS) + (1 << length >> 1)
         else:
-            tree = (
-                self.nodes + CONTEXTS * CONTEXT_NODES + ((length - SHORT_BITS - 1) << LEARNT_BITS)
-            )
-        prefix: u32 = length > 0
+            long_trees: p_u32 = self.nodes + CONTEXTS * CONTEXT_NODES  # one for each length
+            tree = long_trees + ((length - SHORT_BITS - 1) << LEARNT_BITS)
+        prefix: u32 = length > 0  # the bits so far; the length implies the leading 1
         for place in range(cython.cast(cython.int, length) - 2, -1, -1):
             unlearnt: u32 = NEW_NODE
             node: p_u32 = tree + prefix if prefix < 1 << LEARNT_BITS else cython.address(unlearnt)
@@ -174,6 +178,6 @@ def decode(code: memoryview, count: i64, as_differences: cython.bint, longest: u
             residue = coder.number(True, residue, 0)
             total += unzigzag(residue)
             out[at] = total if as_differences else residue
-    if coder.done != coder.size + 3:
+    if coder.done != coder.size + 3:  # the window has four bytes, and the encoder ends with one
         raise ValueError("a coded column does not match its size")
     return values.cast("I")

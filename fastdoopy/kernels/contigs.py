@@ -5,7 +5,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     VECTOR_SIZE,
     Vector,
     as_u8,
-    equal,
     i64,
     load_vector,
     p_u8,
@@ -19,6 +18,7 @@ from fastdoopy.kernels.memory import allocate
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.vectors import plain_bases
 
 
 def known_bases(letters: memoryview) -> memoryview:
@@ -33,9 +33,7 @@ def known_bases(letters: memoryview) -> memoryview:
         while at < size:
             if at + VECTOR_SIZE <= size:
                 vector: Vector = load_vector(source + at) & repeated(~LOWER_CASE)
-                plain: Vector = equal(vector, repeated(ord("A")))
-                plain |= equal(vector, repeated(ord("C"))) | equal(vector, repeated(ord("G")))
-                if not top_bits(~(plain | equal(vector, repeated(ord("T"))))):
+                if not top_bits(~plain_bases(vector, ord("T"))):
                     store_vector(out + count, vector)
                     at, count = at + VECTOR_SIZE, count + VECTOR_SIZE
                     continue
@@ -47,9 +45,9 @@ def known_bases(letters: memoryview) -> memoryview:
 
 
 def append_packed(packed: memoryview, joined: memoryview, start: i64) -> None:
-    """Write packed bases into `joined` after its first `start`, from where on it must be zeros.
+    """Write packed bases into `joined`, after the `start` bases that it has.
 
-    `joined` needs a byte to spare.
+    The rest of `joined` must be zeros, with a byte to spare.
     """
     size: i64 = len(packed)
     if start < 0 or start // 4 + size >= len(joined):
@@ -58,7 +56,9 @@ def append_packed(packed: memoryview, joined: memoryview, start: i64) -> None:
     out: p_u8 = as_u8(joined) + start // 4
     shift: cython.int = 2 * (start % 4)
     at: i64
-    if size:
+    if size == 0:
+        return
+    with cython.nogil:
         out[0] |= source[0] << shift
         for at in range(1, size):
             out[at] = source[at] << shift | source[at - 1] >> (8 - shift)

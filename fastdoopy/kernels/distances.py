@@ -42,12 +42,13 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.marks import CODE_BITS, NO_ROOM
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
     from fastdoopy.kernels.shared.proteins import is_protein
+    from fastdoopy.kernels.shared.vectors import plain_bases
 
 LONGEST_PATTERN = 10_000
 LARGEST_DISTANCE = 255
 CANDIDATE_SIZE = cython.sizeof(Candidate)
 WORD = cython.declare(cython.const[cython.int], 64)  # the letters of a pattern in one Column
-UNREACHED = cython.declare(cython.const[cython.int], -2)
+UNREACHED = cython.declare(cython.const[cython.int], -2)  # of a diagonal, even after one more edit
 # Each pattern is stored as its letters, then those last first, then its sets of bases last first.
 COPIES = cython.declare(cython.const[cython.int], 3)
 LOOK_AHEAD = cython.declare(cython.const[cython.int], 12)  # in patterns, for prefetching
@@ -92,8 +93,8 @@ class Verifier:
         """
         offsets, literal_letters = literal
         stored = allocate_zeroed(COPIES * len(letters) + WORD)  # whole words are loaded
-        are_literal = memoryview(bytes([kind == strands.LITERAL for kind in range(256)]))
-        are_literal = memoryview(kinds.tobytes().translate(are_literal))
+        is_literal_by_kind = bytes([kind == strands.LITERAL for kind in range(256)])
+        are_literal = memoryview(kinds.tobytes().translate(is_literal_by_kind))
         self.buffers = [offsets, are_literal, stored]
         self.offsets = as_i64(offsets)
         self.are_literal = as_u8(are_literal)
@@ -146,7 +147,7 @@ class Verifier:
                         row = _row_at(rest.start, offsets, rows, text)
                     own: Candidate = Candidate(rest.code, rest.start, min(rest.stop, row.end))
                     rest.start = own.stop
-                    if row.is_protein and own.code % 2:
+                    if row.is_protein and own.code % 2:  # a protein has no reverse strand
                         continue
                     if self.has_indels:
                         count = self._add_by_edits(own, row, text, out, count, room)
@@ -170,7 +171,7 @@ class Verifier:
         columns += [allocate(8 * size).cast("q") for _ in range(3)]
         row_out: p_u32 = as_u32(columns[0])
         number_out: p_u32 = as_u32(columns[1])
-        sign_out: p_u32 = as_u32(columns[2])
+        strand_out: p_u32 = as_u32(columns[2])
         start_out: p_i64 = as_i64(columns[3])
         end_out: p_i64 = as_i64(columns[4])
         distance_out: p_i64 = as_i64(columns[5])
@@ -194,7 +195,7 @@ class Verifier:
                 before: i64 = place - row.start + (0 if row.number else first_offset)
                 row_out[count] = row.number
                 number_out[count] = code // 2
-                sign_out[count] = code % 2
+                strand_out[count] = code % 2
                 start_out[count] = before + 1
                 end_out[count] = before + best.length
                 distance_out[count] = best.distance
@@ -206,6 +207,7 @@ class Verifier:
     @cython.nogil
     @cython.exceptval(check=False)
     def _pattern(self, code: i64, row: Row) -> Pattern:
+        """Return an oriented pattern with the rule by which it matches in a row."""
         start: i64 = self.offsets[code]
         length: i64 = self.offsets[code + 1] - start
         copies: p_u8 = self.stored + COPIES * start
@@ -246,7 +248,8 @@ class Verifier:
                 upper_case: Vector = load_vector(seen) & repeated(~LOWER_CASE)
                 wanted: Vector = load_vector(pattern.letters + done)
                 others &= top_bits(~equal(upper_case, wanted))
-                plain: u64 = top_bits(_are_plain(upper_case) & _are_plain(wanted))
+                are_plain: Vector = plain_bases(upper_case, ord("T"))
+                plain: u64 = top_bits(are_plain & plain_bases(wanted, ord("T")))
                 count += ones(others & plain)
                 others &= ~plain
             backwards: p_u8 = pattern.backwards + pattern.length - 1 - done
@@ -290,20 +293,20 @@ class Verifier:
         distance: i64 = self.distance
         words: i64 = (pattern.length - 1) // WORD + 1
         columns = cython.declare(Column[157])  # for LONGEST_PATTERN
-        first: Column = _fresh(pattern, 0, 0)  # kept apart, so that it stays in registers
+        first: Column = _initial_column(pattern, 0, 0)  # kept apart, so that it stays in registers
         active: i64 = 1
         score: i64 = pattern.length
         word: i64
         at: i64
         for at in range(min(own.stop + pattern.length + distance, row.end) - 1, own.start - 1, -1):
-            following: i64 = score
+            following: i64 = score  # that of the start after this one
             if words == 1:
                 _advance(cython.address(first), pattern, 0, text[at], 0)
                 score = first.score
             else:
                 columns[0] = first
                 while active < words and columns[active - 1].score <= distance:
-                    columns[active] = _fresh(pattern, active, columns[active - 1].score)
+                    columns[active] = _initial_column(pattern, active, columns[active - 1].score)
                     active += 1
                 carry: i64 = _advance(cython.address(first), pattern, 0, text[at], 0)
                 for word in range(1, active):
@@ -326,7 +329,7 @@ class Verifier:
 @cython.nogil
 @cython.exceptval(check=False)
 def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
-    """Return the row that holds a place."""
+    """Return the row that holds a place, by a binary search without branches."""
     text_end: i64 = offsets[rows]
     number: i64 = 0
     while rows > 1:
@@ -342,17 +345,8 @@ def _row_at(place: i64, offsets: p_i64, rows: i64, text: p_u8) -> Row:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _are_plain(letters: Vector) -> Vector:
-    """Mark each A, C, G and T."""
-    found: Vector = equal(letters, repeated(ord("A"))) | equal(letters, repeated(ord("C")))
-    return found | equal(letters, repeated(ord("G"))) | equal(letters, repeated(ord("T")))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def _differs(letter: u8, seen: u8, rule: p_u8) -> cython.bint:
+    """Tell whether a pattern's `letter` fails to match the letter `seen` in the text."""
     return letter & rule[seen] != rule[256 + seen]
 
 
@@ -360,7 +354,7 @@ def _differs(letter: u8, seen: u8, rule: p_u8) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _fresh(pattern: Pattern, word: i64, above: i64) -> Column:
+def _initial_column(pattern: Pattern, word: i64, above: i64) -> Column:
     """Return a word of a column in which every cell is one more than the one above it."""
     return Column(~cython.cast(u64, 0), 0, above + min(WORD, pattern.length - WORD * word))
 
@@ -374,7 +368,8 @@ def _advance(
 ) -> i64:
     """Move a word of a column on by one letter of the text, and return the change in its score.
 
-    `carry` is that change in the word above. `gains` and `losses` are Myers's Ph and Mh.
+    `carry` is that change in the word above. In Myers's names, `matches` is Eq, `vertical` Xv,
+    `horizontal` Xh, `gains` Ph and `losses` Mh.
     """
     mask: Vector = repeated(pattern.rule[seen])
     wanted: Vector = repeated(pattern.rule[256 + seen])
@@ -385,9 +380,9 @@ def _advance(
         matches |= cython.cast(u64, top_bits(equal(letters & mask, wanted))) << VECTOR_SIZE * part
     vertical: u64 = matches | column.falls
     matches |= carry < 0
-    level: u64 = ((matches & column.rises) + column.rises ^ column.rises) | matches
-    gains: u64 = column.falls | ~(level | column.rises)
-    losses: u64 = column.rises & level
+    horizontal: u64 = ((matches & column.rises) + column.rises ^ column.rises) | matches
+    gains: u64 = column.falls | ~(horizontal | column.rises)
+    losses: u64 = column.rises & horizontal
     last: i64 = min(WORD, pattern.length - WORD * word) - 1
     change: i64 = (gains >> last & 1) - (losses >> last & 1)
     gains = gains << 1 | (carry > 0)
@@ -428,7 +423,7 @@ def _align(pattern: Pattern, text: p_u8, size: i64, step: i64, most: i64) -> Ali
     diagonal: i64
     for edits in range(most + 1):
         reach[edits + 1] = reach[-edits - 1] = UNREACHED
-        before: i64 = UNREACHED
+        before: i64 = UNREACHED  # the reach of the diagonal before, with one edit fewer
         longest: i64 = 0
         for diagonal in range(-edits, min(edits, size) + 1):
             end: i64 = min(pattern.length, size - diagonal)

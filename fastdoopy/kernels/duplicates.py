@@ -25,12 +25,15 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
-START_SIZE = cython.declare(cython.const[cython.int], 50)
-LOWER_CASE = cython.declare(cython.const[u64], 0x2020202020202020)
-MULTIPLIER = cython.declare(cython.const[u64], 0x2545F4914F6CDD1D)  # that of xorshift*
-AHEAD = cython.declare(cython.const[cython.int], 32)
-ROW_BITS = cython.declare(cython.const[cython.int], 15)
-SKETCH_SIZE = 3 << ROW_BITS
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import CASE_BITS, TEXT_MULTIPLIER
+
+
+START_SIZE = cython.declare(cython.const[cython.int], 50)  # bases, as in FastQC
+PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 32)  # hashes
+ROW_BITS = cython.declare(cython.const[cython.int], 15)  # of a hash, to pick a counter in a row
+SKETCH_ROWS = cython.declare(cython.const[cython.int], 3)
+SKETCH_SIZE = SKETCH_ROWS << ROW_BITS
 
 
 def hash_starts(offsets: memoryview, bases: memoryview) -> memoryview:
@@ -40,7 +43,7 @@ def hash_starts(offsets: memoryview, bases: memoryview) -> memoryview:
     rows: i64 = len(offsets) - 1
     hashes = allocate(8 * rows).cast("Q")
     hashes_at: p_u64 = as_u64(hashes)
-    padded = cython.declare(cython.uchar[50])
+    padded = cython.declare(cython.uchar[50])  # START_SIZE
     row: i64
     at: cython.int
     with cython.nogil:
@@ -52,9 +55,9 @@ def hash_starts(offsets: memoryview, bases: memoryview) -> memoryview:
                 memcpy(padded, read, length)
                 read = padded
             hash: u64 = length
-            for at in range(0, 48, 8):
-                hash = _mixed(hash ^ (load64(read + at) | LOWER_CASE))
-            hashes_at[row] = _mixed(_mixed(hash ^ (load64(read + START_SIZE - 8) | LOWER_CASE)))
+            for at in range(0, 48, 8):  # a seventh word overlaps these, and ends the start
+                hash = _mixed(hash ^ (load64(read + at) | CASE_BITS))
+            hashes_at[row] = _mixed(_mixed(hash ^ (load64(read + START_SIZE - 8) | CASE_BITS)))
     return hashes
 
 
@@ -63,7 +66,8 @@ def hash_starts(offsets: memoryview, bases: memoryview) -> memoryview:
 @cython.nogil
 @cython.exceptval(check=False)
 def _mixed(word: u64) -> u64:
-    product: u128 = cython.cast(u128, word) * MULTIPLIER
+    """Scramble a word by folding its 128-bit product, as wyhash does."""
+    product: u128 = cython.cast(u128, word) * TEXT_MULTIPLIER
     return cython.cast(u64, product) ^ cython.cast(u64, product >> 64)
 
 
@@ -98,13 +102,13 @@ def add_to_sketch(sketch: memoryview, hashes: memoryview) -> None:
     with cython.nogil:
         for at in range(count):
             hash: u64 = hashes_at[at]
-            for row in range(3):
+            for row in range(SKETCH_ROWS):
                 sketch_at[_counter(hash, row)] += 1
 
 
 def look_up(sketch: memoryview, hash: u64) -> int:
     """Return a count-min sketch's count for a hash, which is never too low."""
-    return min([sketch[_counter(hash, row)] for row in range(3)])
+    return min([sketch[_counter(hash, row)] for row in range(SKETCH_ROWS)])
 
 
 @cython.cfunc
@@ -112,6 +116,7 @@ def look_up(sketch: memoryview, hash: u64) -> int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _counter(hash: u64, row: cython.int) -> i64:
+    """Return the number of a hash's counter in one row of a sketch."""
     return (row << ROW_BITS) + (hash >> row * ROW_BITS & (1 << ROW_BITS) - 1)
 
 
@@ -137,13 +142,11 @@ def add_to_table(
             hash: u64 = items_at[at]
             count: u64 = items_at[at + 1] if has_counts else 1
             at += 1 + has_counts
-            if not has_counts and at + AHEAD < size:
-                later: u64 = items_at[at + AHEAD]
+            if not has_counts and at + PREFETCH_DISTANCE < size:
+                later: u64 = items_at[at + PREFETCH_DISTANCE]
                 prefetch(table_at + 2 * (later & mask) * (later <= largest))
             if (hash <= largest) & (count > 0):
-                slot: u64 = hash & mask
-                while table_at[2 * slot + 1] and table_at[2 * slot] != hash:
-                    slot = slot + 1 & mask
+                slot: u64 = _slot_of(table_at, mask, hash)
                 added += table_at[2 * slot + 1] == 0
                 table_at[2 * slot] = hash
                 table_at[2 * slot + 1] += count
@@ -153,11 +156,19 @@ def add_to_table(
 def count_in_table(table: memoryview, hash: u64) -> int:
     """Return a table's count for a hash, which is 0 if it is not there."""
     table_at: p_u64 = as_u64(table)
-    mask: u64 = len(table) // 2 - 1
+    return table_at[2 * _slot_of(table_at, len(table) // 2 - 1, hash) + 1]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _slot_of(table: p_u64, mask: u64, hash: u64) -> u64:
+    """Find the slot that holds a hash, or the free one where it belongs, by linear probing."""
     slot: u64 = hash & mask
-    while table_at[2 * slot + 1] and table_at[2 * slot] != hash:
+    while table[2 * slot + 1] and table[2 * slot] != hash:
         slot = slot + 1 & mask
-    return table_at[2 * slot + 1]
+    return slot
 
 
 def spectrum(table: memoryview) -> dict[int, int]:

@@ -28,8 +28,11 @@ from fastdoopy.kernels.memory import allocate_zeroed
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import word_at
 
+LEAST_TABLE_BITS = cython.declare(cython.const[cython.int], 14)
+# bytes; a larger one needs prefetching
+LARGEST_CACHED_TABLE = cython.declare(cython.const[cython.int], 1 << 18)
 PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 24)  # in probes
 LONGEST_WINDOW = cython.declare(cython.const[cython.int], 256)  # beyond it, DNA fills every class
 BXS_GRAM = cython.declare(cython.const[cython.int], 4)  # letters that are read before a first test
@@ -61,7 +64,7 @@ class GramFilter:
         source: p_u8 = as_u8(packed)
         start_at: p_i64 = as_i64(starts)
         count: i64 = len(starts)
-        bits: cython.int = max(14, bit_length(count * stride) + 2)
+        bits: cython.int = max(LEAST_TABLE_BITS, bit_length(count * stride) + 2)
         self.stride = stride
         self.table = allocate_zeroed(cython.cast(i64, 2) << bits)
         self.grams = GramTable(as_u16(self.table), q, 64 - bits)
@@ -88,7 +91,7 @@ class GramFilter:
         out: p_u8 = as_u8(marks)
         stride: i64 = self.stride
         last: i64 = min(len(bases) - self.grams.q, stop + stride - 2)
-        is_large: cython.bint = len(self.table) > 1 << 18
+        is_large: cython.bint = len(self.table) > LARGEST_CACHED_TABLE
         at: i64 = start + stride - 1
         table: GramTable = self.grams  # a copy, which stores to the marks cannot change
         with cython.nogil:
@@ -177,7 +180,7 @@ def _bxs(
     word: cython.int = min(length, 64)
     window: i64 = min(length - length % word, LONGEST_WINDOW)
     q: cython.int = min(BXS_GRAM, window)
-    classes = cython.declare(cython.ulonglong[256])
+    classes = cython.declare(cython.ulonglong[256])  # BNDM's masks: where each letter matches
     memset(classes, 0, 8 * 256)
     at: i64
     for at in range(window):
@@ -190,7 +193,7 @@ def _bxs(
 
     start: i64 = 0
     while start < places:
-        following: i64 = start + window - q + 1
+        following: i64 = start + window - q + 1  # the next start, unless a prefix is seen sooner
         state: u64 = classes[text[start + window - 1]]
         for at in range(2, q + 1):
             state = _rotated(state, word) & classes[text[start + window - at]]

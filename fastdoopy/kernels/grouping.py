@@ -20,7 +20,13 @@ if not cython.compiled:
 BIT = cython.declare(cython.const[cython.int], 128)  # costs are integers, the same on any machine
 CHANGE_COST = cython.declare(cython.const[cython.int], 4)  # bits, in the map
 MEAN_LEVELS = cython.declare(cython.const[cython.int], 4096)  # to which a row's mean is rounded
-ROUNDS = 5
+# letters, from which a row has a say in the first groups
+WELL_USED = cython.declare(cython.const[cython.int], 16)
+# A count has this weight against the 1 that keeps an unseen letter from costing infinitely much.
+COUNT_WEIGHT = cython.declare(cython.const[cython.int], 8)
+# A row's total is scaled down to so many bits, so that its cost leaves a byte of a u32 free.
+ROW_BITS = cython.declare(cython.const[cython.int], 11)
+ROUNDS = cython.declare(cython.const[cython.int], 5)
 
 
 def group(counts: memoryview, radix: i64, groups: i64) -> tuple[memoryview, memoryview]:
@@ -35,10 +41,9 @@ def group(counts: memoryview, radix: i64, groups: i64) -> tuple[memoryview, memo
     total_at: p_u32 = as_u32(totals)
     cost_at: p_u32 = as_u32(costs)
     rows: i64 = len(labels)
-    rounds: i64 = ROUNDS
     with cython.nogil:
         _sum_groups(count_at, rows, radix, label_at, groups, total_at)
-        for _ in range(rounds):
+        for _ in range(ROUNDS):
             _compute_costs(total_at, radix, groups, cost_at)
             _assign(count_at, rows, radix, cost_at, groups, label_at)
             _sum_groups(count_at, rows, radix, label_at, groups, total_at)
@@ -64,7 +69,7 @@ def _by_mean(counts: memoryview, radix: i64, groups: i64) -> memoryview:
                 total += count_at[row * radix + at]
                 weighted += at * count_at[row * radix + at]
             mean_at[row] = MEAN_LEVELS * weighted // (radix * max(total, 1))
-            below_at[mean_at[row] + 1] += total >= 16
+            below_at[mean_at[row] + 1] += total >= WELL_USED
         for at in range(MEAN_LEVELS + 1):
             below_at[at + 1] += below_at[at]
         for row in range(rows):
@@ -98,9 +103,10 @@ def _compute_costs(totals: p_u32, radix: i64, groups: i64, costs: p_u32) -> cyth
     for label in range(groups):
         total: i64 = radix
         for at in range(radix):
-            total += 8 * cython.cast(i64, totals[label * radix + at])
+            total += COUNT_WEIGHT * cython.cast(i64, totals[label * radix + at])
         for at in range(radix):
-            probability: cython.double = (8.0 * totals[label * radix + at] + 1) / total
+            count: cython.double = totals[label * radix + at]
+            probability: cython.double = (COUNT_WEIGHT * count + 1) / total
             costs[at * groups + label] = cython.cast(u32, 0.5 - BIT * log2(probability))
 
 
@@ -122,8 +128,7 @@ def _assign(
         for at in range(radix):
             total += row_counts[at]
         if total:
-            # Sums must leave their lowest byte for the group's number.
-            scale: cython.int = max(0, bit_length(total) - 11)
+            scale: cython.int = max(0, bit_length(total) - ROW_BITS)
             for label in range(groups):
                 sums[label] = CHANGE_COST * BIT
             sums[chosen] = 0
@@ -132,7 +137,7 @@ def _assign(
                 if count:
                     for label in range(groups):
                         sums[label] += count * costs[at * groups + label]
-            best: u32 = 0xFFFFFFFF
+            best: u32 = 0xFFFFFFFF  # a cost, above the number of its group
             for label in range(groups):
                 best = min(best, sums[label] << 8 | cython.cast(u32, label))
             chosen = best & 255

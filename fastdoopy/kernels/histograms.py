@@ -15,19 +15,23 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u8,
     prefetch,
     repeated,
-    store_vector,
     u64,
 )
 
-AT_ONCE = cython.declare(cython.const[cython.int], 5)  # letters whose tallies stay in registers
-FEW_BYTES = cython.declare(cython.const[cython.int], 15)
-FIRST_CHUNK = cython.declare(cython.const[cython.int], 512)
-AHEAD = cython.declare(cython.const[cython.int], 2048)
-SHORT = cython.declare(cython.const[cython.int], 1024)
+if not cython.compiled:
+    from fastdoopy.kernels.shared.vectors import LARGEST_TALLY, TALLIES, sum_of_tally
+
+
+FEW_BYTES = cython.declare(cython.const[cython.int], 15)  # kinds of byte, up to which it compares
+FIRST_CHUNK = cython.declare(cython.const[cython.int], 512)  # bytes, from which it learns the kinds
+PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 2048)  # bytes
+SHORT = cython.declare(cython.const[cython.int], 1024)  # lengths below it are counted in an array
+# This is a little over 256 counters, so that those of one byte do not share a set of the cache.
+TABLE_STRIDE = cython.declare(cython.const[cython.int], 264)
 
 
 def count_bytes(data: memoryview) -> dict[int, int]:
-    """Return how often each byte occurs that is in u8 `data`."""
+    """Return the count of each byte that occurs in u8 `data`."""
     data_at: p_u8 = as_u8(data)
     size: i64 = len(data)
     counts = cython.declare(cython.long[256])
@@ -40,7 +44,7 @@ def count_bytes(data: memoryview) -> dict[int, int]:
         memset(known, 0, cython.sizeof(known))
         # While the bytes are of few kinds, it is quicker to compare with each than to note each.
         while at < size and known_count <= FEW_BYTES:
-            chunk: i64 = min(size - at, 255 * VECTOR_SIZE if at else FIRST_CHUNK)
+            chunk: i64 = min(size - at, LARGEST_TALLY * VECTOR_SIZE if at else FIRST_CHUNK)
             if not _count_known(data_at + at, chunk, known, known_count, counts):
                 _count_any(data_at + at, chunk, counts)
                 known_count = 0
@@ -59,28 +63,22 @@ def _count_known(
     data: p_u8, size: i64, known: p_u8, known_count: cython.int, counts: p_i64
 ) -> cython.bint:
     """Count up to 255 whole vectors if they hold only known bytes, and say whether they do."""
-    found = cython.declare(cython.long[20])
-    wanted = cython.declare(Vector[5])
+    found = cython.declare(cython.long[20])  # FEW_BYTES, and TALLIES to spare
+    wanted = cython.declare(Vector[5])  # TALLIES
     tallies = cython.declare(Vector[5])
-    spilled = cython.declare(cython.uchar[64])
     first: cython.int
     which: cython.int
-    lane: cython.int
     step: i64
-    for first in range(0, known_count, 5):
-        for which in range(AT_ONCE):
+    for first in range(0, known_count, 5):  # TALLIES; Cython needs a literal
+        for which in range(TALLIES):
             wanted[which], tallies[which] = repeated(known[first + which]), repeated(0)
         for step in range(size // VECTOR_SIZE):
-            prefetch(data + step * VECTOR_SIZE + AHEAD)
+            prefetch(data + step * VECTOR_SIZE + PREFETCH_DISTANCE)
             vector: Vector = load_vector(data + step * VECTOR_SIZE)
-            for which in range(AT_ONCE):
+            for which in range(TALLIES):
                 tallies[which] -= equal(vector, wanted[which])
-        for which in range(AT_ONCE):
-            store_vector(spilled, tallies[which])
-            in_lanes: cython.int = 0
-            for lane in range(VECTOR_SIZE):
-                in_lanes += spilled[lane]
-            found[first + which] = in_lanes
+        for which in range(TALLIES):
+            found[first + which] = sum_of_tally(tallies[which])
     total: i64 = 0
     for which in range(known_count):
         total += found[which]
@@ -95,8 +93,9 @@ def _count_known(
 @cython.nogil
 @cython.exceptval(check=False)
 def _count_any(data: p_u8, size: i64, counts: p_i64) -> cython.void:
+    """Add bytes of any kind to their `counts`."""
     # Each place in a word has a table, so that a run of one byte does not wait on one counter.
-    tables = cython.declare(cython.long[2112])
+    tables = cython.declare(cython.long[2112])  # 8 * TABLE_STRIDE
     memset(tables, 0, cython.sizeof(tables))
     at: i64 = 0
     place: cython.int
@@ -104,19 +103,19 @@ def _count_any(data: p_u8, size: i64, counts: p_i64) -> cython.void:
     while at + 8 <= size:
         word: u64 = load64(data + at)
         for place in range(8):
-            tables[264 * place + (word >> 8 * place & 255)] += 1
+            tables[TABLE_STRIDE * place + (word >> 8 * place & 255)] += 1
         at += 8
     for place in range(size - at):
         counts[data[at + place]] += 1
     for place in range(8):
         for byte in range(256):
-            counts[byte] += tables[264 * place + byte]
+            counts[byte] += tables[TABLE_STRIDE * place + byte]
 
 
 def count_lengths(offsets: memoryview) -> dict[int, int]:
     """Return how many rows have each length, given their i64 `offsets`."""
     offsets_at: p_i64 = as_i64(offsets)
-    of_short = cython.declare(cython.long[1024])
+    of_short = cython.declare(cython.long[1024])  # SHORT
     memset(of_short, 0, cython.sizeof(of_short))
     counts: dict[int, int] = {}
     row: i64
@@ -127,7 +126,7 @@ def count_lengths(offsets: memoryview) -> dict[int, int]:
             of_short[length] += 1
         else:
             counts[length] = counts.get(length, 0) + 1
-    return counts | {row: of_short[row] for row in range(SHORT) if of_short[row]}
+    return counts | {short: of_short[short] for short in range(SHORT) if of_short[short]}
 
 
 def add_counts(totals: memoryview, counts: memoryview) -> None:

@@ -28,11 +28,11 @@ from fastdoopy.kernels.strands import SPELLINGS
 if not cython.compiled:
     from fastdoopy.kernels.shared.candidates import Candidate
     from fastdoopy.kernels.shared.marks import NO_ROOM
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import word_at
 
 LANES = cython.declare(cython.const[cython.int], 32)
 LANE_BITS = cython.declare(cython.const[cython.int], 32)
-WORD_BASES = cython.declare(cython.const[cython.int], 16)
+LANE_BASES = cython.declare(cython.const[cython.int], 16)  # in a word, which here is a u32
 STRIPE_WORDS = cython.declare(cython.const[cython.int], 64)  # a bit of a u64 stands for each
 RUN_UP_WORDS = cython.declare(cython.const[cython.int], 4)  # the most that a prefix can align with
 
@@ -91,21 +91,21 @@ class LaneFilter:
         out: cython.pointer[Candidate] = cython.cast(cython.pointer[Candidate], address(found))
         room: i64 = len(found) // cython.sizeof(Candidate)
         words = cython.declare(cython.uint[2176])  # LANES * (STRIPE_WORDS + RUN_UP_WORDS)
-        near = cython.declare(cython.ulong[32])
+        near = cython.declare(cython.ulong[32])  # LANES
         count: i64 = 0
         member: i64
         lane: cython.int
         with cython.nogil:
             while start < stop and count != NO_ROOM:
-                depth: i64 = min(STRIPE_WORDS, (stop - start - 1) // (LANES * WORD_BASES) + 1)
+                depth: i64 = min(STRIPE_WORDS, (stop - start - 1) // (LANES * LANE_BASES) + 1)
                 _interleave(text, size, start, depth, words)
                 for member in range(self.size):
                     prefix: cython.pointer[Prefix] = self.prefixes + member
                     _scan(prefix, self.distance, words, depth, near)
                     for lane in range(LANES):
-                        first: i64 = start + lane * depth * WORD_BASES
+                        first: i64 = start + lane * depth * LANE_BASES
                         count = _add(prefix.code, near[lane], first, stop, out, count, room)
-                start += LANES * depth * WORD_BASES
+                start += LANES * depth * LANE_BASES
         return count
 
 
@@ -118,7 +118,7 @@ def _interleave(packed: p_u8, size: i64, start: i64, depth: i64, words: p_u32) -
     word: i64
     for lane in range(LANES):
         for word in range(depth + RUN_UP_WORDS):
-            at: i64 = min(start + (lane * depth + word) * WORD_BASES, size)
+            at: i64 = min(start + (lane * depth + word) * LANE_BASES, size)
             words[word * LANES + lane] = word_at(packed, at)
 
 
@@ -134,13 +134,14 @@ def _scan(
 ) -> cython.void:
     """Set a bit in each lane's `near` for each word in which the prefix starts within `distance`.
 
-    `rises` and `falls` are Myers's Pv and Mv, and `gains` and `losses` are his Ph and Mh.
+    In Myers's names, `rises` is Pv, `falls` Mv, `horizontal` Xh, `gains` Ph and `losses` Mh.
+    `matches` is Eq, and then Xv. Each array has an item for each of the LANES.
     """
     rises = cython.declare(cython.uint[32])
     falls = cython.declare(cython.uint[32])
     bases = cython.declare(cython.uint[32])
     excess = cython.declare(cython.uint[32])  # the score less `distance + 1`, so negative if near
-    signs = cython.declare(cython.uint[32])
+    any_near = cython.declare(cython.uint[32])  # negative if any `excess` in the word was
     # These pick a base's matches by its two bits, with no look-up.
     always: u32 = prefix.matches[0]
     if_low: u32 = always ^ prefix.matches[1]
@@ -154,28 +155,29 @@ def _scan(
         falls[lane] = 0
         excess[lane] = prefix.length - distance - 1
         near[lane] = 0
-    run_up: i64 = min(RUN_UP_WORDS, (prefix.length + distance) // WORD_BASES + 1)
+    run_up: i64 = min(RUN_UP_WORDS, (prefix.length + distance) // LANE_BASES + 1)
     for word in range(depth + run_up - 1, -1, -1):
         for lane in range(LANES):
             bases[lane] = words[word * LANES + lane]
-            signs[lane] = 0
-        for _step in range(WORD_BASES):
+            any_near[lane] = 0
+        for _step in range(LANE_BASES):
             for lane in range(LANES):
+                # The two bits of the last base are each spread over a whole mask.
                 high: u32 = cython.cast(cython.int, bases[lane]) >> 31
                 low: u32 = cython.cast(cython.int, bases[lane] << 1) >> 31
                 bases[lane] <<= 2
                 matches: u32 = always ^ low & if_low ^ high & (if_high ^ low & if_both)
-                level: u32 = ((matches & rises[lane]) + rises[lane] ^ rises[lane]) | matches
-                gains: u32 = falls[lane] | ~(level | rises[lane])
-                losses: u32 = rises[lane] & level
+                horizontal: u32 = ((matches & rises[lane]) + rises[lane] ^ rises[lane]) | matches
+                gains: u32 = falls[lane] | ~(horizontal | rises[lane])
+                losses: u32 = rises[lane] & horizontal
                 excess[lane] += (gains >> 31) - (losses >> 31)
-                signs[lane] |= excess[lane]
+                any_near[lane] |= excess[lane]
                 matches |= falls[lane]
                 rises[lane] = losses << 1 | ~(matches | gains << 1)
                 falls[lane] = gains << 1 & matches
         if word < depth:
             for lane in range(LANES):
-                near[lane] = near[lane] << 1 | signs[lane] >> 31
+                near[lane] = near[lane] << 1 | any_near[lane] >> 31
 
 
 @cython.cfunc
@@ -193,15 +195,15 @@ def _add(
 ) -> i64:
     """Add a stripe's near words to `count` candidates, joining neighbours. Return the new count."""
     while near and count != NO_ROOM:
-        start: i64 = first + WORD_BASES * trailing_zeros(near)
+        start: i64 = first + LANE_BASES * trailing_zeros(near)
         near &= near - 1
         if start >= stop:
             break
         if count and out[count - 1].code == code and out[count - 1].stop == start:
-            out[count - 1].stop = min(start + WORD_BASES, stop)
+            out[count - 1].stop = min(start + LANE_BASES, stop)
         elif count == room:
             count = NO_ROOM
         else:
-            out[count] = Candidate(code, start, min(start + WORD_BASES, stop))
+            out[count] = Candidate(code, start, min(start + LANE_BASES, stop))
             count += 1
     return count

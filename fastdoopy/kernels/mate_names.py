@@ -27,8 +27,11 @@ from cython.cimports.fastdoopy.kernels.native import (
 from fastdoopy.kernels.memory import allocate
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.words import word_size
+    from fastdoopy.kernels.shared.words import is_digit, next_difference, word_size
 
+# These are the steps. READ_LENGTH replaces the number that ends a word with the length of the
+# mate's read, as in `length=151`. An edit says how many bytes it keeps at one end of the word, how
+# many it removes next to those, and how many it adds in their place.
 END_OF_NAME = cython.declare(cython.const[u8], 0)
 SAME_WORD = cython.declare(cython.const[u8], 1)
 READ_LENGTH = cython.declare(cython.const[u8], 2)
@@ -47,6 +50,7 @@ Text: Any = cython.struct(start=p_u8, size=i64)
 @cython.nogil
 @cython.exceptval(check=False)
 def _row(names: p_u8, offsets: p_i64, row: i64) -> Text:
+    """Return one name of a column."""
     return Text(names + offsets[row], offsets[row + 1] - offsets[row])
 
 
@@ -67,13 +71,8 @@ def _take_word(name: cython.pointer[Text]) -> Text:
 @cython.nogil
 @cython.exceptval(check=False)
 def _common_prefix(first: Text, second: Text) -> i64:
-    most: i64 = min(first.size, second.size)
-    size: i64 = 0
-    while size + 8 <= most and load64(first.start + size) == load64(second.start + size):
-        size += 8
-    while size < most and first.start[size] == second.start[size]:
-        size += 1
-    return size
+    """Return how many bytes two texts share at their starts."""
+    return next_difference(first.start, second.start, 0, min(first.size, second.size))
 
 
 @cython.cfunc
@@ -81,6 +80,7 @@ def _common_prefix(first: Text, second: Text) -> i64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _common_suffix(first: Text, second: Text, most: i64) -> i64:
+    """Return how many bytes, up to `most`, two texts share at their ends."""
     first_end: p_u8 = first.start + first.size
     second_end: p_u8 = second.start + second.size
     size: i64 = 0
@@ -96,8 +96,9 @@ def _common_suffix(first: Text, second: Text, most: i64) -> i64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _size_without_last_number(word: Text) -> i64:
+    """Return the size of a word without the digits that end it."""
     size: i64 = word.size
-    while size and ord("0") <= word.start[size - 1] <= ord("9"):
+    while size and is_digit(word.start[size - 1]):
         size -= 1
     return size
 
@@ -124,7 +125,7 @@ def _ends_in_length(old: Text, new: Text, shared: i64, length: i64) -> cython.bi
     """Tell whether the step READ_LENGTH makes `new` of `old`, which share a prefix of some size."""
     if new.start[new.size - 1] != ord("0") + length % 10:
         return False
-    buffer = cython.declare(cython.uchar[20])
+    buffer = cython.declare(cython.uchar[20])  # MOST_DIGITS
     digits: Text = _in_decimal(length, buffer)
     stem: i64 = _size_without_last_number(old)
     if stem > shared or new.size != stem + digits.size:
@@ -185,7 +186,7 @@ def make_script(
     text: p_u8 = as_u8(names)
     offset_at: p_i64 = as_i64(offsets)
     read_offset_at: p_i64 = as_i64(read_offsets)
-    room: i64 = 2 * len(names) + 16 * rows
+    room: i64 = 2 * len(names) + 16 * rows  # a longer script would be of no use
     script = allocate(room)
     out: p_u8 = as_u8(script)
     size: i64 = 0
@@ -291,7 +292,7 @@ def follow_script(
     offset_out: p_i64 = as_i64(offsets)
     space: Text = Text(as_u8(names), total)
     steps: Text = Text(as_u8(script), len(script))
-    buffer = cython.declare(cython.uchar[20])
+    buffer = cython.declare(cython.uchar[20])  # MOST_DIGITS
     fits: cython.bint = True
     row: i64
     offset_out[0] = 0
@@ -310,9 +311,8 @@ def follow_script(
                     fits = _append(cython.address(space), old.start, old.size)
                 elif step == READ_LENGTH and has_lengths:
                     stem: i64 = _size_without_last_number(old)
-                    digits: Text = _in_decimal(
-                        read_offset_at[row + 1] - read_offset_at[row], buffer
-                    )
+                    length: i64 = read_offset_at[row + 1] - read_offset_at[row]
+                    digits: Text = _in_decimal(length, buffer)
                     fits = _append(cython.address(space), old.start, stem)
                     fits = fits and _append(cython.address(space), digits.start, digits.size)
                 else:

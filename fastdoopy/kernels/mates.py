@@ -13,26 +13,23 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u8,
     i64,
     load32,
-    load64,
     memcpy,
     p_i64,
     p_u8,
-    trailing_zeros,
     u8,
     u32,
-    u64,
 )
 
 from fastdoopy.kernels.memory import allocate
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.words import is_digit, word_size
+    from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.words import is_digit, next_difference, skip_blanks, word_size
 
-LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)
 READ = cython.declare(cython.const[u32], 0x64616572)  # "read", as `load32` gives it
 MATE = cython.declare(cython.const[u32], 0x6574616D)  # "mate"
 
-# Besides these, `_compare` returns the two mates' numbers, as the bytes of one positive integer.
+# These are the results of `_compare` that are not two mates' numbers.
 EQUAL = cython.declare(cython.const[cython.int], 0)
 UNRELATED = cython.declare(cython.const[cython.int], -1)
 
@@ -52,7 +49,7 @@ def count_paired(
     mate_name_at: p_u8 = as_u8(mate_names)
     rows: i64 = min(len(offsets), len(mate_offsets)) - 1
     row: i64 = 0
-    trusted: cython.int = EQUAL
+    trusted: cython.int = EQUAL  # the numbers of the row before
     with cython.nogil:
         while row < rows:
             read: Id = _id(offset_at + row, name_at)
@@ -62,9 +59,11 @@ def count_paired(
                 break
             # A number that counts the reads changes from row to row, and a mate's does not.
             if numbers != EQUAL and numbers != trusted:
-                if row + 1 < rows and _counts(read, mate, _id(offset_at + row + 1, name_at)):
+                if row + 1 < rows and _is_read_counter(
+                    read, mate, _id(offset_at + row + 1, name_at)
+                ):
                     break
-                if row > 0 and _counts(read, mate, _id(offset_at + row - 1, name_at)):
+                if row > 0 and _is_read_counter(read, mate, _id(offset_at + row - 1, name_at)):
                     break
             trusted = numbers
             row += 1
@@ -94,9 +93,10 @@ def without_numbers(
             read: Id = _id(offset_at + row, name_at)
             mate: Id = _id(mate_offset_at + row, mate_name_at)
             copied: i64 = 0
-            at: i64 = _next_difference(read, mate, 0) if _compare(read, mate) > 0 else read.size
+            has_numbers: cython.bint = _compare(read, mate) > EQUAL
+            at: i64 = _next_difference(read, mate, 0) if has_numbers else read.size
             while at < read.size:
-                at += not is_digit(read.letters[at])
+                at += not is_digit(read.letters[at])  # from a label to its number
                 kept: i64 = max(0, at - _label_size(read, at) - copied)
                 memcpy(out + done, read.letters + copied, kept)
                 done, copied = done + kept, at + 1
@@ -162,9 +162,7 @@ def _has_tag(text: p_u8, size: i64) -> cython.bint:
 @cython.exceptval(check=False)
 def _id(row: p_i64, names: p_u8) -> Id:
     """Find the first word of the name whose offsets are at `row`."""
-    start: i64 = row[0]
-    while start < row[1] and names[start] <= ord(" "):
-        start += 1
+    start: i64 = skip_blanks(names, row[0], row[1])
     found = cython.declare(Id)
     found.letters = names + start
     found.size = word_size(names + start, row[1] - start)
@@ -177,14 +175,7 @@ def _id(row: p_i64, names: p_u8) -> Id:
 @cython.exceptval(check=False)
 def _next_difference(read: Id, mate: Id, at: i64) -> i64:
     """Return where two IDs of one size next differ, or that size."""
-    while at + 8 <= read.size:
-        different: u64 = load64(read.letters + at) ^ load64(mate.letters + at)
-        if different:
-            return at + (trailing_zeros(different) >> 3)
-        at += 8
-    while at < read.size and read.letters[at] == mate.letters[at]:
-        at += 1
-    return at
+    return next_difference(read.letters, mate.letters, at, read.size)
 
 
 @cython.cfunc
@@ -192,6 +183,7 @@ def _next_difference(read: Id, mate: Id, at: i64) -> i64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare(read: Id, mate: Id) -> cython.int:
+    """Return EQUAL, UNRELATED, or the digits of the two mates' numbers as two bytes."""
     if read.size != mate.size:
         return UNRELATED
     numbers: cython.int = EQUAL
@@ -227,7 +219,7 @@ def _label_size(read: Id, at: i64) -> i64:
     if _is_label(read, at - 1):
         return 1 + _is_punctuation(letters[at - 2])
     if at > 5 and _is_punctuation(letters[at - 5]) and load32(letters + at - 4) in (READ, MATE):
-        return 5
+        return 5  # as in `_read1`
     return -1
 
 
@@ -247,7 +239,7 @@ def _is_label(read: Id, at: i64) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_accession(text: p_u8, size: i64) -> cython.bint:
-    """Tell whether it is that of an SRA run, after which comes the number of the spot."""
+    """Tell whether a text is that of an SRA run, such as `SRR123`. A spot's number follows one."""
     if size < 4 or text[1] != ord("R") or text[2] != ord("R"):
         return False
     while size > 3 and is_digit(text[size - 1]):
@@ -258,8 +250,11 @@ def _is_accession(text: p_u8, size: i64) -> cython.bint:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _counts(read: Id, mate: Id, neighbour: Id) -> cython.bint:
-    """Tell whether a read differs from its neighbour, but only where it differs from `mate`."""
+def _is_read_counter(read: Id, mate: Id, neighbour: Id) -> cython.bint:
+    """Tell whether what looks like a mate's number counts the reads instead.
+
+    It does if a read differs from its neighbour, but only where it differs from `mate`.
+    """
     if neighbour.size != read.size or _next_difference(read, neighbour, 0) == read.size:
         return False
     at: i64
@@ -274,6 +269,7 @@ def _counts(read: Id, mate: Id, neighbour: Id) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_letter(byte: u8) -> cython.bint:
+    """Tell whether a byte is an ASCII letter."""
     return ord("a") <= (byte | LOWER_CASE) <= ord("z")
 
 
@@ -282,4 +278,5 @@ def _is_letter(byte: u8) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_punctuation(byte: u8) -> cython.bint:
+    """Tell whether a byte is ASCII, and neither a letter nor a digit."""
     return byte < 0x80 and not is_digit(byte) and not _is_letter(byte)

@@ -36,7 +36,7 @@ def entries(words: memoryview, counts: memoryview, tag_bits: cython.int) -> memo
     stride: i64 = len(words) // len(counts)
     out: p_u64 = as_u64(made)
     mask: u64 = (1 << tag_bits) - 1
-    low: u64 = ~word_at[0]
+    low: u64 = ~word_at[0]  # the halves of the word before; the first word must differ from it
     high: u64 = 0
     at: i64
     with cython.nogil:
@@ -65,6 +65,7 @@ def weight(count: u64, weighting: int) -> float:
 @cython.nogil
 @cython.exceptval(check=False)
 def _weight(count: u64, is_logarithm: cython.bint, is_count: cython.bint) -> cython.double:
+    """Return the weight of a count, which is 1 if neither flag is set."""
     return 1 + log10(count) if is_logarithm else (count if is_count else 1)
 
 
@@ -97,7 +98,7 @@ def add(
     # For the samples that have the current k-mer: w, w log w, and where their rows start.
     weights: p_f64 = weight_table + TABULATED_COUNTS
     entropies: p_f64 = weights + samples
-    present: p_u64 = cython.cast(p_u64, entropies + samples)
+    row_starts: p_u64 = cython.cast(p_u64, entropies + samples)
     found: i64 = 0
     at: i64
     other: i64
@@ -107,7 +108,8 @@ def add(
         for at in range(size):
             sample: i64 = entry_at[at] & SAMPLE_MASK
             count: u64 = entry_at[at] >> (SAMPLE_BITS + 1)
-            found = 0 if entry_at[at] >> SAMPLE_BITS & 1 else found
+            is_first: u64 = entry_at[at] >> SAMPLE_BITS & 1
+            found = 0 if is_first else found
             if max(sample, found) >= samples:
                 break
             if not limit_at[2 * sample] <= count <= limit_at[2 * sample + 1]:
@@ -118,18 +120,18 @@ def add(
                 else _weight(count, is_logarithm, is_count)
             )
             column: p_f64 = sum_at + sample
-            weights[found], present[found] = weighted, sample * samples
+            weights[found], row_starts[found] = weighted, sample * samples
             if is_product:
                 for other in range(found + 1):
-                    column[present[other]] += weighted * weights[other]
+                    column[row_starts[other]] += weighted * weights[other]
             elif is_lesser:
                 for other in range(found + 1):
-                    column[present[other]] += min(weighted, weights[other])
+                    column[row_starts[other]] += min(weighted, weights[other])
             else:
                 entropies[found] = weighted * log2(weighted)
                 for other in range(found):
                     both: cython.double = weighted + weights[other]
                     gain: cython.double = both * log2(both) - entropies[found] - entropies[other]
-                    column[present[other]] += gain / 2
-                column[present[found]] += weighted
+                    column[row_starts[other]] += gain / 2
+                column[row_starts[found]] += weighted
             found += 1

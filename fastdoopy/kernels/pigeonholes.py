@@ -3,6 +3,10 @@
 A pattern is cut into segments, each with an allowance of errors. If the allowances, each plus one,
 add up to more than the distance, then every hit has a segment that is within its allowance. A
 *seed* is a q-gram that may begin such a segment, and every q-gram of the text is looked up.
+
+A `Speller` lists the seeds, which are the neighbourhoods of the segments. A `PigeonholeFilter`
+indexes them, and *sifts* their occurrences in the text by a lower bound on the errors in the bases
+beside each. It then tests the pattern's first bases in the same way, before it gives a candidate.
 """
 
 from typing import Any
@@ -34,8 +38,8 @@ from fastdoopy.kernels.strands import SPELLINGS
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.candidates import Candidate
-    from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, NO_ROOM
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.marks import NO_ROOM
+    from fastdoopy.kernels.shared.packed import WORD_BASES, word_at
 
 LONGEST_GRAM = 12
 LARGEST_ALLOWANCE = 2
@@ -50,9 +54,10 @@ GRAMS_PER_LOAD = cython.declare(cython.const[cython.int], 16)
 PLACES_AT_ONCE = cython.declare(cython.const[cython.int], 2048)
 SIFTED_AT_ONCE = cython.declare(cython.const[cython.int], 256)
 LOOK_AHEAD = cython.declare(cython.const[cython.int], 16)  # in places, for prefetching
-FLANK = cython.declare(cython.const[cython.int], 16)
-TAG_SHIFT = cython.declare(cython.const[cython.int], 16)
-WIDEST_GLANCE = cython.declare(cython.const[cython.int], 2)  # more diagonals would pass anything
+FLANK = cython.declare(cython.const[cython.int], 16)  # the bases that a seed carries
+TAG_SHIFT = cython.declare(cython.const[cython.int], 16)  # the fewest bits that choose a bucket
+# On more diagonals than this to either side, nearly any base would find a match.
+LARGEST_BOUNDED_SLACK = cython.declare(cython.const[cython.int], 2)
 
 _SPELLINGS = memoryview(SPELLINGS)
 # How much a letter tells, in half bits, by the number of bases that it stands for.
@@ -67,8 +72,11 @@ Seed: Any = cython.struct(
     overhang=u8,  # how far the flank's end is beyond the seed's start
     tag=u8,  # the bits of its gram that a bucket may not tell
 )
-Spelling: Any = cython.struct(gram=u32, seed=Seed)
+# A seed has its gram beside it until it is in a bucket.
+GramSeed: Any = cython.struct(gram=u32, seed=Seed)
+# These are some packed bases of a pattern, and the low bit of each that is no IUPAC code.
 Bases: Any = cython.struct(packed=u64, definite=u64)
+# A member is a pattern that the filter has indexed.
 Member: Any = cython.struct(
     head=Bases,
     code=u32,
@@ -76,7 +84,8 @@ Member: Any = cython.struct(
     farthest=u32,  # the greatest lead of its seeds
 )
 Occurrence: Any = cython.struct(seed=cython.pointer[Seed], place=i64)
-Gathered: Any = cython.struct(
+# This is the state of one call of `find`.
+Scan: Any = cython.struct(
     candidates=cython.pointer[Candidate],
     count=i64,
     room=i64,
@@ -131,10 +140,11 @@ class Speller:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def _spell(self, code: u32, member: u32, out: cython.pointer[Spelling], room: i64) -> i64:
+    def _spell(self, code: u32, member: u32, out: cython.pointer[GramSeed], room: i64) -> i64:
         """Put a pattern's seeds in `out`, if there is one. Return their number, or NO_ROOM.
 
-        The segments share the pattern's information. One with a larger allowance gets more of it.
+        The segments divide the pattern's information by their weights, which are their allowances
+        plus 3. The allowances, each plus 1, add up to one more than the distance.
         """
         pattern: p_u8 = self.letters + self.offsets[code]
         length: i64 = self.offsets[code + 1] - self.offsets[code]
@@ -142,17 +152,18 @@ class Speller:
         at: i64
         for at in range(length):
             total += self.information[pattern[at]]
-        all_shares: i64 = 2 * self.segments + self.distance + 1
-        shares: i64 = 0
+        total_weight: i64 = 2 * self.segments + self.distance + 1
+        weight: i64 = 0
         taken: i64 = 0
         end: i64 = 0
         count: i64 = 0
         segment: cython.int
         for segment in range(self.segments):
             allowance: cython.int = (self.distance + 1 + segment) // self.segments - 1
-            shares += 3 + allowance
+            weight += 3 + allowance
             start: i64 = end
-            while end < length and (taken + 2) * all_shares <= total * shares:
+            # A letter tells up to 4 half bits, so adding 2 rounds to the nearest letter.
+            while end < length and (taken + 2) * total_weight <= total * weight:
                 taken += self.information[pattern[end]]
                 end += 1
             width: i64 = min(end - start, self.q + min(allowance, self.slack))
@@ -175,6 +186,7 @@ class Speller:
     @cython.cfunc
     @cython.exceptval(check=False)
     def _pack(self, letters: p_u8, count: i64) -> Bases:
+        """Pack up to 32 letters of a pattern, with an IUPAC code as the first of its bases."""
         bases: Bases = Bases(0, 0)
         at: i64
         for at in range(count):
@@ -206,14 +218,14 @@ class Speller:
         width: i64,
         allowance: cython.int,
         seed: Seed,
-        out: cython.pointer[Spelling],
+        out: cython.pointer[GramSeed],
         count: i64,
         room: i64,
     ) -> i64:
         """Add a copy of `seed` for each q-gram that a window's Levenshtein automaton can read."""
-        levels: u64 = EACH_LEVEL >> LEVEL * (2 - allowance)
+        levels: u64 = EACH_LEVEL >> LEVEL * (2 - allowance)  # bit 0 of each level in use
         finished: u64 = levels << width  # these states read anything, to fill the gram
-        valid: u64 = 2 * finished - levels
+        valid: u64 = 2 * finished - levels  # bits 0 to `width` of each level
         indels: u64 = valid if self.slack else 0
         matches = cython.declare(cython.ulonglong[4], [0, 0, 0, 0])
         at: i64
@@ -246,7 +258,7 @@ class Speller:
             inserted: u64 = (state & ~levels) << LEVEL & indels  # the next gram covers a first one
             for base in range(4):
                 matched: u64 = state << 1 & matches[base] | state & finished
-                grams[top] = gram + (3 + base) * marker
+                grams[top] = gram + (3 + base) * marker  # the base, and the marker above it
                 states[top] = _with_deletions(matched | substituted | inserted, indels)
                 top += states[top] != 0
         return count
@@ -289,9 +301,9 @@ class PigeonholeFilter:
         """
         code_at: p_u32 = as_u32(codes)
         members = allocate_zeroed(cython.sizeof(Member) * len(codes))
-        unsorted = allocate(cython.sizeof(Spelling) * min(most, most_each * len(codes)))
+        unsorted = allocate(cython.sizeof(GramSeed) * min(most, most_each * len(codes)))
         left_out = allocate(4 * len(codes)).cast("I")
-        seeds: cython.pointer[Spelling] = cython.cast(cython.pointer[Spelling], address(unsorted))
+        seeds: cython.pointer[GramSeed] = cython.cast(cython.pointer[GramSeed], address(unsorted))
         self.buffers = [members]
         self.members = cython.cast(cython.pointer[Member], address(members))
         self.distance = speller.distance
@@ -320,19 +332,19 @@ class PigeonholeFilter:
         out: cython.pointer[Candidate] = cython.cast(cython.pointer[Candidate], address(found))
         room: i64 = len(found) // cython.sizeof(Candidate)
         covered = allocate_zeroed(4 * self.size)
-        sifted = cython.declare(Occurrence[256])
-        gathered: Gathered = Gathered(
-            out, 0, room, start, stop, as_u32(covered), cython.address(sifted[0]), 0
-        )
-        state: cython.pointer[Gathered] = cython.address(gathered)
-        places = cython.declare(cython.long[2048])
+        sifted = cython.declare(Occurrence[256])  # SIFTED_AT_ONCE
+        scan: Scan = Scan(out, 0, room, start, stop, as_u32(covered), cython.address(sifted[0]), 0)
+        state: cython.pointer[Scan] = cython.address(scan)
+        places = cython.declare(cython.long[2048])  # PLACES_AT_ONCE
         grams = cython.declare(cython.uint[2048])
         first: i64 = max(0, start - self.slack) // 4 * 4
         end: i64 = min(stop + self.farthest + self.slack, size + 1)
         at: i64
         with cython.nogil:
-            while first < end and gathered.count != NO_ROOM:
-                seen: i64 = self._present(text, first, min(first + PLACES_AT_ONCE, end), places)
+            while first < end and scan.count != NO_ROOM:
+                seen: i64 = self._places_of_seeds(
+                    text, first, min(first + PLACES_AT_ONCE, end), places
+                )
                 first += PLACES_AT_ONCE
                 # A bucket is fetched two steps ahead of its use, and its seeds one step ahead.
                 for at in range(-2 * LOOK_AHEAD, seen):
@@ -352,22 +364,23 @@ class PigeonholeFilter:
                     else:  # the constant lets the compiler make a tighter loop
                         self._sift(grams[at], places[at], 0, text, size, state)
             self._add_sifted(text, size, state)
-        return cython.cast(i64, gathered.count)
+        return cython.cast(i64, scan.count)
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def _add_member(self, speller: Speller, code: u32, farthest: i64) -> cython.void:
+        """Note a pattern whose seeds have been listed, with the greatest of their leads."""
         member: cython.pointer[Member] = self.members + self.size
         member.code = code
         member.length = speller.offsets[code + 1] - speller.offsets[code]
         member.farthest = farthest
         letters: p_u8 = speller.letters + speller.offsets[code]
-        member.head = speller._pack(letters, min(member.length, BASES_PER_LOAD))
+        member.head = speller._pack(letters, min(member.length, WORD_BASES))
         self.farthest = max(self.farthest, farthest)
         self.size += 1
 
     @cython.cfunc
-    def _index(self, unsorted: cython.pointer[Spelling]) -> None:
+    def _index(self, unsorted: cython.pointer[GramSeed]) -> None:
         """Sort the seeds by bucket, and note which grams they have."""
         bits: cython.int = max(TAG_SHIFT, bit_length(self.seed_count) + 1)
         self.bucket_mask = self.gram_mask & (cython.cast(i64, 1) << bits) - 1
@@ -393,7 +406,8 @@ class PigeonholeFilter:
             places[bucket] += 1
 
     @cython.cfunc
-    def _make_sieve(self, spellings: cython.pointer[Spelling]) -> None:
+    def _make_sieve(self, spellings: cython.pointer[GramSeed]) -> None:
+        """Flag the two whole bytes that each seed has, for each of the four places in a byte."""
         sieve = allocate_zeroed(1 << 16)
         self.buffers.append(sieve)
         self.sieve = as_u8(sieve)
@@ -406,7 +420,7 @@ class PigeonholeFilter:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _present(self, text: p_u8, start: i64, stop: i64, places: p_i64) -> i64:
+    def _places_of_seeds(self, text: p_u8, start: i64, stop: i64, places: p_i64) -> i64:
         """List the places whose grams are seeds, and count them. `start` is a multiple of 4."""
         present: p_u32 = self.present
         sieve: p_u8 = self.sieve
@@ -444,7 +458,7 @@ class PigeonholeFilter:
         slack: i64,
         text: p_u8,
         size: i64,
-        gathered: cython.pointer[Gathered],
+        scan: cython.pointer[Scan],
     ) -> cython.void:
         """Note the seeds of the gram at `place` whose flanks fit the text.
 
@@ -453,71 +467,71 @@ class PigeonholeFilter:
         """
         bucket: p_u32 = self.buckets + (gram & self.bucket_mask)
         seeds: cython.pointer[Seed] = self.seeds
-        sifted: cython.pointer[Occurrence] = gathered.sifted
-        count: i64 = gathered.sifted_count
+        sifted: cython.pointer[Occurrence] = scan.sifted
+        count: i64 = scan.sifted_count
         distance: cython.int = self.distance
         number: i64
         for number in range(bucket[0], bucket[1]):
             seed: cython.pointer[Seed] = seeds + number
             flank: Bases = Bases(seed.flank, seed.definite)
             start: i64 = place + seed.overhang - FLANK
-            fits: cython.bint = _glance(flank, text, size, start, slack) <= distance
+            fits: cython.bint = _least_errors(flank, text, size, start, slack) <= distance
             sifted[count].seed, sifted[count].place = seed, place
             count += fits & (seed.tag == gram >> TAG_SHIFT)
             if count == SIFTED_AT_ONCE:
-                gathered.sifted_count = count
-                self._add_sifted(text, size, gathered)
+                scan.sifted_count = count
+                self._add_sifted(text, size, scan)
                 count = 0
-        gathered.sifted_count = count
+        scan.sifted_count = count
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _add_sifted(self, text: p_u8, size: i64, gathered: cython.pointer[Gathered]) -> cython.void:
+    def _add_sifted(self, text: p_u8, size: i64, scan: cython.pointer[Scan]) -> cython.void:
         """Add the candidates of the sifted seeds, whose members are fetched some steps ahead."""
-        sifted: cython.pointer[Occurrence] = gathered.sifted
+        sifted: cython.pointer[Occurrence] = scan.sifted
         at: i64
-        for at in range(-LOOK_AHEAD, gathered.sifted_count):
-            if at + LOOK_AHEAD < gathered.sifted_count:
+        for at in range(-LOOK_AHEAD, scan.sifted_count):
+            if at + LOOK_AHEAD < scan.sifted_count:
                 prefetch(self.members + sifted[at + LOOK_AHEAD].seed.member)
-                prefetch(gathered.covered + sifted[at + LOOK_AHEAD].seed.member)
-            if at < 0 or gathered.count == NO_ROOM:
+                prefetch(scan.covered + sifted[at + LOOK_AHEAD].seed.member)
+            if at < 0 or scan.count == NO_ROOM:
                 continue
-            if gathered.count == gathered.room:
-                gathered.count = NO_ROOM
+            if scan.count == scan.room:
+                scan.count = NO_ROOM
             elif self.slack:
-                self._add_starts(sifted[at], text, size, gathered)
+                self._add_starts(sifted[at], text, size, scan)
             else:
-                self._add_start(sifted[at], text, size, gathered)
+                self._add_start(sifted[at], text, size, scan)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_start(
-        self, found: Occurrence, text: p_u8, size: i64, gathered: cython.pointer[Gathered]
+        self, found: Occurrence, text: p_u8, size: i64, scan: cython.pointer[Scan]
     ) -> cython.void:
         """Add the one start that a seed points to, unless it was also its pattern's latest.
 
         As in `_sift`, the candidate is written down whether or not it is then counted.
         """
         member: cython.pointer[Member] = self.members + found.seed.member
-        covered: p_u32 = gathered.covered + found.seed.member
+        covered: p_u32 = scan.covered + found.seed.member
         start: i64 = found.place - found.seed.lead
-        if not gathered.start <= start < gathered.stop:
+        if not scan.start <= start < scan.stop:
             return
-        fits: cython.bint = _glance(member.head, text, size, start, 0) <= self.distance
-        is_new: cython.bint = covered[0] != start + 1 - gathered.start
-        gathered.candidates[gathered.count] = Candidate(member.code, start, start + 1)
-        gathered.count += fits & is_new
-        covered[0] = start + 1 - gathered.start
+        fits: cython.bint = _least_errors(member.head, text, size, start, 0) <= self.distance
+        is_new: cython.bint = covered[0] != start + 1 - scan.start
+        scan.candidates[scan.count] = Candidate(member.code, start, start + 1)
+        scan.count += fits & is_new
+        covered[0] = start + 1 - scan.start
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_starts(
-        self, found: Occurrence, text: p_u8, size: i64, gathered: cython.pointer[Gathered]
+        self, found: Occurrence, text: p_u8, size: i64, scan: cython.pointer[Scan]
     ) -> cython.void:
         """Add the starts that a seed points to, with edits.
 
@@ -525,30 +539,31 @@ class PigeonholeFilter:
         """
         member: cython.pointer[Member] = self.members + found.seed.member
         likeliest: i64 = found.place - found.seed.lead
-        if _glance(member.head, text, size, likeliest, self.slack) > self.distance:
+        if _least_errors(member.head, text, size, likeliest, self.slack) > self.distance:
             return
-        covered: i64 = gathered.start + gathered.covered[found.seed.member]
+        covered: i64 = scan.start + scan.covered[found.seed.member]
         start: i64 = found.place - member.farthest - self.slack
         stop: i64 = likeliest + self.slack + 1
         if start < covered < stop:  # in a repeat, spread the verifier's run-up over more starts
             stop += member.length
-        start, stop = max(start, covered), min(stop, gathered.stop)
+        start, stop = max(start, covered), min(stop, scan.stop)
         if start < stop:
-            gathered.candidates[gathered.count] = Candidate(member.code, start, stop)
-            gathered.count += 1
-            gathered.covered[found.seed.member] = stop - gathered.start
+            scan.candidates[scan.count] = Candidate(member.code, start, stop)
+            scan.count += 1
+            scan.covered[found.seed.member] = stop - scan.start
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _glance(bases: Bases, text: p_u8, size: i64, place: i64, slack: i64) -> cython.int:
-    """Count those of some bases of a pattern that match on no diagonal near `place`.
+def _least_errors(bases: Bases, text: p_u8, size: i64, place: i64, slack: i64) -> cython.int:
+    """Return a lower bound on the errors of some bases of a pattern, if they lie near `place`.
 
-    The count is 0 where it would tell nothing, or the text is too short.
+    It counts those that match on no diagonal within `slack`. It is 0 where that would tell nothing,
+    or the text is too short.
     """
-    if slack > WIDEST_GLANCE or not slack <= place <= size - slack:
+    if slack > LARGEST_BOUNDED_SLACK or not slack <= place <= size - slack:
         return 0
     unmatched: u64 = bases.definite & _differences(bases, text, place)
     shift: i64

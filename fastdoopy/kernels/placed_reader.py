@@ -47,6 +47,7 @@ if not cython.compiled:
         SUBSTITUTION_GAPS,
         SUBSTITUTIONS,
         UNPLACED,
+        mate_origin,
     )
 
 COLUMN_COUNT = SCRIPT_COLUMNS
@@ -67,7 +68,7 @@ class Script:
     origins = cython.declare(memoryview, visibility="readonly")
     stretches: memoryview
     columns: list[memoryview]
-    nexts = cython.declare(cython.p_uint[9])
+    nexts = cython.declare(cython.p_uint[9])  # the next value of each of the SCRIPT_COLUMNS
     ends = cython.declare(cython.p_uint[9])
     is_malformed: cython.bint
     genome: Genome  # without its bases
@@ -106,11 +107,11 @@ class Script:
         row: i64
         with cython.nogil:
             for row in range(rows):
-                mate: i64 = mate_at[row] if mate_at else origin_at[row - 1] if row else NOWHERE
+                mate: i64 = mate_origin(mate_at, origin_at, row)
                 literal_offset_at[row] = self.literal_count
                 origin_at[row] = self._follow_row(offset_at[row], offset_at[row + 1], mate, out)
             literal_offset_at[rows] = self.literal_count
-        for column in range(SUBSTITUTION_GAPS):
+        for column in range(SUBSTITUTION_GAPS):  # the last two are left for `rebuild`
             self.is_malformed |= self.nexts[column] != self.ends[column]
         if self.is_malformed or len(columns[SUBSTITUTION_GAPS]) != len(columns[SUBSTITUTIONS]):
             raise ValueError("the script of placed bases does not fit the reads and the reference")
@@ -148,7 +149,8 @@ class Script:
             action: i64 = step & ~(HAS_LITERALS | HAS_LENGTH)
             if action == JUMP:
                 place: u64 = self._take(LOW_PLACES)
-                place |= cython.cast(u64, min(self._take(HIGH_PLACES), 1 << 20)) << 32
+                high: u64 = min(self._take(HIGH_PLACES), 1 << 20)  # which is beyond LARGEST_GENOME
+                place |= high << 32
                 forward: i64 = place >> 1
                 self.is_malformed |= forward >= self.genome.size
                 diagonal = (opposite(self.genome, forward) if place & 1 else forward) - first

@@ -21,17 +21,16 @@ from fastdoopy.kernels.memory import allocate
 if not cython.compiled:
     from fastdoopy.kernels.shared.genome import (
         NOWHERE,
-        WORD_BASES,
         Genome,
         Stretch,
         as_stretches,
         copy_bases,
-        differences,
         genome_word,
         open_genome,
         opposite,
         prefetch_stretches,
     )
+    from fastdoopy.kernels.shared.packed import WORD_BASES, differences, word_at
     from fastdoopy.kernels.shared.steps import (
         ADAPTER,
         BEHIND_MATE,
@@ -53,8 +52,8 @@ if not cython.compiled:
         SUBSTITUTION_GAPS,
         SUBSTITUTIONS,
         UNPLACED,
+        mate_origin,
     )
-    from fastdoopy.kernels.shared.words import word_at
 
 FARTHEST = cython.declare(cython.const[i64], 1 << 19)  # from a mate or a stretch, in bases
 
@@ -67,15 +66,16 @@ class _Writer:
     genome: Genome
     adapter: p_u8
     reads: Genome  # so that literals are copied as a genome's bases are
-    ends = cython.declare(cython.p_uint[9])
+    ends = cython.declare(cython.p_uint[9])  # of the SCRIPT_COLUMNS
     literals: p_u8
     literal_count: i64
     substituted: i64  # the base after the latest substitution
     farthest: i64
-    run_gaps: p_u32  # these three are of the runs that have not been reached
+    # These are the runs of other letters that are still to come, and then the latest one reached.
+    run_gaps: p_u32
     run_lengths: p_u32
     runs_left: i64
-    run_start: i64  # these two are of the latest that has
+    run_start: i64
     run_end: i64
 
     @cython.cfunc
@@ -200,6 +200,7 @@ def write_script(
     for taken in range(count):
         mismatches += stretch_at[taken].mismatches
         literal_count -= stretch_at[taken].end - stretch_at[taken].start
+    # Each row may end in a step with no stretch. The last two columns are of substitutions.
     rooms = [count + rows] + [count] * (SUBSTITUTION_GAPS - 1) + [mismatches] * 2
     columns = [allocate(4 * room).cast("I") for room in rooms]
     literals = allocate(literal_count // 4 + 16)
@@ -213,7 +214,8 @@ def write_script(
     writer.reads = Genome(as_u8(reads), offset_at[rows])
     writer.run_gaps, writer.run_lengths = as_u32(runs[0]), as_u32(runs[1])
     writer.runs_left = len(runs[0])
-    writer.literals, writer.farthest = as_u8(literals), min(FARTHEST, size // 64 + 1024)
+    writer.literals = as_u8(literals)
+    writer.farthest = min(FARTHEST, size // 64 + 1024)  # in a small genome, a jump costs less
     column: cython.int
     for column in range(SCRIPT_COLUMNS):
         writer.ends[column] = as_u32(columns[column])
@@ -224,7 +226,7 @@ def write_script(
         for row in range(rows):
             at: i64 = offset_at[row]
             end: i64 = offset_at[row + 1]
-            mate: i64 = mate_at[row] if mate_at else origin_at[row - 1] if row else NOWHERE
+            mate: i64 = mate_origin(mate_at, origin_at, row)
             literal_offset_at[row], origin_at[row] = writer.literal_count, NOWHERE
             while taken < count and stretch_at[taken].start < end:
                 prefetch_stretches(writer.genome, stretch_at, taken, count, 1)

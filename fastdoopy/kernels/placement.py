@@ -44,12 +44,11 @@ if not cython.compiled:
         Genome,
         Stretch,
         as_stretches,
-        first_bases,
         open_genome,
         opposite,
         prefetch_position,
-        reverse_complement,
     )
+    from fastdoopy.kernels.shared.packed import first_bases, reverse_complement, word_at
     from fastdoopy.kernels.shared.probing import PROBE_BASES, search
     from fastdoopy.kernels.shared.seeding import (
         SEED_BASES,
@@ -59,7 +58,6 @@ if not cython.compiled:
         seed_starts,
         slot_of,
     )
-    from fastdoopy.kernels.shared.words import word_at
 
 BATCH = cython.declare(cython.const[cython.int], 64)  # rows, or seeds, whose cache misses overlap
 AHEAD = cython.declare(cython.const[cython.int], 8)  # rows, in prefetching near mates
@@ -74,6 +72,7 @@ PROBES = cython.declare(cython.const[cython.int], 4)  # beside a stretch, or nea
 SURE_LENGTH = cython.declare(cython.const[cython.int], 48)  # of a stretch that needs no rival
 BASES_PER_LOST_BIT = cython.declare(cython.const[cython.int], 16)  # in such a stretch
 SEED_STEP = cython.declare(cython.const[cython.int], 5)  # bases, at the least, in a dense index
+LINE_BASES = cython.declare(cython.const[cython.int], 256)  # in a line of the cache
 DEEPEST = cython.declare(cython.const[cython.int], 8)  # gaps within gaps
 
 # A row's stretches in the pool.
@@ -210,6 +209,7 @@ class Placer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _gap(self, start: i64, end: i64) -> Gap:
+        """Return the bases from `start` to `end` as a gap."""
         gap = cython.declare(Gap)
         gap.genome, gap.reads, gap.start, gap.end = self.genome, self.reads, start, end
         return gap
@@ -222,8 +222,8 @@ class Placer:
         """Start to load the bases on which the mate of a read with this origin may lie."""
         line: i64
         if mate != NOWHERE:
-            for line in range(LONGEST_INSERT // 256 + 2):
-                prefetch_position(self.genome, mate + 256 * line)
+            for line in range(LONGEST_INSERT // LINE_BASES + 2):
+                prefetch_position(self.genome, mate + LINE_BASES * line)
 
     @cython.cfunc
     @cython.nogil
@@ -289,6 +289,7 @@ class Placer:
             position: i64 = self.index.slots[self.lookups[place].slot]
             position <<= self.index.lost_bits
             self.lookups[place].position = position
+            # The rest of a short read may lie on either side of its seed.
             prefetch(self.genome.bases + (position >> 2) - 24)
             prefetch(self.genome.bases + (position >> 2) + 32)
 
@@ -329,7 +330,7 @@ class Placer:
     @cython.exceptval(check=False)
     def _try_seeds(self, first: i64, end: i64) -> cython.void:
         """Improve the best stretches of a batch's short reads, in rounds of one seed from each."""
-        waiting = cython.declare(cython.uint[64])
+        waiting = cython.declare(cython.uint[64])  # the rows of the BATCH that are not settled
         count: i64 = 0
         row: i64
         place: i64
@@ -456,7 +457,11 @@ class Placer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _beside(gap: cython.pointer[Gap], diagonal: i64, is_rightwards: cython.bint) -> Stretch:
-    """Find the stretch of a gap that goes on from a neighbour on `diagonal`, if one pays."""
+    """Find the stretch of a gap that goes on from a neighbour on `diagonal`, if one pays.
+
+    Probes ever further from the neighbour are tried across an indel and then, in a short gap,
+    across a splice.
+    """
     spare: i64 = gap.end - gap.start - PROBE_BASES
     best: Stretch = no_stretch()
     probe: i64
@@ -467,7 +472,7 @@ def _beside(gap: cython.pointer[Gap], diagonal: i64, is_rightwards: cython.bint)
             break
         if inwards >= spare + PROBE_BASES:
             continue
-        inwards = min(inwards + 2, spare)
+        inwards = min(inwards + 2, spare)  # the bases next to the neighbour may be inserted ones
         anchor: i64 = gap.start + inwards if is_rightwards else gap.start + spare - inwards
         back: i64 = LONGEST_INTRON if is_splice and not is_rightwards else LONGEST_INDEL
         on: i64 = LONGEST_INTRON if is_splice and is_rightwards else LONGEST_INDEL
@@ -502,6 +507,7 @@ def _without_insertion(
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare_starts(one: p_const_void, other: p_const_void) -> cython.int:
+    """Order two stretches by their starts, for `qsort`."""
     first: i64 = cython.cast(cython.pointer[Stretch], one).start
     second: i64 = cython.cast(cython.pointer[Stretch], other).start
     return (first > second) - (first < second)

@@ -24,19 +24,19 @@ def index_size(size: i64) -> int:
 
 
 def fill(
-    padded: memoryview, size: i64, out: memoryview, bases: range, share: u64, shares: u64
+    padded: memoryview, size: i64, out: memoryview, bases: range, part: u64, parts: u64
 ) -> None:
-    """Enter the seeds that start in a range of `bases`, and fall in one share of the slots.
+    """Enter the seeds that start in a range of `bases`, and fall in one part of the slots.
 
-    `out` is the raw index. Threads may fill different shares at once, each in the order of bases.
+    `out` is the raw index. Threads may fill different parts at once, each in the order of bases.
     """
     genome: Genome = open_genome(padded, size)
     index: Index = open_index(out, size)
-    first_slot: u64 = index.count * share // shares
-    own_slots: u64 = index.count * (share + 1) // shares - first_slot
+    first_slot: u64 = index.count * part // parts
+    own_slots: u64 = index.count * (part + 1) // parts - first_slot
     at: i64 = max(0, bases.start)
     end: i64 = min(size, bases.stop + SEED_BASES - 1)
-    slots = cython.declare(cython.uint[256])
+    slots = cython.declare(cython.uint[256])  # a BATCH, and STARTS_PER_WORD more
     entries = cython.declare(cython.uint[256])
     seed: i64
     with cython.nogil:
@@ -48,7 +48,7 @@ def fill(
                     start: i64 = at + trailing_zeros(starts) // 2
                     slot: u64 = slot_of(index, genome.bases, start)
                     slots[count], entries[count] = slot, start >> index.lost_bits
-                    count += slot - first_slot < own_slots
+                    count += slot - first_slot < own_slots  # an earlier slot wraps round
                     starts &= starts - 1
                 at += STARTS_PER_WORD
             for seed in range(count):

@@ -36,13 +36,13 @@ from fastdoopy.kernels.strands import BASE_SETS, SPELLINGS
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
-    from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, CODE_BITS, NO_ROOM, next_mark
+    from fastdoopy.kernels.shared.marks import CODE_BITS, NO_ROOM, next_mark
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import WORD_BASES, word_at
 
 ANY_BASE = cython.declare(cython.const[cython.int], 15)  # the set of N
 SKIP = cython.declare(cython.const[cython.int], 128)  # a step that passes over up to 127 Ns
-SHORTEST_SKIP = cython.declare(cython.const[cython.int], 32)
+SHORTEST_SKIP = cython.declare(cython.const[cython.int], 32)  # fewer Ns are compared one by one
 
 _SETS = memoryview(BASE_SETS)
 _SPELLINGS = memoryview(SPELLINGS)
@@ -52,8 +52,8 @@ Seed: Any = cython.struct(
     code=u32,
     lead=u32,  # the letters of its pattern that come before it
 )
-# A stretch of the text that is known to hold only nucleotides.
-Stretch: Any = cython.struct(start=i64, end=i64)
+# This stretch of the text is known to hold only nucleotides.
+Checked: Any = cython.struct(start=i64, end=i64)
 
 
 def settle_codes(bases: memoryview, packed: memoryview) -> None:
@@ -83,6 +83,7 @@ def settle_codes(bases: memoryview, packed: memoryview) -> None:
 @cython.nogil
 @cython.exceptval(check=False)
 def _has_unsettled(letters: Vector) -> cython.bint:
+    """Tell whether any of some letters is R, Y, K, M or W, in either case."""
     letters |= repeated(LOWER_CASE)
     found: Vector = equal(letters, repeated(ord("r"))) | equal(letters, repeated(ord("y")))
     found |= equal(letters, repeated(ord("k"))) | equal(letters, repeated(ord("m")))
@@ -114,7 +115,7 @@ def longest_windows(
                 count //= ones(spellings[source[first]])
                 first += 1
             longest = max(longest, last + 1 - first)
-            if longest == BASES_PER_LOAD:
+            if longest == WORD_BASES:
                 break
         out[member] = longest
     return lengths
@@ -195,7 +196,7 @@ class Verifier:
     @cython.nogil
     @cython.exceptval(check=False)
     def _matches(
-        self, code: u32, text: p_u8, start: i64, size: i64, known: cython.pointer[Stretch]
+        self, code: u32, text: p_u8, start: i64, size: i64, known: cython.pointer[Checked]
     ) -> cython.bint:
         """Tell whether a pattern matches at `start` in a text of `size` letters."""
         steps: p_u8 = self.steps + self.offsets[code]
@@ -219,7 +220,7 @@ class Verifier:
     @cython.nogil
     @cython.exceptval(check=False)
     def _are_nucleotides(
-        self, text: p_u8, start: i64, end: i64, known: cython.pointer[Stretch]
+        self, text: p_u8, start: i64, end: i64, known: cython.pointer[Checked]
     ) -> cython.bint:
         """Tell whether Ns match these letters. With `known`, neighbouring tries share the work."""
         if not known.start <= start <= known.end:
@@ -255,13 +256,13 @@ class SeedTable:
         self.verifier = verifier
         self.length = len(shape)
         self.anchor = anchor
-        masks = allocate_zeroed(8 * (self.length // BASES_PER_LOAD + 1))
+        masks = allocate_zeroed(8 * (self.length // WORD_BASES + 1))
         self.buffers = [masks]
         self.masks = as_u64(masks)
         at: i64
         for at in range(self.length):
             if shape[at]:
-                self.masks[at // BASES_PER_LOAD] |= cython.cast(u64, 3) << 2 * (at % BASES_PER_LOAD)
+                self.masks[at // WORD_BASES] |= cython.cast(u64, 3) << 2 * (at % WORD_BASES)
 
     def fill(
         self, letters: memoryview, codes: memoryview, starts: memoryview
@@ -321,7 +322,7 @@ class SeedTable:
         room: i64 = len(keys)
         first: i64 = start + self.nearest - self.anchor  # the window of the first mark
         end: i64 = min(stop + self.farthest - self.anchor, size - self.length + 1)
-        known: Stretch = Stretch(0, 0)
+        known: Checked = Checked(0, 0)
         count: i64 = 0
         number: i64
         with cython.nogil:
@@ -347,11 +348,13 @@ class SeedTable:
     @cython.inline
     @cython.exceptval(check=False)
     def _is_spelled(self, at: i64) -> cython.bint:
-        return self.masks[at // BASES_PER_LOAD] >> 2 * (at % BASES_PER_LOAD) & 1 != 0
+        """Tell whether seeds spell this letter of the window."""
+        return self.masks[at // WORD_BASES] >> 2 * (at % WORD_BASES) & 1 != 0
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def _count_spellings(self, window: p_u8) -> i64:
+        """Return how many seeds a window of a pattern has."""
         spellings: p_u8 = as_u8(_SPELLINGS)
         count: i64 = 1
         at: i64
@@ -379,13 +382,11 @@ class SeedTable:
 
     @cython.cfunc
     def _index(self, unsorted: cython.pointer[Seed], count: i64) -> None:
-        """Sort the seeds by bucket."""
+        """Sort the seeds by bucket, with a counting sort."""
         bits: cython.int = min(bit_length(count) + 1, 31)
         bucket_count: i64 = cython.cast(i64, 1) << bits
-        buckets, seeds = (
-            allocate_zeroed(4 * bucket_count + 8),
-            allocate(cython.sizeof(Seed) * count),
-        )
+        buckets = allocate_zeroed(4 * bucket_count + 8)
+        seeds = allocate(cython.sizeof(Seed) * count)
         self.buffers += [buckets, seeds]
         self.shift = 32 - bits
         self.buckets = as_u32(buckets)
@@ -414,5 +415,5 @@ class SeedTable:
             mixed ^= word_at(packed, at) & mask[0]
             mixed = (mixed ^ mixed >> 29) * FINGERPRINT_MULTIPLIER
             mask += 1
-            at += BASES_PER_LOAD
+            at += WORD_BASES
         return mixed >> 32

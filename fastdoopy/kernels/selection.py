@@ -5,21 +5,22 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_i64,
     as_u8,
     as_u32,
+    as_u64,
     i64,
     load64,
     memcmp,
-    memset,
     p_i64,
     p_u8,
     p_u32,
+    p_u64,
     u64,
 )
 
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER
-    from fastdoopy.kernels.shared.words import word_size
+    from fastdoopy.kernels.shared.words import skip_blanks, word_size
 
 # These are the constants of the generator SplitMix64, less 2**64 so that C takes them as written.
 GAMMA = cython.declare(cython.const[u64], -0x61C8864680B583EB)
@@ -43,15 +44,15 @@ class IdTable:
 
     def __init__(self, offsets: memoryview, ids: memoryview) -> None:
         count: i64 = len(offsets) - 1
-        slots = allocate(4 * max(LEAST_SLOTS, 2 << int(count).bit_length()))
+        slots = allocate_zeroed(4 * max(LEAST_SLOTS, 2 << int(count).bit_length()))
         self.buffers = (offsets[:], ids[:], slots)
         self.offsets, self.ids, self.slots = as_i64(offsets), as_u8(ids), as_u32(slots)
         self.mask = len(slots) // 4 - 1
-        memset(self.slots, 0, len(slots))
         number: i64
-        for number in range(count):
-            start: i64 = self.offsets[number]
-            self._slot(self.ids + start, self.offsets[number + 1] - start)[0] = number + 1
+        with cython.nogil:
+            for number in range(count):
+                start: i64 = self.offsets[number]
+                self._slot(self.ids + start, self.offsets[number + 1] - start)[0] = number + 1
 
     def matches(
         self, offsets: memoryview, names: memoryview, drops_mate_number: cython.bint
@@ -63,15 +64,13 @@ class IdTable:
         offset_at: p_i64 = as_i64(offsets)
         name_at: p_u8 = as_u8(names)
         rows: i64 = len(offsets) - 1
-        found = allocate(32 * rows + 16)
+        found = allocate(32 * rows + 16)  # up to two pairs of i64 for a row, and a spare one
         out: p_i64 = as_i64(found)
         count: i64 = 0
         row: i64
         with cython.nogil:
             for row in range(rows):
-                start: i64 = offset_at[row]
-                while start < offset_at[row + 1] and name_at[start] <= ord(" "):
-                    start += 1
+                start: i64 = skip_blanks(name_at, offset_at[row], offset_at[row + 1])
                 word: p_u8 = name_at + start
                 size: i64 = word_size(word, offset_at[row + 1] - start)
                 count += self._note(out + count, row, word, size)
@@ -109,6 +108,7 @@ class IdTable:
 @cython.nogil
 @cython.exceptval(check=False)
 def _has_mate_number(word: p_u8, size: i64) -> cython.bint:
+    """Tell whether a word ends in `/1`, `/2`, `/3` or `/4`."""
     return size > 2 and word[size - 2] == ord("/") and ord("1") <= word[size - 1] <= ord("4")
 
 
@@ -117,6 +117,7 @@ def _has_mate_number(word: p_u8, size: i64) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _hash(word: p_u8, size: i64) -> u64:
+    """Hash a word without reading past its end."""
     state: u64 = size
     at: i64 = 0
     if size < 8:
@@ -135,6 +136,7 @@ def _hash(word: p_u8, size: i64) -> u64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _mix(value: u64) -> u64:
+    """Scramble a number, one to one, with the finaliser of SplitMix64."""
     value = (value ^ value >> 30) * FIRST_MIXER
     value = (value ^ value >> 27) * SECOND_MIXER
     return value ^ value >> 31
@@ -167,9 +169,8 @@ def key_of_rank(seed: u64, ranges: list[tuple[int, int]], rank: i64) -> int:
 
     A first pass counts the keys by their top bits, so that only one bucket has to be sorted.
     """
-    counts = allocate(8 << BUCKET_BITS)
+    counts = allocate_zeroed(8 << BUCKET_BITS)
     count_at: p_i64 = as_i64(counts)
-    memset(count_at, 0, len(counts))
     first: u64
     stop: u64
     number: u64
@@ -181,13 +182,17 @@ def key_of_rank(seed: u64, ranges: list[tuple[int, int]], rank: i64) -> int:
     while bucket + 1 < 1 << BUCKET_BITS and rank >= count_at[bucket]:
         rank -= count_at[bucket]
         bucket += 1
-    keys = []
-    for first, stop in ranges:
-        for number in range(first, stop):
-            if _key(seed, number) >> 64 - BUCKET_BITS == bucket:
-                keys.append(_key(seed, number))
-    if not 0 <= rank < len(keys):
+    if not 0 <= rank < count_at[bucket]:
         raise ValueError("no key has that rank")
+    keys = allocate(8 * count_at[bucket]).cast("Q")
+    out: p_u64 = as_u64(keys)
+    for first, stop in ranges:
+        with cython.nogil:
+            for number in range(first, stop):
+                key: u64 = _key(seed, number)
+                if key >> 64 - BUCKET_BITS == bucket:
+                    out[0] = key
+                    out += 1
     return sorted(keys)[rank]
 
 

@@ -95,11 +95,13 @@ def orient(
             traits |= trait_at[pattern[at]]
         is_protein: cython.bint = traits & HAS_FOREIGN != 0
         keeps_u: cython.bint = is_literal or is_protein
-        kind: cython.int = literal if keeps_u else ambiguous if traits & HAS_CODE else definite
-
+        kind: cython.int = literal
         memcpy(out + done, pattern, length)
-        for at in range(length if traits & HAS_U and not keeps_u else 0):
-            out[done + at] = ord("T") if pattern[at] == ord("U") else pattern[at]
+        if not keeps_u:
+            kind = ambiguous if traits & HAS_CODE else definite
+            if traits & HAS_U:
+                for at in range(length):
+                    out[done + at] = ord("T") if pattern[at] == ord("U") else pattern[at]
         done += length
         kind_out[2 * number] = kind
         offset_out[2 * number + 1] = done

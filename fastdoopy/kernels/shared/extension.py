@@ -1,5 +1,6 @@
 """Finds the stretch of a read around one base whose position is known.
 
+This is ungapped X-drop extension, as in BLAST. A *gap* is a part of a read that has no stretch yet.
 Scores are estimates of the bits that a stretch saves, against two for each base.
 """
 
@@ -16,21 +17,17 @@ from cython.cimports.fastdoopy.kernels.native import (
 )
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.genome import (
-        WORD_BASES,
-        Genome,
-        Stretch,
-        differences,
-        genome_word,
-    )
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.genome import Genome, Stretch, genome_word
+    from fastdoopy.kernels.shared.packed import WORD_BASES, differences, word_at
 
 MISMATCH_COST = cython.declare(cython.const[cython.int], 8)
 CLIP_COST = cython.declare(cython.const[cython.int], 8)  # of stopping short of either end of a gap
 X_DROP = cython.declare(cython.const[cython.int], 48)  # below its best, an extension stops
-SHORT_READ = cython.declare(cython.const[cython.int], 400)  # bases
-SHORTEST_WHOLE = cython.declare(cython.const[cython.int], 22)  # bases
-MISMATCH_SPACING = cython.declare(cython.const[cython.int], 48)  # to take a short gap whole
+# A gap of SHORTEST_WHOLE to SHORT_READ bases is taken whole if it has at most one mismatch, and one
+# more for each MISMATCH_SPACING bases.
+SHORTEST_WHOLE = cython.declare(cython.const[cython.int], 22)
+SHORT_READ = cython.declare(cython.const[cython.int], 400)
+MISMATCH_SPACING = cython.declare(cython.const[cython.int], 48)
 
 # Bases `start` to `end` of the packed `reads`, which are in one row and have no place yet.
 Gap: Any = cython.struct(genome=Genome, reads=p_u8, start=i64, end=i64)

@@ -4,8 +4,8 @@ In a genome of `size` bases, a *position* below `size` is on the forward strand.
 2 * `size` - 1 - p is the complement of position p, so a read runs towards higher positions on
 either strand. Position 2 * `size` is the first base of the reads' adapter.
 
-Bases are packed as by `packing.pack`. A *word* has WORD_BASES of them in its low bits, the first
-lowest, and anything above those.
+A *stretch* is a part of a read that lies on the genome without indels. Its *diagonal* is what must
+be added to the number of any of its bases to get that base's position.
 """
 
 from typing import Any
@@ -18,17 +18,14 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u8,
     prefetch,
     store64,
-    swap_bytes,
     u64,
 )
 
 if not cython.compiled:
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import WORD_BASES, first_bases, reverse_complement, word_at
 
 PADDING = cython.declare(cython.const[cython.int], 64)  # bytes on either side of the bases
-WORD_BASES = cython.declare(cython.const[cython.int], 28)  # one load holds these anywhere
 PREFETCHED = cython.declare(cython.const[cython.int], 8)  # stretches at once
-EACH_BASE = cython.declare(cython.const[u64], 0x5555555555555555)
 NOWHERE = cython.declare(cython.const[i64], -0x1000000000000000)  # an unplaced row's origin
 
 Genome: Any = cython.struct(bases=p_u8, size=i64)
@@ -51,29 +48,6 @@ def open_genome(padded: memoryview, size: i64) -> Genome:
 def as_stretches(raw: memoryview) -> cython.pointer[Stretch]:
     """Return the start of a raw buffer of stretches."""
     return cython.cast(cython.pointer[Stretch], address(raw))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def first_bases(word: u64, count: i64) -> u64:
-    """Return a word with zeros after its first `count` bases."""
-    return word & ((cython.cast(u64, 1) << 2 * count) - 1)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def reverse_complement(word: u64, count: i64) -> u64:
-    """Return the reverse complement of a word's first `count` bases, with zeros after it."""
-    nibbles: u64 = 0x0F0F0F0F0F0F0F0F
-    pairs: u64 = 0x3333333333333333
-    word = swap_bytes(word)
-    word = (word & nibbles) << 4 | (word >> 4 & nibbles)
-    word = (word & pairs) << 2 | (word >> 2 & pairs)
-    return (word ^ EACH_BASE << 1) >> (64 - 2 * count)
 
 
 @cython.cfunc
@@ -124,16 +98,6 @@ def prefetch_stretches(
             mask: i64 = -(stretch.mismatches >= least_mismatches)  # a branch would be mispredicted
             prefetch_position(genome, (stretch.start + stretch.diagonal) & mask)
             prefetch_position(genome, (stretch.end + stretch.diagonal) & mask)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def differences(word: u64, other: u64, count: i64) -> u64:
-    """Return the lower bit of each base that differs, among the first `count` of two words."""
-    word ^= other
-    return first_bases((word | word >> 1) & EACH_BASE, min(count, WORD_BASES))
 
 
 @cython.cfunc

@@ -7,9 +7,7 @@ import cython
 from cython.cimports.fastdoopy.kernels.native import Word
 
 NOT_A_BASE = cython.declare(cython.const[cython.int], 4)  # the code of N and of any other letter
-LOWER_CASE = cython.declare(
-    cython.const[cython.int], 0x20
-)  # the bit that an ASCII letter's case is
+LOWER_CASE = cython.declare(cython.const[cython.int], 0x20)  # the bit that a capital lacks
 
 
 @cython.cfunc

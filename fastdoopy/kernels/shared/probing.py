@@ -21,8 +21,8 @@ from cython.cimports.fastdoopy.kernels.native import (
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length
     from fastdoopy.kernels.shared.extension import Gap, extend, no_stretch
-    from fastdoopy.kernels.shared.genome import Stretch, first_bases, reverse_complement
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.genome import Stretch
+    from fastdoopy.kernels.shared.packed import first_bases, reverse_complement, word_at
 
 PROBE_BASES = cython.declare(cython.const[cython.int], 11)  # always over two whole bytes
 MOST_CANDIDATES = cython.declare(cython.const[cython.int], 32)  # that one search extends
@@ -68,6 +68,7 @@ def search(gap: cython.pointer[Gap], anchor: i64, diagonal: i64, back: i64, on: 
     candidates: i64 = 0
     byte: i64 = first >> 2
     start: i64
+    # A probe starts up to three bases before its first whole byte.
     while 4 * byte - 3 <= last:
         found: u32 = probe_bytes(gap.genome.bases + byte, probe)
         while found:

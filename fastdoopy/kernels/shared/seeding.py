@@ -16,12 +16,7 @@ from cython.cimports.fastdoopy.kernels.native import as_u32, i64, p_u8, p_u32, u
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import HASH_MULTIPLIER, bit_length
-    from fastdoopy.kernels.shared.genome import (
-        EACH_BASE,
-        first_bases,
-        reverse_complement,
-    )
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import EACH_BASE, first_bases, reverse_complement, word_at
 
 SEED_BASES = cython.declare(cython.const[cython.int], 24)
 PATTERN_START = cython.declare(cython.const[cython.int], 10)  # in a seed
@@ -39,7 +34,7 @@ def slot_count(size: i64) -> i64:
     """Return how many slots the index of a genome of `size` bases has."""
     if size <= LARGEST_DENSE:
         return size // 4 + 1  # two for each seed
-    return min(size // 10, cython.cast(i64, 1) << 32)
+    return min(size // 10, cython.cast(i64, 1) << 32)  # `slot_of` can reach no more
 
 
 @cython.cfunc
@@ -58,10 +53,14 @@ def open_index(raw: memoryview, size: i64) -> Index:
 @cython.nogil
 @cython.exceptval(check=False)
 def seed_starts(index: Index, packed: p_u8, at: i64, end: i64) -> u64:
-    """Return bit 2i for each seed that starts at `at` + i and ends by `end`, as one k-mer must."""
+    """Return bit 2i for each seed that starts at `at` + i and ends by `end`.
+
+    There must be at least SEED_BASES from `at` to `end`.
+    """
     word: u64 = word_at(packed, at + PATTERN_START - 1)
     before: u64 = word ^ word >> 1  # the two bits of a pyrimidine differ
     pyrimidines: u64 = before >> 2
+    # The other strand's RYRR is YYRY, so both have YR in the middle, and differ at the two ends.
     forward: u64 = ~pyrimidines & ~(pyrimidines >> 6)
     reverse: u64 = pyrimidines & pyrimidines >> 6
     if not index.is_dense:

@@ -3,6 +3,7 @@
 import io
 import os
 import pwd
+import socket
 
 import pytest
 
@@ -61,3 +62,25 @@ def test_a_worker_process_that_dies_during_its_answer_is_reported():
         file.write(">a\nACGT\n")
     with pytest.raises(fastdoopy.JobError, match="a worker process ended with status 1"):
         list(fastdoopy.run(DiesInItsAnswer(), "in", threads=2))
+
+
+def test_batches_reach_a_worker_whole_or_not_at_all():
+    column = fastdoopy.Column.of([b"ACGT", b"", b"GG"])
+    batch, stream = fastdoopy.Batch("fasta", 3, column, column), io.BytesIO()
+    pickling.write_with_buffers(stream, batch)
+    written = stream.getvalue()
+    assert list(pickling.read_with_buffers(io.BytesIO(2 * written))) == [batch, batch]
+    for size in range(1, len(written)):
+        with pytest.raises(EOFError, match="cut short"):
+            list(pickling.read_with_buffers(io.BytesIO(written[:size])))
+
+
+def test_workers_are_not_bound_by_a_programs_default_timeout():
+    with open("in", "w") as file:
+        file.write(">a\n" + "ACGT" * 500_000)
+    job = fastdoopy.RecordJob(lambda record: [(record.name, len(record))], lambda _, n: sum(n))
+    socket.setdefaulttimeout(1e-6)
+    try:
+        assert list(fastdoopy.run(job, "in", threads=2)) == [("a", 2_000_000)]
+    finally:
+        socket.setdefaulttimeout(None)

@@ -1,16 +1,18 @@
 """Carries jobs and values between processes."""
 
 import os
+import pickle
 import struct
 import sys
 import sysconfig
 import threading
 from collections.abc import Iterable, Iterator
 from types import ModuleType
-from typing import IO
+from typing import IO, Any
 
 import cloudpickle
 
+from fastdoopy.kernels.memory import allocate
 from fastdoopy.storage import Bytes
 
 _SIZE = struct.Struct(">I")  # as in Hadoop Streaming's rawbytes
@@ -60,6 +62,26 @@ def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
         if len(head) < _SIZE.size or len(data := stream.read(size)) != size:
             raise EOFError("a stream of values is cut short")
         yield data
+
+
+def write_with_buffers(stream: IO[bytes], value: object) -> None:
+    """Write a value, with the columns and arrays in it going straight from their own memory."""
+    buffers: list[pickle.PickleBuffer] = []
+    pickled = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    views = [buffer.raw() for buffer in buffers]
+    stream.writelines([*frame(pickle.dumps(list(map(len, views)))), *views, *frame(pickled)])
+
+
+def read_with_buffers(stream: IO[bytes]) -> Iterator[Any]:
+    """Yield the values that `write_with_buffers` wrote, whose buffers are recycled memory."""
+    frames = read_frames(stream)
+    for sizes in frames:
+        buffers = list(map(allocate, pickle.loads(sizes)))
+        for buffer in buffers:
+            stream.readinto(buffer)  # type: ignore[attr-defined]
+        if (pickled := next(frames, None)) is None:
+            raise EOFError("a stream of values is cut short")
+        yield pickle.loads(pickled, buffers=buffers)
 
 
 def split_frames(chunks: Iterable[Bytes]) -> Iterator[bytes]:

@@ -7,10 +7,10 @@ job, and cannot stream the values of a partition.
 
 import copy
 import functools
-import itertools
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -45,53 +45,72 @@ def python_command(function: Callable[..., None], *arguments: int) -> list[str]:
     return [sys.executable, "-c", program, *map(os.path.abspath, sys.path)]
 
 
+class _Worker:
+    """A worker is a process that runs `serve`."""
+
+    def __init__(self) -> None:
+        # A socket carries batches in less time than a pipe.
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            for end in (ours, theirs):
+                end.setblocking(True)  # whatever default timeout the program has set
+            command = python_command(serve)
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=subprocess.PIPE)
+            self.requests = open(ours.detach(), "wb")  # noqa: SIM115
+
+    def answer(self) -> bytes:
+        """Wait for its next answer. Raises JobError if it ends before or during that."""
+        assert self._process.stdout
+        try:
+            return next(pickling.read_frames(self._process.stdout))
+        except (StopIteration, EOFError):
+            raise JobError(f"a worker process ended with status {self._process.wait()}") from None
+
+    def close(self) -> None:
+        """End the process, and wait for it."""
+        self._process.kill()
+        with suppress(OSError), self._process:
+            self.requests.close()
+
+
 class _Workers:
     """Each call borrows a process, so there come to be as many as there are calling threads."""
 
     def __init__(self, job: BaseJob[Any]) -> None:
         self._job = pickling.dump_job(job)
-        self._all: list[subprocess.Popen[bytes]] = []
-        self._idle: list[subprocess.Popen[bytes]] = []
+        self._all: list[_Worker] = []
+        self._idle: list[_Worker] = []
         self._lock = threading.Lock()
 
     def close(self) -> None:
-        for process in self._all:
-            process.kill()
-            with suppress(OSError), process:  # which closes its pipes, and waits for it
-                pass
+        for worker in self._all:
+            worker.close()
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         """Return the outputs of one of the job's methods. The values of `reduce` are streamed."""
         arguments, values = (arguments[:1], arguments[1]) if method == "reduce" else (arguments, ())
-        process = self._borrow()
-        assert process.stdin
-        assert process.stdout
-        with suppress(BrokenPipeError):
-            for message in itertools.chain([(method, arguments)], values):
-                process.stdin.writelines(pickling.frame(pickling.dump_value(message)))
-            process.stdin.writelines(pickling.frame(_END_OF_VALUES))
-            process.stdin.flush()
-        try:
-            answer = next(pickling.read_frames(process.stdout))
-        except (StopIteration, EOFError):  # it has ended before or during its answer
-            raise JobError(f"a worker process ended with status {process.wait()}") from None
-        outcome = pickle.loads(answer)
+        worker = self._borrow()
+        with suppress(BrokenPipeError, ConnectionResetError):
+            pickling.write_with_buffers(worker.requests, (method, arguments))
+            for value in values:
+                worker.requests.writelines(pickling.frame(pickling.dump_value(value)))
+            worker.requests.writelines(pickling.frame(_END_OF_VALUES))
+            worker.requests.flush()
+        outcome = pickle.loads(worker.answer())
         if isinstance(outcome, TaskError):
             raise outcome.cause
-        self._idle.append(process)
+        self._idle.append(worker)
         return list(outcome)
 
-    def _borrow(self) -> subprocess.Popen[bytes]:
+    def _borrow(self) -> _Worker:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
-            command = python_command(serve)
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            self._all.append(process)
-        assert process.stdin
-        with suppress(BrokenPipeError):
-            process.stdin.writelines(pickling.frame(self._job))
-        return process
+            worker = _Worker()
+            self._all.append(worker)
+        with suppress(BrokenPipeError, ConnectionResetError):
+            worker.requests.writelines(pickling.frame(self._job))
+        return worker
 
 
 def serve() -> None:
@@ -99,8 +118,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends it without a traceback
     answers, frames = pickling.claim_stdout(), pickling.read_frames(sys.stdin.buffer)
     job = pickle.loads(next(frames))
-    for request in frames:
-        method, arguments = pickle.loads(request)
+    for method, arguments in pickling.read_with_buffers(sys.stdin.buffer):
         values = map(pickle.loads, iter(frames.__next__, _END_OF_VALUES))
         if method == "reduce":
             arguments = (*arguments, values)

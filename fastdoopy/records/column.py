@@ -4,7 +4,7 @@ import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex
 
 from fastdoopy.errors import UsageError
 from fastdoopy.kernels import integers, rows
@@ -58,8 +58,12 @@ class Column:
         offsets = array("q", itertools.accumulate(lengths, initial=0))
         return cls(memoryview(offsets), memoryview(data))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle_column, (self.offsets.tobytes(), self.data.tobytes())
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        from pickle import PickleBuffer
+
+        carrier = PickleBuffer if int(protocol) >= 5 else bytes  # the first needs no copy
+        buffers = self.offsets.cast("B"), self.data.toreadonly()
+        return _unpickle_column, tuple(map(carrier, buffers))
 
     def __repr__(self) -> str:
         return f"<Column of {len(self):,} rows, {len(self.data):,} bytes>"

@@ -3,8 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,33 +37,38 @@ class SparkEngine(ClusterEngine):
 
     session: "SparkSession | None" = None
     """By default the active session is used, or else each run makes one from these settings."""
+    _in_use: list["SparkSession"] = field(default_factory=list, init=False, repr=False)
+    """This has the session once for each `running` block that is open, on any thread."""
 
     def __post_init__(self) -> None:
         sessions.refuse_connect(self.session, self.conf)
 
+    @property
+    def _session(self) -> "SparkSession | None":
+        return next(iter(self._in_use), self.session)
+
     def size_of_splits(self, path: str) -> int:
         """Use halves of blocks, or quarters, rather than leave cores idle."""
         size = super().size_of_splits(path)
-        if self.session and not self.split_size:
-            total, cores = storage.size(path) or 0, self.session.sparkContext.defaultParallelism
+        if (session := self._session) and not self.split_size:
+            total, cores = storage.size(path) or 0, session.sparkContext.defaultParallelism
             while size // 2 >= SMALLEST_SPLIT and total < 1.5 * cores * size:
                 size //= 2
         return size
 
     def home(self) -> str | None:
-        master = (
-            self.session.sparkContext.master if self.session else self.conf.get("spark.master", "")
-        )
+        session = self._session
+        master = session.sparkContext.master if session else self.conf.get("spark.master", "")
         return None if str(master).partition("[")[0] == "local" else super().home()
 
     def _wanted_reducers(self, tasks: int) -> int:
-        assert self.session
-        return max(tasks, self.session.sparkContext.defaultParallelism)
+        assert self._session
+        return max(tasks, self._session.sparkContext.defaultParallelism)
 
     def _execute(
         self, plan: Plan, tasks: Sequence[Task], stack: ExitStack, progress: Progress | None
     ) -> Iterator[Any]:
-        session, work = self.session, plan.work
+        session, work = self._session, plan.work
         assert session
         context, total = session.sparkContext, sum(task.end - task.start for task in tasks)
         functions = TaskFunctions(pickling.dump_job(plan), self._timeout(session))
@@ -126,14 +131,14 @@ class SparkEngine(ClusterEngine):
 
     @contextmanager
     def running(self) -> Iterator["SparkSession"]:
-        given = self.session
-        sessions.refuse_connect(given, self.conf)
-        with ExitStack() as stack:
-            self.session = given or sessions.active() or stack.enter_context(self._started())
+        sessions.refuse_connect(self.session, self.conf)
+        using = nullcontext(self.session) if self.session else sessions.shared(self._started)
+        with using as session:
+            self._in_use.append(session)
             try:
-                yield self.session
+                yield session
             finally:
-                self.session = given
+                self._in_use.remove(session)
 
     @contextmanager
     def _started(self) -> Iterator["SparkSession"]:

@@ -3,9 +3,10 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy.engines.spark import calls
@@ -77,6 +78,38 @@ def started(keys: Mapping[str, str]) -> Iterator["SparkSession"]:
         stopping = calls.start(lambda: starting.result().stop())
         if starting.done():
             futures.wait([stopping])
+
+
+class _Sharing:
+    """A process can have only one session, so ours lasts until every thread has done with it."""
+
+    def __init__(self) -> None:
+        self._lock, self._closing = threading.RLock(), ExitStack()
+        self._session: SparkSession | None = None
+        self._users = 0
+
+    @contextmanager
+    def use(
+        self, start: Callable[[], AbstractContextManager["SparkSession"]]
+    ) -> Iterator["SparkSession"]:
+        """Give the session that is in use, or else the user's active one, or else start one."""
+        with ExitStack() as stack:
+            with self._lock:
+                session = self._session or active() or self._closing.enter_context(start())
+                self._session, self._users = session, self._users + 1
+                stack.push(self._leave)
+            yield session
+
+    def _leave(self, *failure: Any) -> None:
+        """The last user ends a session of ours, which YARN then records as that user ended."""
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._session = None
+                self._closing.__exit__(*failure)
+
+
+shared = _Sharing().use
 
 
 class _Application:

@@ -19,7 +19,7 @@ from rehearsal import Rehearsal
 
 import fastdoopy
 from fastdoopy.engines.pickling import dump_job
-from fastdoopy.jobs.binning import clusters, composition, outputs, overlaps, report
+from fastdoopy.jobs.binning import clusters, composition, neighbourhoods, outputs, overlaps, report
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.storage.local import LocalFileSystem
@@ -420,3 +420,17 @@ def test_the_bins_outlive_a_failure_of_the_last_steps(step, monkeypatch):
         fastdoopy.bin(ROOT / "examples/sample.fastq.gz", output="out", clusters=1)
     folder = "out" if step == "report" else str(raised.value).rpartition(" kept in ")[2]
     assert len(listed(folder)) == len(list(fastdoopy.open(ROOT / "examples/sample.fastq.gz")))
+
+
+def test_the_bins_and_the_report_outlive_a_failed_layout(monkeypatch, caplog):
+    def fail(*_):
+        raise FloatingPointError("it does not converge")
+
+    sample = ROOT / "examples/sample.fastq.gz"
+    fastdoopy.bin(sample, output="whole", clusters=1)
+    monkeypatch.setattr(neighbourhoods, "_layout", fail)
+    fastdoopy.bin(sample, output="out", clusters=1)
+    assert listed("out") == listed("whole")
+    assert "no overlap graph: it does not converge" in caplog.text
+    assert "could not be drawn" in Path("out/report.html").read_text()
+    assert "could not be drawn" not in Path("whole/report.html").read_text()

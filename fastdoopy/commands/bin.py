@@ -112,7 +112,11 @@ def bin(
 
         passes = Passes(numbered, engine, options.get("progress"), os.path.dirname(folder))
         outcome = find_bins(passes, chosen)
-        graphs = neighbourhoods.pick(outcome, chosen)
+        try:
+            graphs = neighbourhoods.pick(outcome, chosen)
+        except Exception as error:  # the bins are worth keeping without a picture
+            log.warning("the report has no overlap graph: %s", describe(error))
+            graphs = []
         shown = {read for graph in graphs for read in graph.places}
         with passes.shared(outcome.bins_of_reads) as bins:
             listing = ListingJob(numbered, bins, write_reads, None if known else shown)

@@ -157,3 +157,35 @@ def test_a_bad_first_row_is_not_taken_for_a_second_heading(cell, cli):
     table = f"name,sequence\np1,{cell}\np2,GGATCCAA\np3,GAATTCAA\n"
     status, _, err = cli("search", save("in", ">a\nACGT\n"), "--patterns", save("p.csv", table))
     assert (status, "p.csv, line 2" in err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("**ACGT**", "holds *"),
+        ("*RYNN", "holds *"),
+        ("A*C*GTTGCA", "holds *"),
+        ("ACGTTGCA*", "holds *"),
+        ("ACXTG", "holds X"),
+        ("ACGTTGCAOGT", "holds O"),
+        ("ACGTTGCAFGT", "holds F"),
+        ("ACGTTGCA-TTGACCAA", "a hyphen"),
+    ],
+)
+def test_bases_with_a_letter_that_matches_no_base_are_refused(pattern, cause, cli):
+    save("in", f">a\nGG{pattern}GG\n")
+    save("p.csv", f"name,sequence\np1,GGATCCAA\np2,{pattern}\np3,GAATTCAA\n")
+    for given in (["-p", pattern], ["--patterns", "p.csv"]):
+        status, out, err = cli("search", "in", *given)
+        assert (status > 0, out, cause in err, "--literal" in err) == (True, b"", True, True), err
+        found = cli("search", "in", *given, "--literal", "--strand", "forward", "--counts")
+        assert found.out.count(b"\t1\n") == 1
+
+
+@pytest.mark.parametrize(
+    "peptides", [["MKVLE*"], ["RGD*"], ["GPAGAAGAPGA"], ["NXS"], ["MKVLE", "GAGAGXG", "EEFLK"]]
+)
+def test_peptides_need_no_literal(peptides):
+    protein = save("in", f">p\nEEFLPQ{''.join(peptides)}\n")
+    hits = fastdoopy.search_batches(protein, sequences=peptides).read_all()
+    assert hits["pattern"].to_pylist() == peptides

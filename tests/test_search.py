@@ -170,7 +170,8 @@ def test_every_iupac_code_against_every_letter():
     records = [(b"r", texts.letters(rng, letters + letters.lower() + b"-.X", 20_000), None)]
     patterns = {bytes([a, b]): bytes([a, b]) for a in letters[::3] for b in letters + b"-"}
     save("in", oracle.clean_text(records))
-    hits = found("in", sequences=[pattern.decode() for pattern in patterns])
+    aligned = save("p.fa", b"".join(b">%b\n%b\n" % (each, each) for each in patterns))
+    hits = found("in", patterns=aligned)
     assert hits == as_tsv(oracle.hits(records, patterns, "both"))
 
 

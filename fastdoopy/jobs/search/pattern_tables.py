@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 Row = list[bytes]
 
-DOT_ADVICE = "a dot is no wildcard; write N for any base, or use --literal to search for the dot"
+GAP_ADVICE = {
+    b".": "a dot is no wildcard; write N for any base, or use --literal to search for the dot",
+    b"-": "a hyphen matches only a gap; take it out, or use --literal to search for the gap",
+}
 SAMPLE_ROWS = 200  # by which a table's columns are told apart
 HEADING_ROWS = 10  # in which a heading may be, below titles
 LONGEST_IUPAC_WORD = 8  # letters; a longer run of codes is a motif
@@ -254,8 +257,9 @@ class _Columns:
         sequence = _letters(cell)
         if not cell or (self._are_bases and cell in _MISSING):
             raise ValueError("the sequence is missing")
-        if b"." in sequence and not literal:
-            raise ValueError(f"expected a sequence, in which {DOT_ADVICE}")
+        for gap, advice in GAP_ADVICE.items():
+            if gap in sequence and not literal:
+                raise ValueError(f"expected a sequence, in which {advice}")
         # Among sequences of bases, a word is a name that has lost its own.
         is_word = _is_word(sequence) or (len(row) == 1 < self._width and not self._holds_bases(row))
         if not re.fullmatch(rb"[A-Za-z*.-]+", sequence) or (self._are_bases and is_word):

@@ -1,5 +1,6 @@
 """Gathers the patterns to search for, and refuses those that cannot be what was meant."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +22,7 @@ Sequences = str | Iterable[str] | Mapping[str, str]
 NO_PATTERN = "give a pattern with -p, or a file of them with --patterns"
 
 _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*-."
+_ADVICE = {"I": "write N for inosine", "*": "take it out"}
 # FASTA and FASTQ start with a header, after any comments. FASTA may have other lines before it.
 _RECORDS = rb"(?:[ \t\r\n]|[;#!][^\r\n]*+)*+[>@]|(?:[^\r\n]*+[\r\n]){1,200}?>"
 
@@ -63,9 +65,10 @@ def _typed(sequences: Iterable[str] | Mapping[str, str], literal: bool) -> tuple
     else:
         names = patterns = [_one_pattern(sequence) for sequence in sequences]
     letters = Column.of(patterns)
-    if not literal and b"." in letters.data.tobytes():
-        pattern = next(each for each in patterns if b"." in each)
-        raise UsageError(f"{pattern_tables.shown(pattern)}: {pattern_tables.DOT_ADVICE}")
+    for gap, advice in pattern_tables.GAP_ADVICE.items():
+        if not literal and gap in letters.data.tobytes():
+            pattern = next(each for each in patterns if gap in each)
+            raise UsageError(f"{pattern_tables.shown(pattern)}: {advice}")
     return Column.of(names), letters
 
 
@@ -110,11 +113,14 @@ def _checked(names: Column, sequences: Column, literal: bool, path: str | None) 
     patterns = Patterns(names, Column(sequences.offsets, memoryview(letters)))
     if not letters.translate(None, NUCLEOTIDES) and 0 not in integers.lengths(sequences.offsets):
         return patterns
+    sample = list(itertools.islice(patterns.letters, pattern_tables.SAMPLE_ROWS))
+    takes_any_letter = literal or 2 * sum(map(_is_protein, sample)) > len(sample)
     for row, pattern in enumerate(patterns.letters):
         if not pattern or pattern.translate(None, _LETTERS):
             problem = "must be one or more letters"
-        elif not literal and _has_inosine(pattern):
-            problem = "holds I, which is no IUPAC code; write N for inosine, or use --literal"
+        elif not takes_any_letter and (stray := _stray_letter(pattern)):
+            advice = _ADVICE.get(stray, "write N for any base")
+            problem = f"holds {stray}, which is no IUPAC code; {advice}, or use --literal"
         else:
             continue
         problem = f"pattern {row + 1} ({pattern_tables.shown(names[row])}) {problem}"
@@ -122,8 +128,17 @@ def _checked(names: Column, sequences: Column, literal: bool, path: str | None) 
     return patterns
 
 
-def _has_inosine(pattern: bytes) -> bool:
-    """Tell whether a pattern is a primer, which would be taken for a protein only for its I."""
-    is_mostly_bases = 3 * len(pattern.translate(None, b"ACGTU")) <= len(pattern)
-    foreign = set(pattern.translate(None, NUCLEOTIDES))
-    return len(pattern) >= 10 and is_mostly_bases and foreign == {ord("I")}
+def _is_protein(pattern: bytes) -> bool:
+    return bool(pattern.translate(None, NUCLEOTIDES)) and not _stray_letter(pattern)
+
+
+def _stray_letter(pattern: bytes) -> str:
+    """Return any letter for which alone a pattern of bases would be taken for a protein."""
+    foreign, letters = pattern.translate(None, NUCLEOTIDES), pattern.replace(b"*", b"")
+    is_mostly_bases = 3 * len(letters.translate(None, b"ACGTU")) <= len(letters)
+    is_starred = pattern.startswith(b"*") and not foreign.strip(b"*")  # a stop comes last
+    is_rich_in_amino_acids = 10 * sum(map(foreign.count, b"EFLPQ")) > len(letters)
+    is_short_peptide = b"I" in foreign and len(letters) < 10
+    if is_starred or (is_mostly_bases and not is_rich_in_amino_acids and not is_short_peptide):
+        return foreign[:1].decode("latin-1")
+    return ""

@@ -1,14 +1,22 @@
 """Defines the failures that fastdoopy expects. Each message names the file and the cause."""
 
 import errno
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+# No bucket's name has a colon or an @, and S3's secrets may have slashes.
+LOGIN_IN_URI = r"(?i)(s3[an]?://)[^/\s]*(?::\S*)?@|(\w://)[^/\s:]*:[^/\s]*@"
+_SECRET_IN_QUERY = r"(?i)([?&][\w.-]*(?:sig|signature|token|secret|password|key)=)[^&\s'\"]*"
+
 
 class FastdoopyError(Exception):
     """Every failure that fastdoopy expects is one of these."""
+
+    def __str__(self) -> str:
+        return without_secrets(super().__str__())
 
 
 class UsageError(FastdoopyError, ValueError):
@@ -118,3 +126,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def without_secrets(message: str) -> str:
+    """Hide the passwords and signatures of any URIs that a message quotes."""
+    if "://" not in message:
+        return message
+    return re.sub(_SECRET_IN_QUERY, r"\1***", re.sub(LOGIN_IN_URI, r"\1\2***@", message))

@@ -198,6 +198,55 @@ def test_keys_in_a_uri_are_refused_and_not_shown(uri, line, cli, monkeypatch):
     assert (status, "must not hold keys" in err, "hush" in err) == (2, True, False), err
 
 
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "s3://key:hush/+hush@bucket/a.uc",
+        "S3A://key:hush@bucket/a.uc",
+        "gs://key:hush@bucket/a.uc",
+        "hdfs://user:hush@host:8020/a.uc",
+    ],
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "count in -o {} -o other",
+        "count in -o {}",
+        "cat in in {}",
+        "kmers in -k {}",
+        "count in --threads={}",
+        "count in --conf {}",
+        "count in --engine {}",
+        "compare in name={}",
+        "cache {}",
+        "{}",
+        "job.conf",
+    ],
+)
+def test_no_message_shows_the_password_in_a_uri(uri, line, cli, monkeypatch):
+    monkeypatch.setattr("fastdoopy.storage.systems._remote", None)  # no client may be made
+    save("in", texts.fastq(2))
+    save("job.conf", f"task={uri}")
+    status, _, err = cli(*line.format(uri).split(), "-v")
+    assert (status > 0, "hush" in err) == (True, False), err
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("s3://key:a/b@bucket/c@d", "s3://***@d"),
+        ("tcp://me:hush@host:8786", "tcp://***@host:8786"),
+        ("https://h/a?X-Amz-Signature=hush&part=1", "https://h/a?X-Amz-Signature=***&part=1"),
+        ("hdfs://host:8020/user/me@LAB/a?.fq", "hdfs://host:8020/user/me@LAB/a?.fq"),
+        ("s3://bucket/a:b@c", "s3://bucket/a:b@c"),
+    ],
+)
+def test_an_exception_hides_the_secret_in_a_uri_and_nothing_else(typed, shown):
+    with pytest.raises(fastdoopy.UsageError) as caught:
+        fastdoopy.kmers("in", k=typed)
+    assert str(caught.value).endswith(f"not {shown!r}")
+
+
 @pytest.mark.parametrize("key", ["dfs.replication", "dfs.blocksize"])
 def test_a_key_of_hdfs_that_is_no_number_is_named(key, monkeypatch):
     monkeypatch.setattr("fastdoopy.storage.systems._remote", None)  # no client may be made

@@ -1,5 +1,6 @@
 """Runs the command line. Expected failures become one message and an exit status here."""
 
+import io
 import logging
 import os
 import signal
@@ -14,7 +15,7 @@ from fastdoopy.cli.output import showing_log
 from fastdoopy.cli.parsing import click_command
 from fastdoopy.commands import command_names, load_command, summary
 from fastdoopy.config.values import suggestion
-from fastdoopy.errors import FastdoopyError, UsageError, describe
+from fastdoopy.errors import FastdoopyError, UsageError, describe, without_secrets
 
 FAILED, MISUSED, KILLED_BY = 1, 2, 128
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -100,7 +101,8 @@ def execute(arguments: Sequence[str]) -> int:
         except click.exceptions.Exit as finished:
             return finished.exit_code
         except click.ClickException as error:
-            error.show()
+            error.show(message := io.StringIO())
+            sys.stderr.write(without_secrets(message.getvalue()))
             return error.exit_code
         except KeyboardInterrupt:
             return KILLED_BY + signal.SIGINT

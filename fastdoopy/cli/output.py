@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from fastdoopy.commands._display import printable
+from fastdoopy.errors import without_secrets
 from fastdoopy.runtime.progress import Progress
 
 BAR_DELAY = 0.5  # seconds; a quicker command shows no bar, and does not pay to import one
@@ -19,7 +20,7 @@ class _Terminal(logging.Handler):
         lines = [prefix + record.getMessage()]
         if record.exc_info:
             lines += logging.Formatter().formatException(record.exc_info).splitlines()
-        print(*map(printable, lines), sep="\n", file=sys.stderr)
+        print(*(printable(without_secrets(line)) for line in lines), sep="\n", file=sys.stderr)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 
-from fastdoopy.errors import UsageError
+from fastdoopy.errors import LOGIN_IN_URI, UsageError, without_secrets
 from fastdoopy.storage.base import FileSystem
 from fastdoopy.storage.local import LocalFileSystem
 
@@ -24,12 +24,14 @@ def as_text(path: Path) -> str:
 
 def _refuse_keys(path: str) -> None:
     """Refuse `s3://key:secret@bucket`, since paths are shown in messages, tables and reports."""
-    # No bucket's name has a colon, and a secret may have slashes.
-    if path.startswith(("s3://", "s3a://")) and re.match(r"\w+://[^/]*(@|:.*@)", path):
+    if "@" not in path or not re.search(LOGIN_IN_URI, path):
+        return
+    if re.search(r"(?i)s3[an]?://", path):
         raise UsageError(
             "an S3 URI must not hold keys; give them in AWS_ACCESS_KEY_ID and "
             "AWS_SECRET_ACCESS_KEY, or in a job file as fs.s3a.access.key and fs.s3a.secret.key"
         )
+    raise UsageError(f"{without_secrets(path)}: a URI must not hold a password")
 
 
 def root(path: str) -> str:

@@ -15,9 +15,11 @@ import fastdoopy
 from fastdoopy import storage
 from fastdoopy.errors import FastdoopyError, describe
 from fastdoopy.web.refusals import RefusedError, for_user
+from fastdoopy.web.settings import REQUEST_THREADS
 
 CHUNK_SIZE = 1 << 20
-MOST_STREAMS = 4  # of one user; each holds one of the server's threads
+MOST_STREAMS = REQUEST_THREADS - 16  # the other threads are left for pages
+MOST_STREAMS_OF_A_USER = 4
 TEXT_THREADS = 2
 SHOWN_TYPES = {".html": "text/html; charset=utf-8", ".svg": "image/svg+xml"}
 
@@ -69,10 +71,12 @@ class _Stream:
 
     def __init__(self, user: object, chunks: Generator[bytes, None, None]) -> None:
         with _counting:
-            if _streams[user] >= MOST_STREAMS:
+            if _streams[user] >= MOST_STREAMS_OF_A_USER:
                 raise RefusedError(
-                    f"You have {MOST_STREAMS} downloads going. Let one finish first."
+                    f"You have {MOST_STREAMS_OF_A_USER} downloads going. Let one finish first."
                 )
+            if _streams.total() >= MOST_STREAMS:
+                raise RefusedError("The server has too many downloads going. Try again later.")
             _streams[user] += 1
         self._user, self._chunks = user, chunks
         try:

@@ -30,7 +30,7 @@ from fastdoopy.web.deployment import LOOPBACK_NAMES, Address, Deployment
 log = logging.getLogger(__name__)
 
 DATABASE_VARIABLE = "FASTDOOPY_DATABASE_URL"
-REQUEST_THREADS = 48  # a download that is decompressed on the way holds one
+MOST_CONNECTIONS = 400  # a download of a stored file holds one, and two of 1,024 descriptors
 HSTS_SECONDS = 365 * 24 * 3600
 _CHECKS_OF_TLS = ["security.W004", "security.W008", "security.W012", "security.W016"]
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -134,7 +134,8 @@ def _settings_for(address: Address) -> dict[str, Any]:
 def _server_options(address: Address) -> dict[str, Any]:
     options: dict[str, Any] = {
         "ident": "fastdoopy",
-        "threads": REQUEST_THREADS,
+        "threads": fixed_settings.REQUEST_THREADS,
+        "connection_limit": MOST_CONNECTIONS,
         "url_prefix": address.prefix,
         "asyncore_use_poll": True,
         "recv_bytes": 1 << 18,

@@ -5,6 +5,7 @@ from typing import Any
 
 UPLOAD_CHUNK_SIZE = 8 << 20
 LARGEST_FORM = 64 << 20  # with its lists of patterns or names
+REQUEST_THREADS = 48  # a download that is decompressed on the way holds one
 DEPLOYMENT: Any = None
 SET_UP_TOKEN = ""  # each start has its own, which is printed and never stored
 

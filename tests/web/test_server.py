@@ -7,12 +7,14 @@ import sqlite3
 import stat
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
 from conftest import COMMAND, ROOT, require, save
 from dashboard import PASSWORD, Client, Server, eventually, id_in, mates, names_of, text_of
+
+import fastdoopy
 
 pytestmark = pytest.mark.slow
 
@@ -203,3 +205,19 @@ def test_behind_the_manuals_tls_proxy(prefix):
         plain = user.get(f"http://127.0.0.1:{server.port}{prefix}data/", allow_redirects=False)
         assert plain.headers["Location"] == f"{server.url}data/"
     assert server.log == ""  # which has whatever Django's deployment check finds
+
+
+def test_stalled_downloads_leave_threads_for_pages(server):
+    text = b">a\n" + b"ACGT" * (8 << 20) + b"\n"  # more than the buffers on the way can hold
+    fastdoopy.compress(save("a.fa", text), block_size="1M")
+    with ExitStack() as stack:
+        answers = []
+        for number in range(9):
+            user = server.new_user(f"slow{number}")
+            (path,) = user.upload({"a.fa.uc": Path("a.fa.uc").read_bytes()})
+            link = f"{path}files/0/text/"
+            answers += [stack.enter_context(user.get(link, stream=True)) for _ in range(4)]
+        are_sent = ["Content-Disposition" in each.headers for each in answers]
+        assert are_sent == [True] * 32 + [False] * 4
+        assert "The server has too many downloads going" in text_of(answers[-1])
+    assert eventually(lambda: user.get(link).content == text)

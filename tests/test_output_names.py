@@ -134,7 +134,9 @@ def test_kmers_in_every_format(format):
 @pytest.mark.parametrize("format", ["csv", "json", "parquet"])
 def test_names_that_are_not_utf8(format):
     with table_output(f"small.{format}", force=False, inputs=[]) as writer:
-        writer.write_table({"sample": [os.fsdecode(b"caf\xe9\n")], "score": [-0.5]}, header=True)
+        writer.write_table(
+            {"sample": [os.fsdecode(b"caf\xe9\n")], "score": [-0.5]}, (str, float), header=True
+        )
     assert read_table(f"small.{format}") == [{"sample": "caf\\xe9\n", "score": "-0.5"}]
     fastdoopy.search(save("in", b">caf\xe9\nAAC\n"), f"hits.{format}", sequences="AAC")
     assert read_table(f"hits.{format}")[0]["record"] == "caf\\xe9"

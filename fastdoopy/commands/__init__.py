@@ -2,12 +2,13 @@
 
 Its docstring is the command's help, and its `main` is what the command calls. The options and the
 keys of job files are the annotated parameters of that function (see `fastdoopy.config.options`).
+A module's `check_options`, if it has one, refuses arguments that conflict, and opens no file.
 Modules whose names start with an underscore serve several commands.
 """
 
 import importlib.util
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from fastdoopy.config.declarations import Parameter, parameters
@@ -21,6 +22,7 @@ class Command(NamedTuple):
     help: str
     main: Callable[..., object]
     parameters: dict[str, Parameter]
+    check_options: Callable[..., object] | None = None
 
     @property
     def options(self) -> dict[str, tuple[Parameter, Option]]:
@@ -30,6 +32,14 @@ class Command(NamedTuple):
             for name, each in self.parameters.items()
             if each.option
         }
+
+    def check(self, arguments: Mapping[str, object]) -> None:
+        """Raise the UsageError that `main` would for some arguments, if they conflict."""
+        if self.check_options:
+            names = parameters(self.check_options)
+            self.check_options(
+                **{name: arguments.get(name, self.parameters[name].default) for name in names}
+            )
 
 
 def command_names() -> list[str]:
@@ -46,7 +56,8 @@ def task_names() -> list[str]:
 def load_command(name: str) -> Command:
     """Import one command."""
     module = importlib.import_module(f"{__name__}.{name}")
-    return Command(name, module.__doc__ or "", module.main, parameters(module.main))
+    check = getattr(module, "check_options", None)
+    return Command(name, module.__doc__ or "", module.main, parameters(module.main), check)
 
 
 def summary(name: str) -> str:

@@ -12,6 +12,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.commands._shared import FirstReads, Interleaved, Mates
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Input, Number, Output, Text
+from fastdoopy.config.values import DIGITS
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.selection.amounts import Amount
 from fastdoopy.jobs.transform import TransformOptions, write_reads
@@ -91,11 +92,7 @@ def cat(
         NotFoundError: A region is on a record that the input does not have.
         FormatError: An input, or a file of names or regions, cannot be read as one.
     """
-    has_regions = region is not None or bed is not None
-    if (names is not None) + has_regions + (sample is not None) > 1:
-        raise UsageError("choose by names, by regions or by sample; to combine them, use a pipe")
-    if seed is not None and sample is None:
-        raise UsageError("a seed is of no use without a sample")
+    check_options(records, shard, names, region, bed, sample, seed)
     reads = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
     threads = thread_count(options.get("threads"))
     if records is not None:
@@ -110,7 +107,7 @@ def cat(
         from fastdoopy.jobs.selection.by_name import write_named
 
         write_named(reads, names, output, options)
-    elif has_regions:
+    elif region is not None or bed is not None:
         from fastdoopy.jobs.selection.by_region import write_regions
 
         typed = [region] if isinstance(region, str) else region or []
@@ -123,8 +120,29 @@ def cat(
         write_reads(reads, output, options)
 
 
+def check_options(
+    records: str | None,
+    shard: str | None,
+    names: Path | None,
+    region: str | Sequence[str] | None,
+    bed: Path | None,
+    sample: int | float | str | None,
+    seed: int | None,
+) -> None:
+    """Raise UsageError if the ways to choose records conflict, or one is miswritten."""
+    has_regions = region is not None or bed is not None
+    if (names is not None) + has_regions + (sample is not None) > 1:
+        raise UsageError("choose by names, by regions or by sample; to combine them, use a pipe")
+    if seed is not None and sample is None:
+        raise UsageError("a seed is of no use without a sample")
+    if records is not None:
+        _range(records)
+    if shard is not None:
+        _shard(shard)
+
+
 def _range(text: str) -> slice:
-    if not (match := re.fullmatch(r"(-?\d+)?:(-?\d+)?", re.sub("[ ,_]", "", text))):
+    if not (match := re.fullmatch(f"(-?{DIGITS})?:(-?{DIGITS})?", re.sub("[ ,_]", "", text))):
         raise UsageError(f"{text!r} is not a range of records; write it like 0:1000, 500: or -10:")
     first, stop = (None if bound is None else int(bound) for bound in match.groups())
     if first is not None and stop is not None and 0 <= stop < first:
@@ -133,7 +151,7 @@ def _range(text: str) -> slice:
 
 
 def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d+) */ *(\d+)", text.strip())
+    match = re.fullmatch(f"({DIGITS}) */ *({DIGITS})", text.strip())
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise UsageError(f"{text!r} is not a shard; write it like 1/4, counting from 1")
     return int(match[1]), int(match[2])

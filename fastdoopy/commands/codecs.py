@@ -46,14 +46,14 @@ def main(
             reference=reference,
             progress=progress,
         )
-        table = _trial_table(trials)
+        table, types = _trial_table(trials), [str, str, float, float, float, str]
     else:
-        table = _status_table(list_codecs(codecs=codecs))
+        table, types = _status_table(list_codecs(codecs=codecs)), [str, str, str, str]
     if output is None and sys.stdout.isatty():
         print_table([list(table), *zip(*table.values(), strict=True)])
         return
     with table_output(output or storage.STANDARD_STREAM, force=force, inputs=files) as writer:
-        writer.write_table(table, header=True)
+        writer.write_table(table, types, header=True)
 
 
 def _status_table(statuses: Sequence[CodecStatus]) -> dict[str, Sequence[object]]:

@@ -133,7 +133,7 @@ def compare(
                 "sample_b": names * len(names),
                 "similarity": found.similarities.ravel().tolist(),
             }
-            table.write_table(columns, header=True)
+            table.write_table(columns, (str, str, float), header=True)
         if draw:
             draw(found)
     for name in found.empty:

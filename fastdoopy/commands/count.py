@@ -44,7 +44,7 @@ def count(
         counts = by_letter(total)
         if table:
             table.write_table(
-                {"letter": list(counts), "count": list(counts.values())}, header=False
+                {"letter": list(counts), "count": list(counts.values())}, (str, int), header=False
             )
     return counts
 

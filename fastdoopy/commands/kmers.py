@@ -24,6 +24,7 @@ from fastdoopy.jobs.kmers.job import (
     LARGEST_K,
     STRANDS,
     KmerJob,
+    count_limits,
     local_prefix_bits_for,
     prefix_bits_for,
 )
@@ -116,12 +117,10 @@ def kmers(
         UsageError: An argument is wrong, or `memory` is too small.
     """
     k, strand, min_count = options["k"], options["strand"], options["min_count"]
-    max_count = options.get("max_count")
+    check_options(output, histogram, min_count, options.get("max_count"))
     if output is None and histogram is None:
         output = storage.STANDARD_STREAM
     if output is None:
-        if min_count > 1 or max_count is not None:
-            raise UsageError("limits on the count are for the table of k-mers; give it an output")
         min_count = LARGEST_COUNT  # so that the job gives only spectra
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
     paths, progress = reads.paths, options.get("progress")
@@ -152,6 +151,16 @@ def kmers(
         kept = f"{summary.written:,} of {summary.distinct:,} distinct {k}-mers"
         log.info("%s: %s; %s in all", output, kept, f"{summary.total:,}")
     return summary
+
+
+def check_options(
+    output: Path | None, histogram: Path | None, min_count: int, max_count: int | None
+) -> None:
+    """Raise UsageError if the limits on the count keep nothing, or have no table to act on."""
+    has_limits = min_count > 1 or max_count is not None
+    if has_limits and output is None and histogram is not None:
+        raise UsageError("limits on the count are for the table of k-mers; give it an output")
+    count_limits(min_count, max_count)
 
 
 def _job_and_engine(

@@ -19,7 +19,7 @@ from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.job import CountHits, HitsAsArrow, listing_job
 from fastdoopy.jobs.search.matcher import Tolerance
 from fastdoopy.jobs.search.patterns import NO_PATTERN, Sequences, gather_patterns
-from fastdoopy.jobs.search.query import Query
+from fastdoopy.jobs.search.query import Query, check_distance
 from fastdoopy.reading.lists import list_paths
 from fastdoopy.reading.naming import group_by_name
 from fastdoopy.reading.read_set import Reads, ReadSet
@@ -123,16 +123,9 @@ def search(
         UsageError: An argument is wrong, or there is no pattern.
         FormatError: An input or a file of patterns cannot be read as one.
     """
-    if reads is not None and (output is not None or counts or by_input):
-        raise UsageError("--reads writes no table, so it cannot go with --output or --counts")
+    check_options(output, counts, by_input, reads, invert, **options)
     if options.get("sequences") is None and options.get("patterns") is None:
         raise UsageError(NO_PATTERN)  # before a pattern that lacks its -p is taken for a file
-    if by_input and not counts:
-        raise UsageError("--by-input needs --counts")
-    for key, value in {"invert": invert, **{key: options.get(key) for key in _FOR_READS}}.items():
-        if value and reads is None:
-            raise UsageError(f"--{key.replace('_', '-')} needs --reads")
-
     samples = ReadSet.of(inputs, mates, interleaved=interleaved, codecs=Codecs.of(options))
     files = list_paths(options.get("patterns"), samples.paths)
     if (by_input or reads is not None) and not hasattr(inputs, "read_set"):
@@ -149,7 +142,8 @@ def search(
             query = _query(files, samples, options)
             names = [name.decode(errors="surrogateescape") for name in query.patterns.names]
             columns = (_count_reads if by_input else _count_hits)(query, samples, options)
-            writer.write_table({"pattern": names, **columns}, header=True)
+            types = [str] + [int] * len(columns)
+            writer.write_table({"pattern": names, **columns}, types, header=True)
         return
     engine, formats = choose_engine(options), (*TABLE_FORMATS, "bed")
     with long_table(output, engine, force=force, inputs=paths, formats=formats) as table:
@@ -167,12 +161,37 @@ def search_batches(inputs: Reads, **options: Unpack[SearchOptions]) -> "pyarrow.
     return pyarrow.RecordBatchReader.from_batches(job.schema, run_job(job, reads, options))
 
 
-def _query(files: list[str], reads: ReadSet, options: SearchOptions) -> Query:
+def check_options(
+    output: Path | None,
+    counts: bool,
+    by_input: bool,
+    reads: Paths | None,
+    invert: bool,
+    **options: Unpack[SearchOutputOptions],
+) -> None:
+    """Raise UsageError if the outputs, or the ways to match, do not go together."""
+    if reads is not None and (output is not None or counts or by_input):
+        raise UsageError("--reads writes no table, so it cannot go with --output or --counts")
+    if by_input and not counts:
+        raise UsageError("--by-input needs --counts")
+    for key, value in {"invert": invert, **{key: options.get(key) for key in _FOR_READS}}.items():
+        if value and reads is None:
+            raise UsageError(f"--{key.replace('_', '-')} needs --reads")
+    _tolerance(options)
+
+
+def _tolerance(options: SearchOptions) -> Tolerance | None:
     mismatches, edits = options.get("mismatches"), options.get("edits")
     if mismatches is not None and edits is not None:
         raise UsageError("give --mismatches or --edits, not both; a mismatch is one kind of edit")
     distance = mismatches if edits is None else edits
-    tolerance = None if distance is None else Tolerance(distance, has_indels=edits is not None)
+    if distance:
+        check_distance(distance, options["algorithm"])
+    return None if distance is None else Tolerance(distance, has_indels=edits is not None)
+
+
+def _query(files: list[str], reads: ReadSet, options: SearchOptions) -> Query:
+    tolerance = _tolerance(options)
     literal = options["literal"]
     patterns = gather_patterns(files, options.get("sequences", ()), literal, reads.files.codecs)
     return Query(patterns, options["strand"], literal, options["algorithm"], tolerance)

@@ -21,7 +21,7 @@ from fastdoopy.engines import RunOptions, run_job
 from fastdoopy.errors import FastdoopyError, UsageError, describe
 from fastdoopy.jobs.stats.job import Failure, StatsJob, Tally
 from fastdoopy.jobs.stats.profile import Profile
-from fastdoopy.jobs.stats.summary import Stats, as_columns
+from fastdoopy.jobs.stats.summary import COLUMN_TYPES, Stats, as_columns
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.storage import Path
@@ -65,8 +65,7 @@ def stats(
         IncompleteError: Some of several inputs cannot be read. The table and the report have the
             others, and so has the `result` of each of its `outcomes`.
     """
-    if phred not in (None, 33, 64):
-        raise UsageError(f"phred must be 33 or 64, not {phred}")
+    check_options(phred)
     if report is not None and promise_of(report).format == "html":
         raise UsageError(f"{report}: --report names a folder, which gets report.html")
     reads = ReadSet.of(inputs, codecs=Codecs.of(options))
@@ -100,10 +99,16 @@ def stats(
         if folder:
             write_report(folder, members, paths)
         if table:
-            table.write_table(as_columns(rows), header=True)
+            table.write_table(as_columns(rows), COLUMN_TYPES, header=True)
     if any(each.status == FAILED for each in outcomes):
         conclude(outcomes)
     return rows
+
+
+def check_options(phred: int | None) -> None:
+    """Raise UsageError for an offset that no format has."""
+    if phred not in (None, 33, 64):
+        raise UsageError(f"phred must be 33 or 64, not {phred}")
 
 
 def _is_inside(path: str, folder: str) -> bool:

@@ -14,6 +14,7 @@ from typing import Annotated, Any, TypedDict, Unpack
 from fastdoopy.config.units import format_size, parse_size
 from fastdoopy.config.values import as_choice, as_truth
 
+LARGEST_NUMBER = 2**63 - 1
 LEAST_BARE_SIZE = 4096  # a smaller number that was typed without a unit was not meant as bytes
 RUNNING, ON_A_CLUSTER = "Running", "On a cluster"  # the sections of a command's help
 
@@ -102,12 +103,13 @@ class Number(Option):
         self.least, self.most = least, most
 
     def read_one(self, value: Any) -> int:
+        most = LARGEST_NUMBER if self.most is None else self.most
         try:
             number = int(value) if isinstance(value, str) else operator.index(value)
-        except (TypeError, ValueError):
-            number = self.least - 1  # so that it is refused with the same message
-        if number < self.least or (self.most is not None and number > self.most):
-            limit = "" if self.most is None else f" to {self.most:,}"
+        except (TypeError, ValueError):  # as for thousands of digits, too
+            number = most + 1 if str(value).isdecimal() else self.least - 1
+        if not self.least <= number <= most:
+            limit = "" if self.most is None and number < most else f" to {most:,}"
             raise ValueError(f"it must be a whole number from {self.least}{limit}, not {value!r}")
         return number
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from fastdoopy.errors import UsageError
 
 Value = str | list[str]
+DIGITS = r"\d{1,18}"
+"""This matches a whole number that fits in 64 bits. `int` raises an error for a very long one."""
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -42,7 +44,7 @@ def as_truth(value: Value) -> bool:
 def as_count(value: Value) -> int:
     """Read a whole number from 1, or raise ValueError."""
     text = as_single(value)
-    if not text.isdecimal() or int(text) < 1:
+    if not re.fullmatch(DIGITS, text) or int(text) < 1:
         raise ValueError(f"it must be a whole number from 1, not {value!r}")
     return int(text)
 

@@ -6,6 +6,7 @@ batch read, a result given, or an answer from a remote store.
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from types import FrameType
 from typing import IO, NoReturn, TypeVar
 
 from fastdoopy import runtime
+from fastdoopy.config.values import DIGITS
 from fastdoopy.engines.failures import TaskError
 from fastdoopy.errors import JobError, UsageError
 from fastdoopy.runtime.progress import ACTIVITY
@@ -39,7 +41,7 @@ class _Hang(BaseException):
 def timeout_of(conf: Mapping[str, str]) -> float:
     """Return the seconds that some Hadoop keys let a task be idle for, where 0 is for ever."""
     value = str(conf.get(TIMEOUT_KEY, _DEFAULT_TIMEOUT)).strip()
-    if not value.isdecimal():
+    if not re.fullmatch(DIGITS, value):
         raise UsageError(f"{TIMEOUT_KEY} must be a number of milliseconds, not {value!r}")
     return int(value) / 1000
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fastdoopy.errors import UsageError
 from fastdoopy.web import catalogue, data_folder, quotas
 from fastdoopy.web.execution import queue
 from fastdoopy.web.execution.procedures import input_arguments
@@ -27,13 +28,17 @@ class Submission(NamedTuple):
 
 
 def submit(owner: User, submission: Submission) -> Run:
-    """Queue a run. Raises RefusedError if there is no room for it, or a data set has gone."""
+    """Queue a run. Raises RefusedError if its options conflict, or for want of room or data."""
     job, size = submission.job, sum(map(len, submission.lists.values()))
     reads = submission.data_sets[job.input_parameter]
     arguments = {
         name: _for_each_member(value, reads[0]) for name, value in submission.arguments.items()
     }
     arguments |= {name: list_name(name) for name in submission.lists}
+    try:
+        job.command.check(arguments)
+    except UsageError as error:
+        raise RefusedError(str(error)) from None
     inputs = _inputs(submission.data_sets, taken=map(str, arguments.values()))
     run = Run(
         owner=owner,

@@ -30,20 +30,25 @@ class TableWriter:
         self.has_rows = False
         self._parquet: PageWriter | None = None
 
-    def write_table(self, columns: Mapping[str, Sequence[object]], *, header: bool) -> None:
-        """Write a whole table of strings and numbers. `header` is as in `start_text`."""
+    def write_table(
+        self, columns: Mapping[str, Sequence[object]], types: Sequence[type], *, header: bool
+    ) -> None:
+        """Write a whole table. `header` is as in `start_text`.
+
+        `types` has `str`, `int` or `float` for each column, since an empty one cannot show its own.
+        """
+        fields = dict(zip(columns, types, strict=True))
         if self.is_parquet:
             import pyarrow
 
             from fastdoopy.writing.parquet import encode_arrow
 
-            batch = pyarrow.record_batch(
-                {name: [_for_arrow(cell) for cell in cells] for name, cells in columns.items()}
-            )
-            self.start_parquet(functools.partial(encode_arrow, batch.schema, {}))
-            self.write_batch(batch)
+            in_arrow = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64()}
+            schema = pyarrow.schema([(name, in_arrow[kind]) for name, kind in fields.items()])
+            cells = [list(map(_for_arrow, column)) for column in columns.values()]
+            self.start_parquet(functools.partial(encode_arrow, schema, {}))
+            self.write_batch(pyarrow.record_batch(cells, schema=schema))
         else:
-            fields = {name: type(cells[0]) if cells else str for name, cells in columns.items()}
             table = self.start_text(fields, header=header)
             self.write_part(table.part_of_rows(zip(*columns.values(), strict=True)))
 

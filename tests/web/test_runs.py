@@ -77,7 +77,7 @@ def test_forms_check_values_as_the_commands_do(sampler):
 
     reads = sampler.reads
     assert problem("kmers", reads, k="65") == "It must be a whole number from 1 to 64, not '65'"
-    assert problem("kmers", reads, min_count="9" * 30) == "It must be at most 1,000,000,000,000"
+    assert problem("kmers", reads, min_count="9" * 15) == "It must be at most 1,000,000,000,000"
     assert problem("cat", reads, sample="0,5").startswith("It must be a share")
     assert problem("bin", reads, layout="x").startswith("It must be one of")
     assert problem("bin", reads, sampler.reference) == "Choose one data set."
@@ -88,6 +88,27 @@ def test_forms_check_values_as_the_commands_do(sampler):
     genome = id_in(sampler.reference)
     assert "valid choice" in problem("align", reads, reference=genome, mapper="/bin/sh")
     assert "not one of your" in problem("align", reads, reference=id_in(reads), mapper="minimap2")
+
+
+@pytest.mark.parametrize(
+    ("job", "fields", "message"),
+    [
+        ("search", {"mismatches": 1, "edits": 1}, "give --mismatches or --edits, not both"),
+        ("search", {"edits": 1, "algorithm": "bxs"}, "BXS finds only exact hits"),
+        ("search", {"level": 3}, "--level needs --reads"),
+        ("cat", {"seed": 1}, "a seed is of no use without a sample"),
+        ("cat", {"sample": "10%", "names": "a"}, "choose by names, by regions or by sample"),
+        ("cat", {"records": "9" * 5000 + ":"}, "is not a range of records"),
+        ("cat", {"shard": "3/2"}, "is not a shard"),
+        ("kmers", {"min_count": 5, "max_count": 2}, "the least count to keep is above"),
+        ("kmers", {"min_count": 5, "product": 2}, "limits on the count are for the table"),
+        ("stats", {"phred": 40}, "phred must be 33 or 64"),
+    ],
+)
+def test_options_that_conflict_are_refused_in_the_form(sampler, job, fields, message):
+    page = sampler.submit(job, sampler.reads, **{"patterns": "GAATTC", "product": 0} | fields)
+    assert page.url.endswith(f"/jobs/{job}/")
+    assert message in text_of(page)
 
 
 def test_fields_that_the_form_lacks_are_not_heeded(sampler):

@@ -89,6 +89,15 @@ class KmerCounts(NamedTuple):
         return len(self.words) + len(self.counts)
 
 
+def count_limits(min_count: int, max_count: int | None) -> tuple[int, int]:
+    """Return the least and the greatest count to keep. Raises UsageError if that keeps none."""
+    least = max(min_count, 1)
+    greatest = LARGEST_COUNT if max_count is None else min(max_count, LARGEST_COUNT)
+    if least > greatest:
+        raise UsageError("the least count to keep is above the greatest")
+    return least, greatest
+
+
 def prefix_bits_for(reads: ReadSet) -> int:
     """Return the bits that name a partition, when a cluster's reducers are to share some reads."""
     stored_size = sum(filter(None, reads.stored_sizes()))
@@ -128,12 +137,7 @@ class KmerJob(Job[Keys, KmerCounts]):
         tags: Sequence[int] = (),
         prefix_bits: int = PREFIX_BITS,
     ) -> None:
-        self._limits = (
-            max(min_count, 1),
-            LARGEST_COUNT if max_count is None else min(max_count, LARGEST_COUNT),
-        )
-        if self._limits[0] > self._limits[1]:
-            raise UsageError("the least count to keep is above the greatest")
+        self._limits = count_limits(min_count, max_count)
         self.k = k
         self.overlap = k - 1
         self._strands = STRANDS[strand]

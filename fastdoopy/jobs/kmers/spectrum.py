@@ -24,7 +24,7 @@ def spectrum_output(
     else:
         with table_output(path, force=force, inputs=inputs) as writer:
             yield lambda spectrum: writer.write_table(
-                {"count": list(spectrum), "kmers": list(spectrum.values())}, header=True
+                {"count": list(spectrum), "kmers": list(spectrum.values())}, (int, int), header=True
             )
 
 

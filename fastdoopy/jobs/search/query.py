@@ -23,7 +23,7 @@ class Query:
     """A query says what to look for. Each process that uses it builds its tables anew.
 
     Raises:
-        UsageError: The tolerance does not suit a pattern, or the algorithm.
+        UsageError: The tolerance does not suit a pattern.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Query:
         self.distance = tolerance.distance if tolerance else 0
         self.overlap = lines.longest_row(patterns.letters.offsets) - 1
         if tolerance and tolerance.distance:
-            _check_tolerance(patterns, tolerance.distance, algorithm)
+            _check_lengths(patterns, tolerance.distance)
             self.overlap += tolerance.margin + tolerance.slack
         self._longest_name = lines.longest_row(patterns.names.offsets)
         self._options = strand, literal, algorithm
@@ -79,13 +79,19 @@ class Query:
         return ApproximateMatcher(self.patterns.letters, strand == "both", literal, self.tolerance)
 
 
-def _check_tolerance(patterns: Patterns, distance: int, algorithm: str) -> None:
-    from fastdoopy.kernels.distances import LARGEST_DISTANCE, LONGEST_PATTERN
+def check_distance(distance: int, algorithm: str) -> None:
+    """Raise UsageError if no search can allow a distance, whatever its patterns."""
+    from fastdoopy.kernels.distances import LARGEST_DISTANCE
 
     if algorithm == "bxs":
         raise UsageError("BXS finds only exact hits; with a distance, leave out --algorithm")
     if distance > LARGEST_DISTANCE:
         raise UsageError(f"the distance may be up to {LARGEST_DISTANCE}, not {distance:,}")
+
+
+def _check_lengths(patterns: Patterns, distance: int) -> None:
+    from fastdoopy.kernels.distances import LONGEST_PATTERN
+
     for row, length in enumerate(integers.lengths(patterns.letters.offsets)):
         if length <= distance:
             problem = f"so at a distance of {distance} it would match everywhere"

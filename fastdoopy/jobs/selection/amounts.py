@@ -6,7 +6,7 @@ from typing import Any
 from fastdoopy.config.options import Text
 
 # Commas must part thousands, so that 0,5 is refused and not taken for five records.
-_AMOUNT = r"([1-9]\d{0,2}(?:,\d{3})+|[\d_]*\.?\d+(?:e[-+]?\d\d?)?) *([%kmg]?)"
+_AMOUNT = r"([1-9]\d{0,2}(?:,\d{3}){1,9}|[\d_]{0,30}\.?\d{1,30}(?:e[-+]?\d\d?)?) *([%kmg]?)"
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 

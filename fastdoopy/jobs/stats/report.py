@@ -9,7 +9,7 @@ from fastdoopy import reports, storage
 from fastdoopy.jobs.stats import fastqc
 from fastdoopy.jobs.stats.curves import LEVELS, LONGEST_UNBINNED, Curves, adapter_in
 from fastdoopy.jobs.stats.profile import FASTA_HEAD, LONG_READ
-from fastdoopy.jobs.stats.summary import Stats, as_columns
+from fastdoopy.jobs.stats.summary import COLUMN_TYPES, Stats, as_columns
 from fastdoopy.reports.charts import Lines, Points
 from fastdoopy.writing.tables import table_output
 
@@ -28,7 +28,7 @@ def write_report(folder: str, members: Sequence[Curves], inputs: Sequence[str]) 
 
     rows = [each.stats for each in members]
     with table_output(f"{folder}/stats.tsv", force=False, inputs=inputs) as table:
-        table.write_table(as_columns(rows), header=True)
+        table.write_table(as_columns(rows), COLUMN_TYPES, header=True)
     named = dict(zip(_sample_names(rows), members, strict=True))
     for name, curves in named.items():
         write(f"{name}_fastqc.zip", fastqc.archive(name, curves))

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from fastdoopy.kernels.histograms import count_lengths
 from fastdoopy.records.batch import Batch, Format
@@ -37,6 +37,9 @@ class Stats(NamedTuple):
     """This is the Phred score of the bases' mean error rate."""
     phred: int | None
     """The qualities were read with this offset, 33 or 64."""
+
+
+COLUMN_TYPES = [(get_args(each) or [each])[0] for each in Stats.__annotations__.values()]
 
 
 @dataclass

@@ -461,3 +461,23 @@ def test_restoring_keeps_the_other_lines_of_its_list_of_md5s():
     save("new.fq", b"")
     update_list("list.md5", {"new.fq": "4" * 32})
     assert Path("list.md5").read_bytes().splitlines() == [*others, b"4" * 32 + b"  new.fq"]
+
+
+def test_many_files_that_are_passed_over_alike_share_a_row(run, cli):
+    for cycle in range(30):
+        put(f"run/BaseCalls/C{cycle}.1/s_1.bcl", b"\0\1\2")
+    _, table, err = cli("compress", "run", "-o", "archive", "--pair")
+    assert (table.count(b"s_1.bcl"), b"and 29 like it" in table) == (1, True)
+    assert all(name.encode() in table for name in OTHERS)
+    assert "34 passed over" in err
+    assert cli("compress", "run", "-o", "archive", "--pair", "-v").out.count(b"s_1.bcl") == 30
+
+
+def test_verify_says_which_originals_it_has_not_compared(cli):
+    first, second = save("a_1.fq", fastq(3)), save("a_2.fq", fastq(3, 2))
+    fastdoopy.compress(first, "a.uc", mates=second)
+    forgotten = cli("verify", "a.uc", first, second).err
+    assert forgotten == "not compared with any archive: a_1.fq and 1 more; that needs --against\n"
+    assert "a_2.fq; repeat --against" in cli("verify", "a.uc", "--against", first, second).err
+    assert cli("verify", "a.uc", "--against", first, "--against", second).err == ""
+    assert cli("verify", first, second).err == ""

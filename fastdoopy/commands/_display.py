@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 WIDTH = 80  # columns
 
+Row = tuple[str, str, str]
+"""It has a label, a subject and a detail."""
+
 
 def printable(text: str) -> str:
     """Make names from files and users harmless for a terminal."""
@@ -19,8 +22,8 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def print_wrapped(rows: Sequence[tuple[str, str, str]]) -> None:
-    """Print rows of a label, a subject and a detail. Only a row's first line is not indented."""
+def print_wrapped(rows: Sequence[Row]) -> None:
+    """Print rows, each on as many lines as it needs. All but the first of those are indented."""
     indent = max((len(label) for label, _, _ in rows), default=0) + 2
     for label, subject, detail in rows:
         lines = [printable(f"{subject}: {detail}")]

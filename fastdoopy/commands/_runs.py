@@ -2,14 +2,15 @@
 
 import itertools
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fastdoopy import storage
-from fastdoopy.commands._display import print_wrapped
+from fastdoopy.commands._display import Row, print_wrapped
 from fastdoopy.errors import FastdoopyError, IncompleteError, describe
-from fastdoopy.reading.inputs import Listing
+from fastdoopy.reading.inputs import MOST_NAMED, Listing
 from fastdoopy.runtime.parallel import ordered_map
 
 Item = TypeVar("Item")
@@ -74,7 +75,25 @@ def print_outcomes(outcomes: Sequence[Outcome[Any]]) -> None:
     is_quiet = not log.isEnabledFor(logging.INFO)
     shown = (each for each in outcomes if not is_quiet or each.status in (FAILED, PASSED_OVER))
     last = {PASSED_OVER: 1, FAILED: 2}  # where they catch the eye
-    print_wrapped([each[:3] for each in sorted(shown, key=lambda each: last.get(each.status, 0))])
+    rows = [each[:3] for each in sorted(shown, key=lambda each: last.get(each.status, 0))]
+    print_wrapped(rows if log.isEnabledFor(logging.DEBUG) else list(_folded(rows)))
+
+
+def _folded(rows: Sequence[Row]) -> Iterator[Row]:
+    """Give one row to many files that are passed over alike, such as a run's base calls."""
+
+    def kind_of(row: Row) -> tuple[str, str] | None:
+        status, path, reason = row
+        return (os.path.splitext(path)[1], reason) if status == PASSED_OVER else None
+
+    counts, named = Counter(map(kind_of, rows)), set()
+    for row in rows:
+        if (kind := kind_of(row)) is None or counts[kind] <= MOST_NAMED:
+            yield row
+        elif kind not in named:
+            named.add(kind)
+            status, path, reason = row
+            yield status, f"{path} and {counts[kind] - 1:,} like it, which --verbose names", reason
 
 
 def conclude(outcomes: Sequence[Outcome[Any]]) -> None:

@@ -101,6 +101,7 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
     files, lists = Files(Codecs.of(options).strict()), ChecksumLists()
     listing = list_inputs(inputs, files.codecs, "archives" if against else "all")
     log_passed_over(listing.passed_over)
+    _warn_of_uncompared_originals(listing.found, has_against=bool(against))
     paths = [each.path for each in listing.found]
     gauge = Gauge(options.get("progress"), map(storage.size, paths))
     originals_of: dict[str, dict[int, list[Found]]] = defaultdict(lambda: defaultdict(list))
@@ -110,7 +111,8 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
         log_passed_over([each for each in originals.passed_over if each not in listing.passed_over])
         if not originals.found:
             raise MismatchError(
-                f"{storage.as_texts(against)[0]}: holds no originals to compare with"
+                f"{storage.as_texts(against)[0]}: holds no originals to compare with; "
+                "give the archives first, and the originals after --against"
             )
         members = {path: _look_into(files, path).members for path in paths}
         for original, places in match_originals(originals.found, members).items():
@@ -152,6 +154,17 @@ def _outcomes(inputs: Paths, against: Paths, options: LocalOptions) -> Iterator[
 
 def _real(path: str) -> str:
     return storage.file_system(path).real(path)
+
+
+def _warn_of_uncompared_originals(inputs: Sequence[Found], has_against: bool) -> None:
+    """Keep a user who forgot an --against from taking OK as leave to delete the originals."""
+    others = [
+        each.path for each in inputs if not each.is_archive and not storage.is_pipe(each.path)
+    ]
+    if others and any(each.is_archive for each in inputs):
+        more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
+        advice = "repeat --against for each original" if has_against else "that needs --against"
+        log.warning("not compared with any archive: %s%s; %s", others[0], more, advice)
 
 
 def _warn_of_unread_checksums(inputs: Sequence[Found]) -> None:

@@ -33,7 +33,8 @@ class _Commands(click.Group):
 
     def get_command(self, context: click.Context, name: str) -> click.Command:
         if name not in command_names():
-            context.fail(f"no command is called {name}{suggestion(name, command_names())}")
+            hint = suggestion(name, [*command_names(), "--help", "--version"])
+            context.fail(f"no command is called {name}{hint}")
         return click_command(load_command(name))
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
@@ -89,6 +90,13 @@ def _choose(arguments: Sequence[str]) -> click.Command:
     return job_file if has_path or os.path.isfile(first if is_named else DEFAULT) else group
 
 
+def _advise_on_order(arguments: Sequence[str]) -> None:
+    """Say so if a command is among the arguments, but is not the first."""
+    commands = [word for word in arguments if word in command_names()]
+    if commands and arguments[0] not in (*commands, "help"):
+        log.warning("The command comes first: fastdoopy %s ...", commands[0])
+
+
 def execute(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
     with showing_log():
@@ -103,6 +111,7 @@ def execute(arguments: Sequence[str]) -> int:
         except click.ClickException as error:
             error.show(message := io.StringIO())
             sys.stderr.write(without_secrets(message.getvalue()))
+            _advise_on_order(arguments)
             return error.exit_code
         except KeyboardInterrupt:
             return KILLED_BY + signal.SIGINT

@@ -132,6 +132,7 @@ def test_a_terminal_gets_a_progress_bar():
 HEAVY_MODULES = [
     *("numpy", "pyarrow", "rich", "yaml", "Bio", "jinja2", "psutil", "lazy_loader", "cloudpickle"),
     *("importlib.metadata", "concurrent.futures", "subprocess", "tempfile", "socket", "pickle"),
+    *("hashlib", "fastdoopy.kernels.history", "fastdoopy.kernels.placed_reader"),
     *(f"fastdoopy.engines.{name}" for name in ("cluster", "outputs", "archiving")),
 ]
 
@@ -154,6 +155,22 @@ def test_start_up_imports_nothing_heavy(arguments, needless):
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "click" in imported
     assert not imported & {*HEAVY_MODULES, f"fastdoopy.{needless}"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("version", "did you mean --version?"),
+        ("help count", "did you mean --help?"),
+        ("-t 2 count in.fq", "comes first: fastdoopy count"),
+        ("-t 2 count", "comes first: fastdoopy count"),
+        ("in.fq count", "comes first: fastdoopy count"),
+    ],
+)
+def test_a_slip_before_the_command_gets_advice(arguments, advice):
+    done = subprocess.run([*COMMAND, *arguments.split()], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert advice in done.stderr
 
 
 def test_exit_handlers_run_and_their_output_is_kept():

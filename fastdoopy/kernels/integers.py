@@ -12,7 +12,7 @@ from cython.cimports.fastdoopy.kernels.native import (
     u32,
 )
 
-from fastdoopy.kernels.memory import allocate
+from fastdoopy.kernels.memory import allocate, concatenate
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import bit_length, unzigzag, zigzag
@@ -83,7 +83,7 @@ def join(count: i64, differs: cython.bint, base: u32, planes: list[memoryview]) 
     values: p_u32 = as_u32(numbers)
     start: u32 = 0 if differs else base
     at: i64
-    joined = memoryview(b"".join(planes))
+    joined = concatenate(planes)
     source: p_u8 = as_u8(joined)
     plane_count: cython.int = len(planes)
     place: cython.int
@@ -107,8 +107,9 @@ def lengths(offsets: memoryview) -> memoryview:
     result = allocate(4 * count)
     out: p_u32 = as_u32(result)
     at: i64
-    for at in range(count):
-        out[at] = source[at + 1] - source[at]
+    with cython.nogil:
+        for at in range(count):
+            out[at] = source[at + 1] - source[at]
     return result.cast("I")
 
 
@@ -121,7 +122,8 @@ def offsets(lengths: memoryview) -> memoryview:
     total: i64 = 0
     at: i64
     out[0] = 0
-    for at in range(count):
-        total += source[at]
-        out[at + 1] = total
+    with cython.nogil:
+        for at in range(count):
+            total += source[at]
+            out[at + 1] = total
     return result.cast("q")

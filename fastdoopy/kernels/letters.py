@@ -20,6 +20,7 @@ if not cython.compiled:
 
 COUNTED_LETTERS = cython.declare(cython.const[cython.int], 5)
 FEW_LETTERS = cython.declare(cython.const[cython.int], 16)
+STRETCH = cython.declare(cython.const[cython.int], 32768)
 
 
 def count_bases(bases: memoryview) -> list[int]:
@@ -76,13 +77,39 @@ def alphabet(symbols: memoryview) -> bytes:
                         known[count % FEW_LETTERS] = repeated(source[at + part])
                         count += 1
             at += 4 * VECTOR_SIZE
-        while at + 8 <= size:
-            for part in range(8):
-                seen[source[at + part]] = True
-            at += 8
-        for part in range(size - at):
-            seen[source[at + part]] = True
+        while at < size:
+            stop: i64 = min(size, at + STRETCH)
+            _note_rest(source + at, stop - at, seen)
+            at = stop
     return bytes([part for part in range(256) if seen[part]])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _note_rest(source: p_u8, size: i64, seen: p_u8) -> cython.void:
+    """Mark some bytes as seen, passing over the vectors that lie in a range that is all seen.
+
+    Qualities of many values mostly lie in one unbroken range.
+    """
+    lowest: cython.int = 0
+    width: cython.int = 0
+    run: cython.int = 0
+    byte: cython.int
+    for byte in range(128):
+        run = run + 1 if seen[byte] else 0
+        if run > width:
+            lowest, width = byte + 1 - run, run
+    at: i64 = 0
+    part: cython.int
+    while at + VECTOR_SIZE <= size:
+        ranks: Vector = load_vector(source + at) - repeated(lowest)
+        if top_bits(ranks | (ranks + repeated(128 - width))):
+            for part in range(VECTOR_SIZE):
+                seen[source[at + part]] = True
+        at += VECTOR_SIZE
+    for part in range(size - at):
+        seen[source[at + part]] = True
 
 
 @cython.cfunc

@@ -5,6 +5,7 @@ back its own buffers, because writing to memory that another core has cached is 
 """
 
 import mmap
+from collections.abc import Sequence
 from threading import get_ident
 from time import monotonic
 
@@ -12,20 +13,25 @@ import cython
 from cython.cimports.fastdoopy.kernels.native import (
     PyBuffer_FillInfo,
     address,
+    as_u8,
     free,
     i64,
     malloc,
+    memcpy,
     memset,
+    p_u8,
 )
 
-SMALLEST_RECYCLED = 256 << 10
+SMALLEST_RECYCLED = 64 << 10
 HUGE_PAGE = 2 << 20
 STALE_SECONDS = 0.05
 
 # These are variables of C, since a buffer may be given back after Python has emptied the module.
 IDLE_ALLOWANCE = cython.declare(cython.const[i64], 0x8000000)  # 128 MiB
 _now = cython.declare(object, monotonic)
-_idle = cython.declare(list, [])  # each mapping's thread, itself and its time, oldest first
+# For each thread that has any, its idle mappings and their times, oldest first. With one list for
+# all, a search would take longer the more threads there are.
+_idle = cython.declare(dict, {})
 _idle_bytes = cython.declare(i64, 0)
 _lent_bytes = cython.declare(i64, 0)
 
@@ -77,21 +83,39 @@ def allocate_zeroed(size: i64) -> memoryview:
     return buffer
 
 
+def concatenate(parts: Sequence[bytes | memoryview]) -> memoryview:
+    """Join raw buffers. `bytes.join` would hold the GIL, and its result is not recycled."""
+    views = [memoryview(part) for part in parts]
+    joined = allocate(sum([len(part) for part in views]))
+    out: p_u8 = as_u8(joined)
+    for part in views:
+        source: p_u8 = as_u8(part)
+        size: i64 = len(part)
+        if size < SMALLEST_RECYCLED:  # too soon copied to be worth letting another thread in
+            memcpy(out, source, size)
+        else:
+            with cython.nogil:
+                memcpy(out, source, size)
+        out += size
+    return joined
+
+
 @cython.cfunc
 def _borrow(thread: int, size: i64) -> memoryview:
     """Take one of this thread's idle mappings that suits `size`, or else make one."""
-    global _idle_bytes, _lent_bytes
+    global _lent_bytes
+    own: list[tuple[float, memoryview]] = _idle.get(thread) or []
     mapping: memoryview
-    for place in range(len(_idle) - 1, -1, -1):  # the newest is the likeliest to be in cache
-        owner, mapping, _ = _idle[place]
-        if owner == thread and size <= len(mapping) <= _rounded(size + size // 2):
-            del _idle[place]
-            _idle_bytes -= len(mapping)
+    place: i64
+    for place in range(len(own) - 1, -1, -1):  # the newest is the likeliest to be in cache
+        if size <= cython.cast(i64, len(own[place][1])) <= _rounded(size + size // 2):
+            mapping = _take(thread, place)
             break
     else:
         # The work has moved on to other sizes, or is so large that memory matters more than faults.
-        while _idle and (_idle[0][2] < _now() - STALE_SECONDS or size > IDLE_ALLOWANCE // 2):
-            _drop_oldest()
+        is_huge = size > IDLE_ALLOWANCE // 2
+        while _idle and (is_huge or _idle[_longest_idle()][0][0] < _now() - STALE_SECONDS):
+            _take(_longest_idle(), 0)
         mapping = _map(_rounded(size + size // 16))  # the next block's may be a little larger
     _lent_bytes += len(mapping)
     return mapping
@@ -122,15 +146,32 @@ def _map(size: i64) -> memoryview:
 def _give_back(thread: int, mapping: memoryview) -> None:
     """Keep a mapping for its thread, and unmap the oldest if too many are idle."""
     global _idle_bytes, _lent_bytes
-    _idle.append((thread, mapping, _now()))
+    entry = _now(), mapping  # made first, as that may collect garbage and so come here again
+    _idle.setdefault(thread, []).append(entry)
     _idle_bytes += len(mapping)
     _lent_bytes -= len(mapping)
     while _idle and _idle_bytes > IDLE_ALLOWANCE + _lent_bytes:
-        _drop_oldest()
+        _take(_longest_idle(), 0)
 
 
 @cython.cfunc
-def _drop_oldest() -> None:
+def _longest_idle() -> int:
+    """Return the thread that has the oldest idle mapping."""
+    oldest: cython.double = 0
+    found = 0
+    for thread, own in _idle.items():
+        if not found or own[0][0] < oldest:
+            found, oldest = thread, own[0][0]
+    return found
+
+
+@cython.cfunc
+def _take(thread: int, place: i64) -> memoryview:
+    """Remove a mapping from the idle ones. It is unmapped unless the caller keeps it."""
     global _idle_bytes
-    _, oldest, _ = _idle.pop(0)
-    _idle_bytes -= len(oldest)
+    own: list[tuple[float, memoryview]] = _idle[thread]
+    mapping: memoryview = own.pop(place)[1]
+    if not own:
+        del _idle[thread]
+    _idle_bytes -= len(mapping)
+    return mapping

@@ -211,14 +211,15 @@ def _numbers_by_field(
     row: i64
     for place in range(field_count):
         fields[place].numbers = as_u32(columns[place])
-    for row in range(rows):
-        mask: u32 = number_masks[row]
-        while mask:
-            place = trailing_zeros(mask)
-            fields[place].numbers[0] = numbers[0]
-            fields[place].numbers += 1
-            numbers += 1
-            mask &= mask - 1
+    with cython.nogil:
+        for row in range(rows):
+            mask: u32 = number_masks[row]
+            while mask:
+                place = trailing_zeros(mask)
+                fields[place].numbers[0] = numbers[0]
+                fields[place].numbers += 1
+                numbers += 1
+                mask &= mask - 1
     return columns
 
 

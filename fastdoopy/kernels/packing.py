@@ -187,16 +187,19 @@ def apply_runs(
     end: i64 = 0
     run: i64
     at: i64
-    for run in range(count):
-        start: i64 = end + gap_at[run]
-        end = start + length_at[run]
-        if end > size:
-            raise ValueError("a run lies outside the bases")
-        if letter_at:
-            memset(out + start, letter_at[run] & 0x7F, end - start)
-        else:
-            for at in range(start, end):
-                out[at] |= LOWER_CASE
+    with cython.nogil:
+        for run in range(count):
+            start: i64 = end + gap_at[run]
+            end = start + length_at[run]
+            if end > size:
+                break
+            if letter_at:
+                memset(out + start, letter_at[run] & 0x7F, end - start)
+            else:
+                for at in range(start, end):
+                    out[at] |= LOWER_CASE
+    if end > size:
+        raise ValueError("a run lies outside the bases")
 
 
 def redundancy(packed: memoryview) -> tuple[float, float]:

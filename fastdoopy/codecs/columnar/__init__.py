@@ -59,7 +59,7 @@ class ColumnarCodec(BlockCodec):
         bases = encode_bases(columns, is_fastq, self.is_thorough, genome)
         streams: list[Streams] = []
         for block, own_names, own_bases in zip(blocks, names, bases, strict=True):
-            qualities, quality_counts = b"", None
+            qualities, quality_counts = memoryview(b""), None
             if is_fastq:
                 column = block.batch.column("qualities")
                 qualities, quality_counts = encode_qualities(column, self.is_thorough)

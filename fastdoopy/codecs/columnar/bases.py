@@ -72,7 +72,7 @@ class _Member(NamedTuple):
 class EncodedBases(NamedTuple):
     """This holds the bases of one member of a block."""
 
-    stream: bytes
+    stream: memoryview
     placed_rows: int = 0
     """This many rows lie, wholly or in part, on the genome."""
     saving: int = 0
@@ -130,7 +130,9 @@ def _with_savings(on_genome: Sequence[EncodedBases], sizes: Sequence[int]) -> li
     ]
 
 
-def _without_genome(group: Sequence[_Member], is_fastq: bool, is_thorough: bool) -> list[bytes]:
+def _without_genome(
+    group: Sequence[_Member], is_fastq: bool, is_thorough: bool
+) -> list[memoryview]:
     """Return the streams of one member or two mates, packed or as matches."""
     streams = [_as_packed(member, is_fastq) for member in group]
     if not is_thorough:
@@ -199,14 +201,14 @@ def _mate_groups(sizes: dict[int, int]) -> list[list[int]]:
     return [[member] for member in largest_first]
 
 
-def _as_letters(column: Column) -> bytes:
+def _as_letters(column: Column) -> memoryview:
     """Return a stream in a general method."""
     bundle = BundleWriter()
-    models.code_letters(column).write(bundle)
+    models.code_letters(column, depend_on_cycle=False).write(bundle)
     return bundle.finish()
 
 
-def _as_packed(member: _Member, is_fastq: bool) -> bytes:
+def _as_packed(member: _Member, is_fastq: bool) -> memoryview:
     """Return a stream of packed bases."""
     column, runs, bundle = member.column, member.runs, BundleWriter()
     bundle.number(Method.PACKED, runs.thymine)
@@ -218,7 +220,7 @@ def _as_packed(member: _Member, is_fastq: bool) -> bytes:
     return bundle.finish()
 
 
-def _with_matches(script: Script, runs: _Runs, member: int, group: list[int]) -> bytes:
+def _with_matches(script: Script, runs: _Runs, member: int, group: list[int]) -> memoryview:
     """Return the stream of one of a group of members that share an assembly."""
     columns, literals, cells = script
     bundle = BundleWriter()

@@ -11,6 +11,7 @@ from enum import IntEnum
 from fastdoopy.codecs import zstd
 from fastdoopy.errors import VersionError
 from fastdoopy.kernels import adaptive, integers, magnitudes
+from fastdoopy.kernels.memory import concatenate
 from fastdoopy.storage import Bytes
 
 TRIAL_VALUES = 10_000
@@ -119,11 +120,11 @@ class BundleWriter:
         """Add the offsets of some rows, as a column of their lengths."""
         self.column(integers.lengths(offsets))
 
-    def finish(self) -> bytes:
+    def finish(self) -> memoryview:
         """Return the stream."""
         numbers = _SIZE.pack(len(self._numbers)) + self._numbers.tobytes()
         frame = zstd.compress_sections([numbers, *self._sections])
-        return b"".join([_SIZE.pack(len(frame)), frame, *self._attachments])
+        return concatenate([_SIZE.pack(len(frame)), frame, *self._attachments])
 
 
 def _has_few_values(values: memoryview) -> bool:

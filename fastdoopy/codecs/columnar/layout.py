@@ -7,7 +7,7 @@ from fastdoopy.records.batch import Batch
 from fastdoopy.records.block import MARKERS, Block
 
 
-def encode_layout(block: Block) -> bytes:
+def encode_layout(block: Block) -> memoryview:
     """Return the stream of one member's layout."""
     assert block.layout is not None
     bundle = BundleWriter()

@@ -13,7 +13,7 @@ from fastdoopy.records.counts import Counts
 SMALLEST_COUNTED = 256 << 10  # bases; fewer are soon decoded, and the counts would add more to them
 
 
-def encode_lengths(batch: Batch, quality_counts: Mapping[int, int] | None) -> bytes:
+def encode_lengths(batch: Batch, quality_counts: Mapping[int, int] | None) -> memoryview:
     """Return a member's stream. The qualities are counted here unless their counts are given."""
     bases, bundle = batch.column("bases"), BundleWriter()
     is_counted = len(bases.data) >= SMALLEST_COUNTED

@@ -15,7 +15,7 @@ LEAST_STREAM_SIZE = 80  # about what a stream of names takes when they hold no i
 _METHODS_ALONE = (Method.FIELDS, Method.CODED_FIELDS, Method.LENGTHS)
 
 
-def encode_names(batches: Sequence[Batch], is_thorough: bool) -> list[bytes]:
+def encode_names(batches: Sequence[Batch], is_thorough: bool) -> list[memoryview]:
     """Return the stream of each member of a block, given the records of each."""
     first_names = batches[0].column("names")
     streams = [_encode_alone(first_names, is_thorough)]
@@ -52,7 +52,7 @@ def read_names(block: ColumnarBlock, members: Sequence[int]) -> list[Column]:
     return [mates_names(member) if member else first_names() for member in members]
 
 
-def _as_edits(first_names: Column, mate: Batch) -> bytes | None:
+def _as_edits(first_names: Column, mate: Batch) -> memoryview | None:
     column = mate.column("names")
     made = mate_names.make_script(
         first_names.data,
@@ -70,7 +70,7 @@ def _as_edits(first_names: Column, mate: Batch) -> bytes | None:
     return bundle.finish()
 
 
-def _encode_alone(column: Column, is_thorough: bool) -> bytes:
+def _encode_alone(column: Column, is_thorough: bool) -> memoryview:
     candidates = []
     if fields := names.split(column.data, column.offsets):
         methods = (Method.FIELDS, Method.CODED_FIELDS) if is_thorough else (Method.FIELDS,)
@@ -84,7 +84,9 @@ def _encode_alone(column: Column, is_thorough: bool) -> bytes:
     return min(candidates, key=len)
 
 
-def _by_field(method: Method, size: int, labels: memoryview, columns: list[memoryview]) -> bytes:
+def _by_field(
+    method: Method, size: int, labels: memoryview, columns: list[memoryview]
+) -> memoryview:
     bundle = BundleWriter()
     bundle.number(method, size, len(columns))
     bundle.section(labels)

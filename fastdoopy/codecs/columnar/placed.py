@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from fastdoopy.codecs.columnar.bundle import BundleReader, BundleWriter
-from fastdoopy.kernels import packing, placed_reader, seed_index
+from fastdoopy.kernels import packing
 from fastdoopy.records.batch import Column
 from fastdoopy.runtime.parallel import ordered_map
 
@@ -44,11 +44,15 @@ class WrongGenomeError(ValueError):
 
 def index_size(size: int) -> int:
     """Return the size in bytes of the index of a genome of `size` bases."""
+    from fastdoopy.kernels import seed_index
+
     return seed_index.index_size(size)
 
 
 def build_index(genome: Genome, out: memoryview, threads: int) -> None:
     """Write a genome's index into `index_size` zero bytes. It is the same on any `threads`."""
+    from fastdoopy.kernels import seed_index
+
     for start in range(0, genome.size, BASES_PER_TASK):
         bases = range(start, start + BASES_PER_TASK)
 
@@ -144,6 +148,8 @@ class PlacedBases:
     def __init__(
         self, bundle: BundleReader, offsets: memoryview, mates: "PlacedBases | None"
     ) -> None:
+        from fastdoopy.kernels import placed_reader
+
         self._size = offsets[-1]
         self._genome_size, self._checksum = bundle.wide_number(), bundle.wide_number()
         self._adapter = bundle.section()

@@ -13,10 +13,15 @@ FOOTER_MARKER = b"\xa2"
 GUARDED_FOOTER_MARKER = b"\xa3"  # FASTdoopC refuses such a file, rather than misreading it
 FOOTER_END = b"\xff"
 TAIL = struct.Struct(">iq")  # the number of blocks, the footer's offset
+_COLUMNAR_MD5 = bytes.fromhex(
+    "5c4b9a14f146a591476a94a223614347"
+)  # loading OpenSSL for it takes 2 ms
 
 
 def header(codec_name: str) -> bytes:
     """Return the header of an archive with this codec."""
+    if codec_name == "columnar":
+        return HEADER_MARKER + _COLUMNAR_MD5
     from hashlib import md5
 
     return HEADER_MARKER + md5(codec_name.upper().encode(), usedforsecurity=False).digest()

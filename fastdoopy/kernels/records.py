@@ -176,7 +176,7 @@ class _Bytes:
 
     @cython.cfunc
     @cython.inline
-    def append(self, source: cython.p_void, size: i64) -> cython.void:
+    def append(self, source: cython.p_void, size: i64) -> None:
         if not self.fits(size):
             self.grow(size)
         memcpy(self.start + self.size, source, size)
@@ -184,7 +184,7 @@ class _Bytes:
 
     @cython.cfunc
     @cython.inline
-    def append_number(self, number: i64) -> cython.void:
+    def append_number(self, number: i64) -> None:
         self.append(cython.address(number), 8)
 
     def view(self) -> memoryview:
@@ -237,7 +237,7 @@ class _MemberBuffer:
         )
 
     @cython.cfunc
-    def add(self, record: Record) -> cython.void:
+    def add(self, record: Record) -> None:
         size: i64 = len(record.name)
         name: p_u8 = cython.cast(p_u8, PyUnicode_DATA(record.name))
         if not PyUnicode_IS_ASCII(record.name):
@@ -330,7 +330,7 @@ class RecordBuffer:
 
     @cython.cfunc
     @cython.inline
-    def _append(self, place: i64, record: Record) -> cython.void:
+    def _append(self, place: i64, record: Record) -> None:
         member: _MemberBuffer = self.members[place]
         member.add(record)
         self.size += len(record.name) + 2 * len(record.sequence) + 16

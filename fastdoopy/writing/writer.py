@@ -18,7 +18,7 @@ from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.parallel import ordered_map, thread_count
 from fastdoopy.storage import Paths
 from fastdoopy.writing.background import Background
-from fastdoopy.writing.sinks import SinkOptions, open_sink
+from fastdoopy.writing.sinks import ArchiveEncoder, SinkOptions, open_sink
 
 _BATCH_SIZE = 2 << 20  # bytes of records that are gathered before they are passed on
 
@@ -58,7 +58,9 @@ class Writer:
         def store(groups: Iterator[Batches]) -> None:
             with open_sink(names, options, (), Codecs()) as sink:
                 is_open.set()
-                prepared = ordered_map(sink.encoder.prepare, groups, threads)
+                # An archive's work is all in its parts, so more threads would only vie for the GIL.
+                preparers = 1 if isinstance(sink.encoder, ArchiveEncoder) else threads
+                prepared = ordered_map(sink.encoder.prepare, groups, preparers)
                 for part in sink.encoder.parts(prepared, threads):
                     sink.add(part)
 

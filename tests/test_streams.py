@@ -111,3 +111,13 @@ def test_an_observer_sees_every_stored_byte_once(program, store, threads):
 def test_memory_that_cannot_be_had_is_a_memory_error():
     with pytest.raises(MemoryError):
         allocate(1 << 60)
+
+
+@pytest.mark.parametrize("program", ["gzip", "bgzip"])
+def test_records_outlive_the_buffers_that_threads_inflate(program):
+    text = b"".join(b"@%d\n%s\n+\n%s\n" % (n, b"ACGT" * n, b"FI#5" * n) for n in range(1, 2000))
+    assert len(text) > 10 * streams.LARGE_CHUNK_SIZE
+    reader = fastdoopy.open(save("in", through([program], text)), threads=2)
+    records = list(reader)
+    assert records == [fastdoopy.Record(str(n), "ACGT" * n, "FI#5" * n) for n in range(1, 2000)]
+    assert list(reader[1500:1600]) == records[1500:1600]

@@ -131,7 +131,9 @@ class Container(ABC):
         This suits a loop in Python. It lets go of the GIL for each batch, which is when the threads
         that decompress can go on to their next chunk.
         """
-        return self._selected(columns, threads, first, stop, min(BATCH_SIZE, SMALL_BATCH_SIZE))
+        # The pieces of a chromosome are held until it is whole, and small ones waste memory.
+        size = BATCH_SIZE if self.format == "fasta" else min(BATCH_SIZE, SMALL_BATCH_SIZE)
+        yield from self._selected(columns, threads, first, stop, size)
 
     def _selected(
         self, columns: frozenset[str], threads: int, first: int, stop: int | None, batch_size: int

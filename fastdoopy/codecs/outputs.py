@@ -104,7 +104,8 @@ def _lz4(level: int, text: Bytes) -> bytes:
 
 
 _METHODS = {
-    "gz": _Method(_bgzf, usual_level=7, fast_level=1, highest_level=12),  # 7 is what bgzip uses
+    # bgzip uses level 7, which takes about twice as long to save up to 3%.
+    "gz": _Method(_bgzf, usual_level=6, fast_level=1, highest_level=12),
     "zst": _Method(_zstd, usual_level=3, fast_level=3, highest_level=19),
     "bz2": _Method(_bzip2, usual_level=9, fast_level=9, highest_level=9),
     "xz": _Method(_xz, usual_level=6, fast_level=6, highest_level=9),

@@ -50,7 +50,7 @@ class DecompressOptions(LocalOptions, total=False):
     """`decompress` takes these keywords."""
 
     salvage: Annotated[bool, Flag("Recover the intact blocks of a damaged archive.", default=False)]
-    level: Annotated[int | None, Number("How hard to compress.  [default: as bgzip does]")]
+    level: Annotated[int | None, Number("How hard to compress.  [default: 6 for .gz]")]
     force: Force
 
 

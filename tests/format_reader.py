@@ -257,6 +257,7 @@ def read_layout(layout, flags, names, lengths, columns):
     row, used, text = 0 if flags & 2 else -1, {1: 0, 2: 0}, []
     for step in steps:
         action, count = step >> 2 & 7, step >> 8
+        layout.methods_seen.update([f"layout {action}", f"line end {step & 3}"])
         if action == 0:
             row += 1
             text += [b"@" if flags & 1 else b">", names[row]]
@@ -341,7 +342,7 @@ class Placed:
     """A stream of method 12, up to its literals."""
 
     def __init__(self, bundle, lengths, earlier):
-        self.seen, mate, column = bundle.methods_seen, bundle.number(), bundle.tagged_column
+        self.steps, mate, column = set(), bundle.number(), bundle.tagged_column
         letters = b"AC%cG" % bundle.number()
         lower_case = list(zip(column(), column(), itertools.repeat(None)))
         self.runs = letters, lower_case, list(zip(column(), column(), column(), strict=True))
@@ -353,6 +354,9 @@ class Placed:
         for row, length in enumerate(lengths):
             mates = earlier[mate].origins[row : row + 1] if mate in earlier else self.origins[-1:]
             self.read_row(length, *mates)
+        if mate not in earlier and {"step 2", "step 3"} & self.steps:
+            bundle.methods_seen.add("placed by the row before")
+        bundle.methods_seen.update(self.steps)
         assert not any(map(list, self.columns))
 
     def read_row(self, length, mate=None):
@@ -361,7 +365,7 @@ class Placed:
         row, origin, cursor, last = [], None, None, 2 * self.size - 1
         while len(row) < length:
             step = next(steps)
-            self.seen.add(f"step {(action := step // 4)}")
+            self.steps.add(f"step {(action := step // 4)}")
             if action == 0:
                 row += [None] * (length - len(row))
                 break

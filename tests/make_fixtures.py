@@ -1,16 +1,21 @@
-"""Writes the archives of data/version2 that are missing, and records what each should hold.
+"""Writes what is missing of the archives in data/version2, and of the dashboard's data folders.
 
-It never replaces one, since users hold archives like them. Usage: python tests/make_fixtures.py
+It never replaces one, since users hold files like them. Usage: python tests/make_fixtures.py
 """
 
 import hashlib
 import json
 import lzma
 import random
+import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import archives
+import dashboard
+import format_reader
 import oracle
 import placing
 import texts
@@ -60,12 +65,48 @@ def sample(members, rows, codec, path):
     return [oracle.clean_text(records) for records in members], SOURCES[: len(members)]
 
 
-def one_file(text, codec, block_size, path):
+def one_file(text, codec, block_size, path, genome=None):
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, path.stem)
+        source, reference = Path(folder, path.stem), genome and Path(folder, "genome.fa")
         source.write_bytes(text)
-        done = fastdoopy.compress(source, path, codec=codec, block_size=block_size)
+        if genome:
+            reference.write_bytes(b">a\n" + genome)
+        options = {"codec": codec, "block_size": block_size, "reference": reference}
+        done = fastdoopy.compress(source, path, **options)
     return [text], done.members
+
+
+def placed_reads(path):
+    """Mates in one file, so that a read is placed by the row before, and some that fit nowhere."""
+    rng = random.Random(4)
+    genome = placing.random_bases(rng, 3000)
+    fragments = [genome[rng.randrange(2700) :][:300] for _ in range(300)]
+    fragments += [placing.random_bases(rng, 300)] * 40
+    strands = [strand for each in fragments for strand in (each, oracle.other_strand(each))]
+    reads = [placing.noisy(rng, strand[:100], 0.01) for strand in strands]
+    records = [(b"r%d" % (n // 2), read, b"F" * len(read)) for n, read in enumerate(reads)]
+    return one_file(oracle.clean_text(records), "columnar-max", None, path, genome)
+
+
+def placed_assembly(path):
+    """Strains of a small genome, each of which is cut between blocks."""
+    rng = random.Random(5)
+    genome = placing.random_bases(rng, 8000)
+    records = [(b"strain%d" % n, placing.noisy(rng, genome, 0.01, 0.2), None) for n in range(4)]
+    return one_file(oracle.clean_text(records), "columnar", 6000, path, genome)
+
+
+def fading(scores, count):
+    """Copies of one read, whose qualities get worse towards the end."""
+    rng, records = random.Random(6), []
+    for _ in range(count):
+        line = bytes(rng.choice(scores) if rng.random() < at**3 / 4e6 else 70 for at in range(100))
+        records.append((b"r", b"ACGT" * 25, line))
+    return oracle.clean_text(records)
+
+
+def text_of_version_1(name):
+    return format_reader.read_archive((FOLDER.parent / f"version1/{name}.uc").read_bytes(), set())
 
 
 def resequenced(pairs, options, path):
@@ -134,10 +175,36 @@ FIXTURES = {
     "pages.fasta": (one_file, b">r\nACGT\n" * 1030, "zstd", 8),
     "placed_pair.fastq": (resequenced, 300, {}),
     "placed_max_pair.fastq": (resequenced, 300, {"codec": "columnar-max", "no_embed": True}),
+    "placed_reads.fastq": (placed_reads,),
+    "placed_assembly.fasta": (placed_assembly,),
+    "history.fastq": (one_file, text_of_version_1("max.fastq"), "columnar-max", None),
+    "untidy.fastq": (one_file, text_of_version_1("untidy.fastq"), "columnar", None),
+    "protein.fasta": (one_file, text_of_version_1("protein.fasta"), "columnar", None),
+    "counted.fasta": (one_file, (b">r\n%b\n" % LONG_READ[0]) * 300, "columnar", None),
+    "width2.fastq": (one_file, fading(b"#,:", 3000), "columnar", None),
+    "width4.fastq": (one_file, fading(b"#", 3000), "columnar", None),
 }
 
 
+def write_data_folder(target):
+    """Keep a data folder with a sample and a run, and its database as SQL. It has no secret key."""
+    with tempfile.TemporaryDirectory() as folder:
+        with dashboard.Server(folder) as server:
+            user = server.set_up()
+            (reads,) = user.upload(
+                dict(zip(["a_R1.fq", "a_R2.fq"], dashboard.mates(5), strict=True))
+            )
+            user.run("search", reads, product=0, patterns="ACG")
+        left_out = shutil.ignore_patterns("dashboard.sqlite3*", "secret-key", "report")
+        shutil.copytree(server.data, target, ignore=left_out)
+        with closing(sqlite3.connect(server.data / "dashboard.sqlite3")) as database:
+            database.execute("delete from django_session")
+            (target / "dashboard.sql").write_text("\n".join(database.iterdump()) + "\n")
+
+
 def main():
+    if not (data_folder := FOLDER.parent / "dashboard" / fastdoopy.__version__).exists():
+        write_data_folder(data_folder)
     FOLDER.mkdir(exist_ok=True)
     for name, (write, *arguments) in FIXTURES.items():
         path = FOLDER / f"{name}.uc"

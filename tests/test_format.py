@@ -19,13 +19,32 @@ import fastdoopy
 from fastdoopy.codecs.columnar.bundle import Method
 
 FIXTURES = DATA / "version1"
-ACTIONS = {f"action {number}" for number in range(8)}
-NEW_FRAMING = {"entry flag 32", "entry flag 64", "section PROV", "section REFN", "section REFP"}
-FRAMING = {
-    *NEW_FRAMING,
-    *(f"entry flag {flag}" for flag in (1, 2, 4, 8, 16)),
-    *(f"root flag {flag}" for flag in (1, 2, 4)),
-    *("marker A2", "marker A3", "codec 0", "codec 1", "several pages"),
+
+
+def numbered(kind, numbers):
+    return {f"{kind} {number}" for number in numbers}
+
+
+# The parts of each version, as format_reader names them. A bare number is a method.
+PARTS_OF_1 = {
+    *range(10),
+    *numbered("action", range(8)),
+    *numbered("layout", range(6)),
+    *numbered("line end", range(4)),
+    *numbered("width", (1, 2, 4)),
+    *numbered("entry flag", (1, 2, 4, 8, 16)),
+    *numbered("root flag", (1, 2, 4)),
+    *("zones", "no zones", "marker A2", "marker A3", "codec 0", "codec 1", "several pages"),
+}
+PARTS_OF_2 = {
+    *PARTS_OF_1,
+    *range(10, 14),
+    *numbered("edit", range(1, 5)),
+    *numbered("step", range(8)),
+    *numbered("kind", range(3)),
+    *numbered("entry flag", (32, 64)),
+    *numbered("section", ("PROV", "REFN", "REFP")),
+    *("action 8", "ahead", "behind", "placed by the row before"),
 }
 DIGESTS = dict(line.split()[::-1] for line in (FIXTURES / "SHA256SUMS").read_text().splitlines())
 VERSION_2 = sorted((DATA / "version2").glob("*.uc"))
@@ -47,9 +66,7 @@ def test_the_fixtures_follow_the_document_and_use_all_of_it():
     for name, digest in DIGESTS.items():
         text = read_archive((FIXTURES / f"{name}.uc").read_bytes(), seen)
         assert hashlib.sha256(text).hexdigest() == digest
-    models = {"width 1", "width 2", "width 4", "zones", "no zones"}
-    assert seen - FRAMING == {*range(10), *ACTIONS, *models}
-    assert not seen & NEW_FRAMING
+    assert seen == PARTS_OF_1 - {"root flag 4"}  # none of them is lossy
 
 
 def expected_members(archive):
@@ -73,16 +90,15 @@ def test_version_2_opens(path):
     assert found == expected_members(path)
 
 
-def test_the_fixtures_of_version_2_follow_the_document_and_use_all_that_is_new():
+def test_the_fixtures_of_version_2_follow_the_document_and_use_all_of_it():
     seen = set()
     for path in VERSION_2:
         assert [
             (hashlib.sha256(text).hexdigest(), (name and os.fsdecode(name), *facts))
             for text, (name, *facts) in read_members(path.read_bytes(), seen, path.parent)
         ] == expected_members(path)
-    assert seen >= {*range(10, max(Method) + 1), "edit 1", "edit 2", "edit 3", "edit 4", "action 8"}
-    assert seen >= {*(f"step {action}" for action in range(8)), "kind 0", "kind 1", "kind 2"}
-    assert seen >= FRAMING
+    assert seen == PARTS_OF_2
+    assert seen >= set(Method)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -90,7 +106,8 @@ def test_the_fixtures_of_version_2_follow_the_document_and_use_all_that_is_new()
 def test_new_archives_follow_the_document(seed, codec):
     text, _ = texts.messy(seed)
     fastdoopy.compress(save("in", text), codec=codec, block_size=len(text) // (1 + seed % 3) + 1)
-    assert read_archive(Path("in.uc").read_bytes(), set()) == text
+    assert read_archive(Path("in.uc").read_bytes(), seen := set()) == text
+    assert seen <= PARTS_OF_2
 
 
 @pytest.mark.parametrize(("length", "errors"), [(36, 0.02), (100, 0.03), (5000, 0.1)])

@@ -7,7 +7,7 @@ never does, and each is imported on first use, so that a program pays only for w
 import functools
 import os
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 @functools.cache

@@ -16,6 +16,7 @@ from conftest import ROOT, require, rows, save
 import fastdoopy
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CHANGELOG = ROOT / "CHANGELOG.md"
 RUNNABLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 COMMAND_AND_OUTPUT = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 LAYERS = [
@@ -83,10 +84,16 @@ def test_a_pages_commands_and_code_run(page, capfd):
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, CHANGELOG]:
         for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
             text = (page.parent / target).read_text(errors="replace").lower()
             assert not anchor or f"#-{anchor}\n" in text.replace(" ", "-"), (page, target)
+
+
+def test_this_release_has_its_changelog_and_its_frozen_data_folder():
+    latest = re.search(r"^## ([\d.]+) - \d{4}-\d\d-\d\d$", CHANGELOG.read_text(), re.MULTILINE)
+    assert latest[1] == fastdoopy.__version__
+    assert (ROOT / "tests/data/dashboard" / fastdoopy.__version__).is_dir()
 
 
 def example(name, *arguments):

@@ -13,7 +13,7 @@ from fastdoopy.codecs.extensions import TABLE_FORMATS
 from fastdoopy.commands._shared import InputReads, Interleaved
 from fastdoopy.config.declarations import checked
 from fastdoopy.config.options import Choice, Flag, Input, Number, Output, Words
-from fastdoopy.engines import RunOptions, choose_engine, run_job
+from fastdoopy.engines import LocalEngine, RunOptions, choose_engine, run_job
 from fastdoopy.engines.table_output import TableJob, long_table
 from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.job import CountHits, HitsAsArrow, listing_job
@@ -147,7 +147,10 @@ def search(
         return
     engine, formats = choose_engine(options), (*TABLE_FORMATS, "bed")
     with long_table(output, engine, force=force, inputs=paths, formats=formats) as table:
-        job = listing_job(_query(files, samples, options), table.format, table.compressor)
+        query = _query(files, samples, options)
+        if isinstance(engine, LocalEngine) and engine.threads > 1:
+            query.build_in_background()
+        job = listing_job(query, table.format, table.compressor)
         table.write(TableJob(job, samples, options.get("progress"), job.fill))
 
 

@@ -45,7 +45,7 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.words import word_at
 
 LONG = cython.declare(cython.const[cython.int], 256)  # from here, comparisons reuse earlier ones
-TRIES_AT_ONCE = cython.declare(cython.const[cython.int], 64)
+TRIES_AT_ONCE = cython.declare(cython.const[cython.int], 256)
 FEW_KEYS = cython.declare(cython.const[cython.int], 32)  # which insertion sorts faster than qsort
 NONE = cython.declare(cython.const[cython.int], -1)
 
@@ -56,6 +56,7 @@ Entry: Any = cython.struct(
     prefix=cython.int,  # the longest earlier entry that it starts with
     long=cython.int,  # its number among the long ones, or NONE
 )
+Group: Any = cython.struct(codes=p_u32, starts=p_i64, ends=p_i64, size=i64)
 Try: Any = cython.struct(place=i64, hashed=i64)  # a marked place, and its hash in one group
 
 
@@ -145,8 +146,15 @@ class Dictionary:
         self.entries = cython.cast(cython.pointer[Entry], address(entries))
         self.buckets = as_u32(buckets)
         self.fingerprints = as_u16(fingerprints)
-        self._fill_buckets(as_u8(letters), as_u8(packed), groups, bucket_count)
-        self._sort_buckets(bucket_count)
+        described = cython.declare(Group[8])
+        group_count: i64 = len(groups)
+        for group, (codes, starts, ends, _) in enumerate(groups):
+            described[group] = Group(as_u32(codes), as_i64(starts), as_i64(ends), len(codes))
+        letter_at: p_u8 = as_u8(letters)
+        packed_at: p_u8 = as_u8(packed)
+        with cython.nogil:
+            self._fill_buckets(letter_at, packed_at, described, group_count, bucket_count)
+            self._sort_buckets(bucket_count)
         self._make_z_arrays()
 
     def find(
@@ -172,7 +180,7 @@ class Dictionary:
         room: i64 = len(keys)
         count: i64 = 0
         at: i64 = start
-        tries = cython.declare(Try[72])  # TRIES_AT_ONCE, and the other groups of the last place
+        tries = cython.declare(Try[264])  # TRIES_AT_ONCE, and the other groups of the last place
         with cython.nogil:
             while at < stop and count != NO_ROOM:
                 tried: i64 = 0
@@ -267,20 +275,27 @@ class Dictionary:
         return count
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _fill_buckets(
-        self, letters: p_u8, packed: p_u8, groups: list[Any], bucket_count: i64
-    ) -> None:
+        self,
+        letters: p_u8,
+        packed: p_u8,
+        groups: cython.pointer[Group],
+        group_count: i64,
+        bucket_count: i64,
+    ) -> cython.void:
         """Sort the entries by bucket: one pass counts them, and a second puts them in place."""
         places: p_u32 = self.buckets + 1  # shifted by one, so that filling turns ends into starts
-        is_filling: cython.bint
+        is_filling: cython.int
         group: i64
         at: i64
-        for is_filling in (False, True):
-            for group in range(len(groups)):
-                codes: p_u32 = as_u32(groups[group][0])
-                starts: p_i64 = as_i64(groups[group][1])
-                ends: p_i64 = as_i64(groups[group][2])
-                for at in range(len(groups[group][0])):
+        for is_filling in range(2):
+            for group in range(group_count):
+                codes: p_u32 = groups[group].codes
+                starts: p_i64 = groups[group].starts
+                ends: p_i64 = groups[group].ends
+                for at in range(groups[group].size):
                     hashed: i64 = self._hash(group, packed, starts[at])
                     bucket: i64 = hashed >> 4
                     if is_filling:
@@ -297,7 +312,9 @@ class Dictionary:
                     places[at + 1] += places[at]
 
     @cython.cfunc
-    def _sort_buckets(self, bucket_count: i64) -> None:
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sort_buckets(self, bucket_count: i64) -> cython.void:
         """Sort each bucket by letters, and link each entry to its longest prefix."""
         bucket: i64
         at: cython.int

@@ -33,7 +33,8 @@ if not cython.compiled:
 LEAST_TABLE_BITS = cython.declare(cython.const[cython.int], 14)
 # bytes; a larger one needs prefetching
 LARGEST_CACHED_TABLE = cython.declare(cython.const[cython.int], 1 << 18)
-PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 24)  # in probes
+PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 64)  # in probes
+STRINGS_AHEAD = cython.declare(cython.const[cython.int], 8)  # whose slots are prefetched
 LONGEST_WINDOW = cython.declare(cython.const[cython.int], 256)  # beyond it, DNA fills every class
 BXS_GRAM = cython.declare(cython.const[cython.int], 4)  # letters that are read before a first test
 MATCHES_WIDTH = cython.declare(cython.const[cython.int], 32)  # the room for what one letter matches
@@ -73,8 +74,9 @@ class GramFilter:
         with cython.nogil:
             for string in range(count):
                 for offset in range(stride):
-                    if string + 2 < count:
-                        prefetch(_slot(self.grams, source, start_at[string + 2] + offset))
+                    if string + STRINGS_AHEAD < count:
+                        ahead: i64 = start_at[string + STRINGS_AHEAD]
+                        prefetch(_slot(self.grams, source, ahead + offset))
                     _slot(self.grams, source, start_at[string] + offset)[0] |= 1 << offset
 
     def mark(

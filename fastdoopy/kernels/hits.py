@@ -85,6 +85,23 @@ def locate(
     return rows[:count], numbers[:count], signs[:count], starts[:count], ends[:count]
 
 
+def distinct_rows(rows: memoryview) -> tuple[memoryview, memoryview]:
+    """Return some sorted u32 `rows` without repeats, and the u32 place there of each."""
+    row_at: p_u32 = as_u32(rows)
+    size: i64 = len(rows)
+    distinct, places = allocate(4 * size).cast("I"), allocate(4 * size).cast("I")
+    distinct_out: p_u32 = as_u32(distinct)
+    place_out: p_u32 = as_u32(places)
+    count: i64 = 0
+    at: i64
+    with cython.nogil:
+        for at in range(size):
+            count += at == 0 or row_at[at] != row_at[at - 1]
+            distinct_out[count - 1] = row_at[at]
+            place_out[at] = count - 1
+    return distinct[:count], places
+
+
 def take(
     choices: memoryview, offsets: memoryview, data: memoryview
 ) -> tuple[memoryview, memoryview]:

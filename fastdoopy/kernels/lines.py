@@ -165,8 +165,10 @@ def table_lines(columns: list[tuple[Any, ...]], separators: list[bytes]) -> memo
             field.offsets = as_i64(column[1])
             field.data = as_u8(column[2])
             field.data_size = len(column[2])
-            for line in range(size):
-                room += field.offsets[field.choices[line] + 1] - field.offsets[field.choices[line]]
+            with cython.nogil:
+                for line in range(size):
+                    choice: i64 = field.choices[line]
+                    room += field.offsets[choice + 1] - field.offsets[choice]
     text = allocate(room)
     start: p_u8 = as_u8(text)
     pairs: p_u8 = as_u8(_PAIRS)

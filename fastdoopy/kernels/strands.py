@@ -71,9 +71,10 @@ def orient(
     """
     offset_at: p_i64 = as_i64(offsets)
     source: p_u8 = as_u8(letters)
-    tables = memoryview(_TRAITS + _COMPLEMENTS)
+    tables = memoryview(_TRAITS + _COMPLEMENTS + _COMPLEMENTS.replace(b"T", b"U"))
     trait_at: p_u8 = as_u8(tables)
-    complements: p_u8 = trait_at + 256
+    dna_complements: p_u8 = trait_at + 256
+    rna_complements: p_u8 = trait_at + 512
     count: i64 = len(offsets) - 1
     new_offsets = allocate(8 * (2 * count + 1)).cast("q")
     oriented, kinds = allocate(2 * len(letters)), allocate(2 * count)
@@ -108,9 +109,9 @@ def orient(
 
         if both_strands and not is_protein:
             is_rna: cython.bint = keeps_u and traits & (HAS_U | HAS_T) == HAS_U
+            complements: p_u8 = rna_complements if is_rna else dna_complements
             for at in range(length):
-                letter: cython.int = complements[pattern[length - 1 - at]]
-                out[done + at] = ord("U") if is_rna and letter == ord("T") else letter
+                out[done + at] = complements[pattern[length - 1 - at]]
             done += length
         else:
             kind = ABSENT

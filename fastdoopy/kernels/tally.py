@@ -7,6 +7,7 @@ for each.
 from typing import Any
 
 import cython
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.fastdoopy.kernels.native import (
     Word,
     address,
@@ -81,6 +82,17 @@ def narrow(words: memoryview, word_size: i64, width: i64) -> memoryview:
             else:
                 memcpy(out + at * width, source + at * 16, 16)
     return stored[: width * count]
+
+
+def copy(view: memoryview) -> bytes:
+    """Do as `bytes` does, but without the GIL: fresh memory is slow to touch."""
+    size: i64 = view.nbytes
+    copied = memoryview(PyBytes_FromStringAndSize(cython.NULL, size))
+    source: p_u8 = as_u8(view)
+    out: p_u8 = as_u8(copied)
+    with cython.nogil:
+        memcpy(out, source, size)
+    return cython.cast(bytes, copied.obj)
 
 
 def count(words: memoryview, word_size: i64, bits: cython.int) -> tuple[memoryview, memoryview]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MAGIC = b"PAR1"
 # A row group ends at whichever comes first.
 ROWS_PER_GROUP = 1 << 19
-BYTES_PER_GROUP = 32 << 20
+BYTES_PER_GROUP = 8 << 20  # the last group is encoded while other threads idle
 
 _END_SIZE = 8  # the footer's size, and the magic
 _HELD_IN_MEMORY = 4 << 20
@@ -106,14 +106,13 @@ class PageWriter:
 
     def __init__(self, sink: Writable, ending: Writable, encode: Encoder, threads: int) -> None:
         def store(groups: Iterator[list[Rows]]) -> None:
-            with closing(footer):
+            with closing(Footer(encode)) as footer:
                 for pages, own_footer in ordered_map(encode, groups, threads):
                     for part in pages:
                         sink.write(part)
                     footer.add(own_footer, sum(map(len, pages)))
                 footer.write(ending)
 
-        footer = Footer(encode)
         self._groups = Background(store, 1)
         self._batches: list[Rows] = []
         self._rows = self._size = 0

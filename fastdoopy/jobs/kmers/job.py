@@ -269,7 +269,9 @@ class KmerJob(Job[Keys, KmerCounts]):
         count_width = kmers.key_width(tally.largest(counts).bit_length())
         keys = tally.narrow(words, self._word_size, self._width)
         # Copies, since a recycled buffer may be twice the size that the shuffle reckons with.
-        return Counted(bytes(keys), bytes(tally.narrow(counts, 8, count_width)), count_width)
+        return Counted(
+            tally.copy(keys), tally.copy(tally.narrow(counts, 8, count_width)), count_width
+        )
 
     def _divide(self, runs: Iterator[SortedRun], prefix: int) -> Iterator[KmerCounts]:
         """Spill a partition that is too large by its next bases, and reduce each of those."""
@@ -301,4 +303,4 @@ class KmerJob(Job[Keys, KmerCounts]):
 
 def _trimmed(view: memoryview) -> Bytes:
     """Copy a few rows, lest they keep alive the buffer in which a whole partition was sorted."""
-    return bytes(view) if 2 * len(view) < memoryview(view.obj).nbytes else view
+    return tally.copy(view) if 2 * len(view) < memoryview(view.obj).nbytes else view

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import operator
 import re
 from array import array
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import NamedTuple, Protocol
 
 from fastdoopy.kernels import dictionary, filters, packing, seeds, strands
 from fastdoopy.kernels.memory import allocate_zeroed
+from fastdoopy.runtime.parallel import ordered_map
 
 log = logging.getLogger(__name__)
 
@@ -60,13 +62,19 @@ class ExactFinder:
         groups = [selection for selection in selections if selection[0]]
         packed = packing.pack(letters, SPARE_PACKED)
         is_literal = kind == strands.LITERAL
-        self._dictionary = dictionary.Dictionary(letters, packed, groups, not is_literal)
-        self._filters = [
-            filters.BxsFilter(letters, starts, ends, _matched_letters(is_literal))
-            if algorithm == "bxs"
-            else _gram_filter(packed, starts, shortest)
-            for _, starts, ends, shortest in groups
-        ]
+
+        def make_filters() -> None:
+            self._filters = [
+                filters.BxsFilter(letters, starts, ends, _matched_letters(is_literal))
+                if algorithm == "bxs"
+                else _gram_filter(packed, starts, shortest)
+                for _, starts, ends, shortest in groups
+            ]
+
+        def make_dictionary() -> None:
+            self._dictionary = dictionary.Dictionary(letters, packed, groups, not is_literal)
+
+        list(ordered_map(operator.call, [make_filters, make_dictionary], 2))
 
     def find(
         self, bases: memoryview, packed: memoryview, start: int, stop: int, keys: memoryview

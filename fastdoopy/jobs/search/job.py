@@ -41,11 +41,6 @@ def hit_fields(query: Query) -> dict[str, type]:
     return fields | {"distance": int} if query.tolerance else fields
 
 
-def _record_ids(batch: Batch) -> Column:
-    names = batch.column("names")
-    return Column(*lines.first_words(names.offsets, names.data))
-
-
 def _as_unicode(names: Column) -> Column:
     """Escape any bytes that are not UTF-8, which Arrow's strings must be."""
     if not lines.any_row_has(names.offsets, names.data, b"", NOT_ASCII):
@@ -65,9 +60,8 @@ class HitsAsText(MapJob[Bytes]):
         self._names = escape_names(query.patterns.names, table.format)
 
     def map(self, batch: Batch) -> Iterator[Bytes]:
-        ids = None
-        for hits in self._query.hits_for_names(batch):
-            ids = ids or escape_names(_record_ids(batch), self._table.format)
+        escape = functools.partial(escape_names, format=self._table.format)
+        for hits, ids in self._query.named_hits(batch, escape):
             text = lines.table_lines(self._cells(hits, ids), self._table.separators)
             yield self._table.part(text)
 
@@ -113,9 +107,7 @@ class HitsAsArrow(MapJob["pyarrow.RecordBatch"]):
             taken = Column(*take(choices, column.offsets, column.data))
             return arrow.strings(taken, may_be_any_bytes=False)
 
-        ids = None
-        for hits in self._query.hits_for_names(batch):
-            ids = ids or _as_unicode(_record_ids(batch))
+        for hits, ids in self._query.named_hits(batch, _as_unicode):
             rows, patterns, strands, *numbers = hits
             names = map(strings, (rows, patterns, strands), (ids, self._names, _STRAND_NAMES))
             columns = [*names, *map(arrow.integers, numbers)][: len(self.schema)]

@@ -1,7 +1,8 @@
 """Says what a search looks for, and finds it in a batch."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fastdoopy.errors import UsageError
@@ -9,6 +10,7 @@ from fastdoopy.jobs.search.matcher import Hits, Matcher, Tolerance
 from fastdoopy.jobs.search.pattern_tables import shown
 from fastdoopy.jobs.search.patterns import Patterns
 from fastdoopy.kernels import integers, lines
+from fastdoopy.kernels.hits import distinct_rows, take
 from fastdoopy.records.batch import Batch, Column
 
 if TYPE_CHECKING:
@@ -58,17 +60,38 @@ class Query:
 
     def hits(self, batch: Batch) -> Iterator[Hits]:
         """Yield the hits in a batch, in order."""
+        return self._built().hits(batch)
+
+    def named_hits(
+        self, batch: Batch, escape: Callable[[Column], Column]
+    ) -> Iterator[tuple[Hits, Column]]:
+        """Yield the hits in a batch, so few at a time that their names take little memory.
+
+        They come with the escaped IDs of their records, to which their `rows` refer.
+        """
+        names = batch.column("names")
+        for hits in self.hits(batch):
+            rows, places = distinct_rows(hits.rows)
+            ids = escape(Column(*lines.first_words(*take(rows, names.offsets, names.data))))
+            hits = hits._replace(rows=places)
+            longest = self._longest_name + lines.longest_row(ids.offsets)
+            step = max(1, NAME_BYTES_AT_ONCE // (longest + 1))
+            for start in range(0, len(places), step):
+                yield Hits(*(column[start : start + step] for column in hits)), ids
+
+    def build_in_background(self) -> None:
+        """Start on the tables, while this thread imports what it needs and opens the input."""
+
+        def build() -> None:
+            with suppress(Exception):  # `hits` will meet it again
+                self._built()
+
+        threading.Thread(target=build, daemon=True).start()
+
+    def _built(self) -> "Matcher | ApproximateMatcher":
         with _building:
             self._matcher = self._matcher or self._make_matcher()
-        return self._matcher.hits(batch)
-
-    def hits_for_names(self, batch: Batch) -> Iterator[Hits]:
-        """Yield the hits in a batch, so few at a time that their names take little memory."""
-        longest = self._longest_name + lines.longest_row(batch.column("names").offsets)
-        step = max(1, NAME_BYTES_AT_ONCE // (longest + 1))
-        for hits in self.hits(batch):
-            for start in range(0, len(hits.rows), step):
-                yield Hits(*(column[start : start + step] for column in hits))
+        return self._matcher
 
     def _make_matcher(self) -> "Matcher | ApproximateMatcher":
         strand, literal, algorithm = self._options

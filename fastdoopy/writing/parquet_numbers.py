@@ -8,7 +8,7 @@ parquet.thrift.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fastdoopy import __version__
+import fastdoopy
 from fastdoopy.kernels import deltas
 from fastdoopy.storage import Bytes
 from fastdoopy.writing.parquet import MAGIC, Encoded
@@ -135,6 +135,6 @@ def _footer(
         3: (I64, rows),
         4: (LIST, (STRUCT, row_groups)),
         5: (LIST, (STRUCT, key_values)),
-        6: (BINARY, f"fastdoopy version {__version__}".encode()),  # created_by
+        6: (BINARY, f"fastdoopy version {fastdoopy.__version__}".encode()),  # created_by
         7: (LIST, (STRUCT, [_ORDER_OF_TYPE] * len(columns))),
     }

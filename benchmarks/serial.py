@@ -80,8 +80,8 @@ def in_role(role: int, function: Callable) -> Callable:
 
 def mark_roles() -> None:
     make_pool = parallel._Pool.__init__
-    parallel._Pool.__init__ = lambda pool, function, *rest: make_pool(
-        pool, in_role(WORKER, function), *rest
+    parallel._Pool.__init__ = lambda pool, function, *rest, **options: make_pool(
+        pool, in_role(WORKER, function), *rest, **options
     )
     parallel._Pool._draw = in_role(INPUT, parallel._Pool._draw)
     LocalWriter.write = in_role(WRITE, LocalWriter.write)

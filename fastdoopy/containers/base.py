@@ -46,7 +46,7 @@ class Container(ABC):
     is_indexed = False
     """It can be entered at a record's number, and it knows how many records it has."""
     is_quick = False
-    """A loop over its records should take `small_batches`, and leave no parsing to other threads.
+    """A loop over its records should take `batches_for_loop`, and so do its own parsing.
 
     Parsing a batch takes less time than fetching one from another core's cache.
     """
@@ -123,17 +123,19 @@ class Container(ABC):
         batches = self._selected(columns, threads, first, stop, BATCH_SIZE)
         return ordered_map(function, batches, threads)
 
-    def small_batches(
+    def batches_for_loop(
         self, columns: frozenset[str], threads: int, first: int, stop: int | None
     ) -> Iterator[Batches]:
-        """Parse a range of records on the caller's thread, while any others only decompress.
+        """Parse a range of records on the caller's thread, while any others only decompress."""
+        yield from self._selected(columns, threads, first, stop, self._batch_size_for_loop())
 
-        This suits a loop in Python. It lets go of the GIL for each batch, which is when the threads
-        that decompress can go on to their next chunk.
+    def _batch_size_for_loop(self) -> int:
+        """Return a small size, since a loop in Python holds the GIL through each batch.
+
+        The threads that decompress need the GIL to go on to their next chunk.
         """
         # The pieces of a chromosome are held until it is whole, and small ones waste memory.
-        size = BATCH_SIZE if self.format == "fasta" else min(BATCH_SIZE, SMALL_BATCH_SIZE)
-        yield from self._selected(columns, threads, first, stop, size)
+        return BATCH_SIZE if self.format == "fasta" else min(BATCH_SIZE, SMALL_BATCH_SIZE)
 
     def _selected(
         self, columns: frozenset[str], threads: int, first: int, stop: int | None, batch_size: int

@@ -148,6 +148,9 @@ class PlainFile(Container):
         blocks = Cutter(self.stream(), columns, block_size)
         yield from ordered_map(function, (b for b in blocks if b.extent.start >= done), threads)
 
+    def _batch_size_for_loop(self) -> int:
+        return base.BATCH_SIZE  # no other thread is waiting for the GIL
+
     @functools.cached_property
     def _fasta_index(self) -> FastaIndex:
         return FastaIndex(self.file, base.BATCH_SIZE)

@@ -167,7 +167,7 @@ class OpenSample:
         stop = None if stop is None else stop * self._records_each
         first *= self._records_each
         if request.for_records and container.is_quick:
-            return map(function, container.small_batches(request.columns, threads, first, stop))
+            return map(function, container.batches_for_loop(request.columns, threads, first, stop))
         return container.map_records(function, request.columns, threads, first, stop)
 
     def record_range(self) -> tuple[int, int | None]:

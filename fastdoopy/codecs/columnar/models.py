@@ -12,6 +12,7 @@ from fastdoopy.records.batch import Column
 SMALLEST_MODELLED = 2 << 10
 LONGEST_SHORT_READ = 1000
 MOST_ZONES = 16
+MOST_CLASSES = 32  # for long reads, whose qualities are too noisy to repay more tables
 MOST_CELLS = 65536  # tuples in contexts, as the format limits them
 LETTERS_PER_TUPLE = 2048  # that a column needs for each tuple that could occur
 TUPLES_PER_SLOT = 16  # building the tables then takes a small part of the time
@@ -59,6 +60,8 @@ def _shape(column: Column, depend_on_cycle: bool) -> Shape:
     if depend_on_cycle and has_short_reads(column):
         least_classes = radix * (2 if width == 4 else 1)
         zones = zones_for(mean_length(column), width, min(MOST_ZONES, contexts // least_classes))
+    elif depend_on_cycle and radix > MOST_CLASSES:
+        return Shape(letters, width, bits, _classes_of_neighbours(radix))
     if width > 1:
         grades = max(1, min(4, contexts // (radix * (max(zones) + 1))))
     return Shape(letters, width, bits, _classes(radix, width, grades), zones)
@@ -90,3 +93,9 @@ def _classes(radix: int, width: int, grades: int) -> bytes:
         shortfall = sum(radix - 1 - rank for rank in others)
         classes.append(last * grades + math.ceil(shortfall * (grades - 1) / worst))
     return bytes(classes)
+
+
+def _classes_of_neighbours(radix: int) -> bytes:
+    """Return the class of each letter. The highest is alone, since PacBio caps qualities there."""
+    neighbours = math.ceil((radix - 1) / (MOST_CLASSES - 1))
+    return bytes(math.ceil(below_highest / neighbours) for below_highest in reversed(range(radix)))

@@ -54,6 +54,7 @@ JOBS = {
     "transform": lambda path, out: fastdoopy.transform(
         lambda batch: batch.trim(5, -5), path, f"{out}.uc", threads=2
     ),
+    "bin": lambda path, out: fastdoopy.bin(path, output=out, threads=2),
     "compare": lambda path, out: fastdoopy.compare([path, path], f"{out}.tsv", threads=2),
 }
 INPUTS = {

@@ -17,15 +17,10 @@ from fastdoopy.errors import UsageError
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.progress import Progress
 from fastdoopy.storage.joining import PartFolder
+from fastdoopy.writing.archive_sink import ArchiveEncoder
 from fastdoopy.writing.fragments import joining_sink, stretch_sink
-from fastdoopy.writing.sinks import (
-    ArchiveEncoder,
-    Encoder,
-    Part,
-    RecordCounter,
-    Shape,
-    output_names,
-)
+from fastdoopy.writing.parts import Encoder, Part, RecordCounter, Shape
+from fastdoopy.writing.sinks import output_names
 
 
 class _Written(NamedTuple):

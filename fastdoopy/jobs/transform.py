@@ -15,17 +15,9 @@ from fastdoopy.records.batch import COLUMNS, Batch, Batches
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Paths, as_texts
-from fastdoopy.writing.sinks import (
-    ArchiveEncoder,
-    Encoder,
-    Part,
-    Shape,
-    Sink,
-    SinkOptions,
-    choose_encoder,
-    open_sink,
-    output_names,
-)
+from fastdoopy.writing.archive_sink import ArchiveEncoder
+from fastdoopy.writing.parts import Encoder, Part, Shape, Sink
+from fastdoopy.writing.sinks import SinkOptions, choose_encoder, open_sink, output_names
 
 
 class TransformOptions(RunOptions, SinkOptions, total=False):

@@ -11,14 +11,9 @@ from fastdoopy.containers.uc.fragments import Fragment, FragmentJoiner, Fragment
 from fastdoopy.containers.uc.writer import StoredBlock
 from fastdoopy.storage import PartFile
 from fastdoopy.storage.joining import Joiner, PartWriter
-from fastdoopy.writing.sinks import (
-    ArchiveEncoder,
-    ArchiveSink,
-    Encoder,
-    Sink,
-    TextEncoder,
-    TextSink,
-)
+from fastdoopy.writing.archive_sink import ArchiveEncoder, ArchiveSink
+from fastdoopy.writing.parts import Encoder, Sink
+from fastdoopy.writing.text_sink import TextEncoder, TextSink
 
 
 class TextStretch(TextSink):

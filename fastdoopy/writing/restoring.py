@@ -17,7 +17,7 @@ from fastdoopy.records.batch import Format
 from fastdoopy.runtime.parallel import ordered_map
 from fastdoopy.runtime.progress import Gauge
 from fastdoopy.storage import Bytes
-from fastdoopy.writing.sinks import TextEncoder
+from fastdoopy.writing.text_sink import TextEncoder
 
 _EXTENSIONS = {"gzip": "gz", "BGZF": "gz", "zstd": "zst", "bzip2": "bz2", "xz": "xz", "lz4": "lz4"}
 _READ_ONLY_CONTAINERS = (".uc", ".4mc", ".4mz", ".dsrc")

@@ -17,8 +17,9 @@ from fastdoopy.records.batch import Batch, Batches, Column
 from fastdoopy.records.validation import check_writable
 from fastdoopy.runtime.parallel import ordered_map, thread_count
 from fastdoopy.storage import Paths
+from fastdoopy.writing.archive_sink import ArchiveEncoder
 from fastdoopy.writing.background import Background
-from fastdoopy.writing.sinks import ArchiveEncoder, SinkOptions, open_sink
+from fastdoopy.writing.sinks import SinkOptions, open_sink
 
 _BATCH_SIZE = 2 << 20  # bytes of records that are gathered before they are passed on
 

@@ -18,7 +18,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.records.batch import Batches
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Paths
-from fastdoopy.writing.sinks import Encoder
+from fastdoopy.writing.parts import Encoder
 
 log = logging.getLogger(__name__)
 

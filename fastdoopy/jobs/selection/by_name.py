@@ -12,7 +12,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.selection.names import IdSet, shown_few
 from fastdoopy.records.batch import Batches
 from fastdoopy.storage import Path, Paths
-from fastdoopy.writing.sinks import Encoder
+from fastdoopy.writing.parts import Encoder
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.selection.scanning import Preview, scan, take_rows
 from fastdoopy.records.batch import Batches, column_set
 from fastdoopy.runtime.progress import Gauge
-from fastdoopy.writing.sinks import Encoder, Part
+from fastdoopy.writing.parts import Encoder, Part
 
 
 class KeptRows(NamedTuple):

@@ -30,7 +30,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     p_u64,
     p_u128,
     prefetch,
-    swap_bytes,
     u8,
     u16,
     u32,
@@ -46,6 +45,7 @@ if not cython.compiled:
         roll_forward,
         roll_reverse,
     )
+    from fastdoopy.kernels.shared.packed import reversed_bases
 
 CANONICAL, FORWARD, REVERSE = range(3)
 PREFIX_BASES = cython.declare(cython.const[cython.int], 7)  # of which a partition's bits are taken
@@ -410,7 +410,7 @@ def _spell_short(part: Steps, k: cython.int, words: p_u64, count: i64, stride: i
     at: i64
     for at in range(count):
         bases: u64 = words[stride * at]
-        forward: u64 = _reversed(bases) | no_forward
+        forward: u64 = reversed_bases(bases) | no_forward
         reverse: u64 = ~bases << spare_bits | no_reverse
         words[stride * at] = min(forward, reverse) >> spare_bits
 
@@ -428,9 +428,9 @@ def _spell_long(part: Steps, k: cython.int, halves: p_u64, count: i64) -> cython
         first: u64 = halves[2 * at]
         last: u64 = halves[2 * at + 1]
         # Two spellings that agree in their first half are the same, so 32 bases decide.
-        forward: u64 = _reversed(first)
+        forward: u64 = reversed_bases(first)
         is_reverse: u64 = (-cython.cast(u64, ~last < forward) | no_forward) & ~no_reverse
-        halves[2 * at] = _reversed(last) & ~is_reverse | ~first & is_reverse
+        halves[2 * at] = reversed_bases(last) & ~is_reverse | ~first & is_reverse
         halves[2 * at + 1] = (forward & ~is_reverse | ~last & is_reverse) >> spare_bits
 
 
@@ -443,16 +443,3 @@ def _bases_at(packed: p_u8, place: i64) -> u64:
     start: p_u8 = packed + (place >> 2)
     shift: cython.int = 2 * (place & 3)
     return load64(start) >> shift | load64(start + 1) << (8 - shift)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _reversed(bases: u64) -> u64:
-    """Reverse the order of 32 bases."""
-    nibbles: u64 = 0x0F0F0F0F0F0F0F0F
-    pairs: u64 = 0x3333333333333333
-    bases = swap_bytes(bases)
-    bases = bases >> 4 & nibbles | (bases & nibbles) << 4
-    return bases >> 2 & pairs | (bases & pairs) << 2

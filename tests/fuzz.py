@@ -91,7 +91,8 @@ def mutate_stream(rng, stream):
         return rng.randbytes(rng.randrange(40))
     end = 4 + int.from_bytes(stream[:4], "little")
     if rng.random() < 0.3:
-        return stream[:end] + mutate(rng, stream[end:]) if stream[end:] else mutate(rng, stream)
+        head, rest = bytes(stream[:end]), stream[end:]
+        return head + mutate(rng, rest) if rest else mutate(rng, stream)
     frame = zstandard.compress(mutate(rng, zstandard.decompress(stream[4:end])))
     return struct.pack("<I", len(frame)) + frame + stream[end:]
 

@@ -243,7 +243,7 @@ def test_both_builds_write_the_same_bytes():
         "import placing, hashlib, random\n"
         "cases = (placing.awkward_case(random.Random(seed)) for seed in range(60))\n"
         "streams = [placing.encoded(members, genome) for genome, members in cases]\n"
-        "print(hashlib.sha256(repr(streams).encode()).hexdigest())"
+        "print([hashlib.sha256(own.stream).hexdigest() for each in streams for own in each])"
     )
     digests = {
         subprocess.check_output(

@@ -66,6 +66,19 @@ def test_formats_cannot_be_mixed():
         writer.write_all([Record("a", "A"), Record("b", "A", "I")])
 
 
+def test_a_refused_record_does_not_decide_what_may_follow():
+    with Writer("out.fa") as writer:
+        with pytest.raises(fastdoopy.FormatError, match="differ in length"):
+            writer.write((Record("a", "AC", "II"), Record("a", "AC", "I")))
+        writer.write(Record("b", "AC"))
+    assert list(fastdoopy.open("out.fa")) == [Record("b", "AC")]
+
+
+def test_an_empty_tuple_is_no_record():
+    with pytest.raises(fastdoopy.FormatError, match="an empty tuple"), Writer("out") as writer:
+        writer.write(())
+
+
 def test_a_failure_in_the_caller_leaves_the_old_file():
     def fail():
         with Writer(save("out.uc", b"old"), force=True, block_size="100K") as writer:

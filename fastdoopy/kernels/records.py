@@ -165,10 +165,12 @@ class _Bytes:
     @cython.inline
     @cython.exceptval(check=False)
     def fits(self, size: i64) -> cython.bint:
+        """Tell whether so many more bytes need no allocation."""
         return self.size + size <= self.room
 
     @cython.cfunc
     def grow(self, size: i64) -> None:
+        """Move to a buffer with room to spare after `size` more bytes."""
         self.room = max(2 * (self.size + size), FIRST_ROOM)
         larger = allocate(self.room)
         memcpy(as_u8(larger), as_u8(self.buffer), self.size)
@@ -185,6 +187,7 @@ class _Bytes:
     @cython.cfunc
     @cython.inline
     def append_number(self, number: i64) -> None:
+        """Append an i64."""
         self.append(cython.address(number), 8)
 
     def view(self) -> memoryview:
@@ -194,6 +197,8 @@ class _Bytes:
 @cython.final
 @cython.cclass
 class _MemberBuffer:
+    """This holds the columns of one member while they grow."""
+
     name_offsets: _Bytes
     names: _Bytes
     offsets: _Bytes
@@ -238,6 +243,7 @@ class _MemberBuffer:
 
     @cython.cfunc
     def add(self, record: Record) -> None:
+        """Append a record that has been checked. Its name loses any blanks at its end."""
         size: i64 = len(record.name)
         name: p_u8 = cython.cast(p_u8, PyUnicode_DATA(record.name))
         if not PyUnicode_IS_ASCII(record.name):
@@ -313,9 +319,13 @@ class RecordBuffer:
         Raises ValueError, and adds nothing, for records that are unlike the first or malformed.
         """
         group: tuple[Any, ...] = records if isinstance(records, tuple) else (records,)
-        record: Record
+        if not group:
+            raise ValueError("cannot be written: it is an empty tuple")
+        record: Record = group[0]
+        is_fastq: cython.bint = record is not None and record.qualities is not None
         for record in group:
-            self._check(record, len(group))
+            self._check(record, len(group), self.is_fastq if self.member_count else is_fastq)
+        self.member_count, self.is_fastq = len(group), is_fastq
         self.is_busy = True
         try:
             if not self.members:
@@ -331,20 +341,20 @@ class RecordBuffer:
     @cython.cfunc
     @cython.inline
     def _append(self, place: i64, record: Record) -> None:
+        """Add a record to one member, and its size to that of the batch."""
         member: _MemberBuffer = self.members[place]
         member.add(record)
-        self.size += len(record.name) + 2 * len(record.sequence) + 16
+        self.size += len(record.name) + 2 * len(record.sequence) + 16  # with two offsets
 
     @cython.cfunc
-    def _check(self, record: Record, member_count: i64) -> None:
+    def _check(self, record: Record, member_count: i64, wants_fastq: cython.bint) -> None:
+        """Raise an error if a record is malformed, or unlike those that have been added."""
         if record is None or record.name is None or record.sequence is None:
             raise TypeError("a record needs a name and a sequence")
         is_fastq: cython.bint = record.qualities is not None
-        if self.member_count == 0:
-            self.member_count, self.is_fastq = member_count, is_fastq
-        if member_count != self.member_count:
+        if self.member_count not in (0, member_count):
             cause = "reads with and without mates cannot be mixed"
-        elif is_fastq != self.is_fastq:
+        elif is_fastq != wants_fastq:
             cause = "FASTA and FASTQ records cannot be mixed"
         elif record.qualities is not None and len(record.qualities) != len(record.sequence):
             cause = "its sequence and qualities differ in length"

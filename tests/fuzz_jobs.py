@@ -23,9 +23,9 @@ import fastdoopy
 from fastdoopy.jobs.kmers.job import STRANDS
 from fastdoopy.jobs.search import approximate
 from fastdoopy.kernels import deltas, kmers, pairwise, sketches, tally
-from fastdoopy.kernels.hits import take
 from fastdoopy.kernels.memory import allocate
 from fastdoopy.kernels.pigeonholes import Speller
+from fastdoopy.kernels.rows import take
 
 AMBIGUOUS = b"RYKMSWBDHVN"
 ALPHABETS = [b"ACGT", b"ACGT", b"AC", b"A", b"ACGTacgt", b"ACGU", b"ACGT" * 8 + b"NnR"]

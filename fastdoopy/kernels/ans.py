@@ -83,6 +83,7 @@ def _normalise(counts: p_u32, tuples: cython.int, slots: i64, frequencies: p_u16
         frequency: i64 = cython.cast(i64, counts[tuple_id] * scale + 0.5)
         frequencies[tuple_id] = max(frequency, 1) if counts[tuple_id] else 0
         spare -= frequencies[tuple_id]
+    # Rounding has left too few or too many slots, which costs the commonest tuples least.
     while spare:
         largest: cython.int = 0
         for tuple_id in range(tuples):
@@ -98,7 +99,7 @@ def _normalise(counts: p_u32, tuples: cython.int, slots: i64, frequencies: p_u16
 @cython.exceptval(check=False)
 def _spread(frequencies: p_u16, tuples: cython.int, bits: cython.int, slots: p_u16) -> cython.void:
     """Give each tuple as many slots as its frequency, as evenly spaced as the others allow."""
-    starts = cython.declare(cython.ushort[4096])
+    starts = cython.declare(cython.ushort[4096])  # 2**MOST_BITS
     memset(starts, 0, 2 << bits)
     count: i64 = 0
     tuple_id: cython.int
@@ -547,7 +548,7 @@ def _encode(
     lane: cython.int
     for lane in range(LANES):
         states[lane] = 1 << bits
-    pending: u64 = 0
+    pending: u64 = 0  # its low `count` bits are not yet in whole bytes
     count: u64 = 0
     step: i64
     for step in range(steps - 1, -1, -1):

@@ -33,8 +33,8 @@ from cython.cimports.fastdoopy.kernels.native import (
     u64,
 )
 
-from fastdoopy.kernels.lines import longest_row
 from fastdoopy.kernels.memory import allocate_zeroed
+from fastdoopy.kernels.rows import longest_row
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.vectors import LARGEST_TALLY, TALLIES

@@ -40,9 +40,9 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER, bit_length
-    from fastdoopy.kernels.shared.marks import BASES_PER_LOAD, CODE_BITS, NO_ROOM, next_mark
+    from fastdoopy.kernels.shared.marks import CODE_BITS, NO_ROOM, next_mark
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
-    from fastdoopy.kernels.shared.words import word_at
+    from fastdoopy.kernels.shared.packed import WORD_BASES, word_at
 
 LONG = cython.declare(cython.const[cython.int], 256)  # from here, comparisons reuse earlier ones
 TRIES_AT_ONCE = cython.declare(cython.const[cython.int], 256)
@@ -64,6 +64,7 @@ Try: Any = cython.struct(place=i64, hashed=i64)  # a marked place, and its hash 
 @cython.nogil
 @cython.exceptval(check=False)
 def _by_letters(first: p_const_void, second: p_const_void) -> cython.int:
+    """Order two entries by their letters, for `qsort`."""
     one: cython.pointer[Entry] = cython.cast(cython.pointer[Entry], first)
     other: cython.pointer[Entry] = cython.cast(cython.pointer[Entry], second)
     order: cython.int = memcmp(one.letters, other.letters, min(one.length, other.length))
@@ -74,6 +75,7 @@ def _by_letters(first: p_const_void, second: p_const_void) -> cython.int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _by_key(first: p_const_void, second: p_const_void) -> cython.int:
+    """Order two distinct keys, for `qsort`."""
     return -1 if cython.cast(p_u64, first)[0] < cython.cast(p_u64, second)[0] else 1
 
 
@@ -81,6 +83,7 @@ def _by_key(first: p_const_void, second: p_const_void) -> cython.int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _sort_keys(keys: p_u64, count: i64) -> cython.void:
+    """Sort the keys of the hits at one place."""
     if count > FEW_KEYS:
         qsort(keys, count, 8, _by_key)
         return
@@ -136,7 +139,7 @@ class Dictionary:
             bits: cython.int = bit_length(len(codes)) + 2
             self.shortest[group] = shortest
             self.first_bucket[group] = bucket_count
-            self.shift[group] = 60 - bits
+            self.shift[group] = 60 - bits  # which leaves four more bits, for the finer hash
             self.size += len(codes)
             bucket_count += cython.cast(i64, 1) << bits
         entries = allocate(cython.sizeof(Entry) * self.size)
@@ -332,6 +335,7 @@ class Dictionary:
 
     @cython.cfunc
     def _make_z_arrays(self) -> None:
+        """Number the long patterns, and match each against itself to get its Z-array."""
         total: i64 = 0
         at: i64
         for at in range(self.size):
@@ -365,7 +369,7 @@ class Dictionary:
     @cython.exceptval(check=False)
     def _hash(self, group: i64, packed: p_u8, start: i64) -> i64:
         """Return sixteen times the bucket of the text at `start`, plus its finer hash."""
-        count: i64 = min(self.shortest[group], BASES_PER_LOAD)
+        count: i64 = min(self.shortest[group], WORD_BASES)
         last: i64 = start + self.shortest[group] - count
         head: u64 = word_at(packed, start) << (64 - 2 * count)
         tail: u64 = word_at(packed, last) << (64 - 2 * count)
@@ -452,6 +456,7 @@ class Dictionary:
 @cython.nogil
 @cython.exceptval(check=False)
 def _starts_with(entry: cython.pointer[Entry], prefix: cython.pointer[Entry]) -> cython.bint:
+    """Tell whether one entry's letters begin with all of another's."""
     if prefix.length > entry.length:
         return False
     return memcmp(prefix.letters, entry.letters, prefix.length) == 0

@@ -31,7 +31,7 @@ if not cython.compiled:
     from fastdoopy.kernels.shared.packed import word_at
 
 LEAST_TABLE_BITS = cython.declare(cython.const[cython.int], 14)
-# bytes; a larger one needs prefetching
+# A table of more bytes than this needs prefetching.
 LARGEST_CACHED_TABLE = cython.declare(cython.const[cython.int], 1 << 18)
 PREFETCH_DISTANCE = cython.declare(cython.const[cython.int], 64)  # in probes
 STRINGS_AHEAD = cython.declare(cython.const[cython.int], 8)  # whose slots are prefetched

@@ -61,6 +61,7 @@ def _is_blank(byte: cython.int) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_comment(byte: cython.int) -> cython.bint:
+    """Tell whether a line that starts with this byte is a comment."""
     return byte in (ord(";"), ord("#"), ord("!"))
 
 
@@ -77,6 +78,7 @@ def _is_fastq_marker(byte: cython.int) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _line_end(text: p_u8, at: i64, size: i64) -> i64:
+    """Return the offset of the next CR or LF from `at` on, or `size` if there is none."""
     while at + VECTOR_SIZE <= size:
         piece: Vector = load_vector(text + at)
         ends: u32 = top_bits(equal(piece, repeated(ord("\n"))) | equal(piece, repeated(ord("\r"))))
@@ -102,6 +104,7 @@ def _copy_letters(source: p_u8, size: i64, target: p_u8, lowest: u8, barrier: u8
         piece: Vector = load_vector(source + at)
         if target:
             store_vector(target + at, piece)
+        # The first term sets the top bit of a byte below `lowest`, and the second of one above "~".
         outside: Vector = (piece - repeated(lowest)) | (piece + repeated(1))
         if barrier:
             outside |= equal(piece, repeated(barrier))
@@ -120,6 +123,7 @@ def _copy_letters(source: p_u8, size: i64, target: p_u8, lowest: u8, barrier: u8
 @cython.nogil
 @cython.exceptval(check=False)
 def _find_line(text: p_u8, at: i64, size: i64, marker: u8) -> i64:
+    """Do as `find_line` does, without the GIL."""
     while at < size:
         found: p_u8 = cython.cast(p_u8, memchr(text + at, marker, size - at))
         if not found:
@@ -227,6 +231,7 @@ class Parser:
             self.bases = cython.cast(p_u8, self._reserve("bases", self.size))
         if "qualities" in columns:
             self.qualities = cython.cast(p_u8, self._reserve("qualities", self.size))
+        # These guesses suit most text. `_finish` makes up for one that is too small.
         self._reserve_rows(self.size // 64)
         if "layout" in columns:
             self._reserve_layout(self.size // 16, self.size // 64)
@@ -275,15 +280,18 @@ class Parser:
     @cython.cfunc
     @cython.exceptval(check=True)
     def _reserve(self, name: str, size: i64) -> cython.p_void:
+        """Give the buffer of this name `size` new bytes, and return their address."""
         buffer = self.buffers[name] = allocate(size)
         return address(buffer)
 
     def _reserve_rows(self, rows: i64) -> None:
+        """Make room for the offsets of so many rows."""
         self.name_offsets = cython.cast(p_i64, self._reserve("name_offsets", 8 * (rows + 1)))
         self.base_offsets = cython.cast(p_i64, self._reserve("base_offsets", 8 * (rows + 1)))
         self.row_room = rows
 
     def _reserve_layout(self, steps: i64, literal_bytes: i64) -> None:
+        """Make room for a layout."""
         self.steps = cython.cast(p_u32, self._reserve("steps", 4 * steps))
         self.literals = cython.cast(p_u8, self._reserve("literals", literal_bytes))
         self.step_room, self.literal_room = steps, literal_bytes
@@ -318,6 +326,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _fastq(self, stop: i64) -> cython.bint:
+        """Make one pass for `fastq`, and say whether the text was well formed."""
         # After an empty or a wrapped quality, what looks like a comment may be more quality.
         comment_is_safe: cython.bint = True
         while self.at < self.size:
@@ -442,8 +451,9 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _fasta(self, stop: i64, cut: i64, longest: i64) -> cython.bint:
+        """Make one pass for `fasta`, and say whether the text was well formed."""
         record: i64 = -longest - 1  # a record that was cut before is known to be long
-        header_line: i64 = -3  # none yet
+        header_line: i64 = -3  # none yet, so no line is two after it
         last_step: i64 = -1
         if self.resumed_size >= 0:
             self._mark_row()
@@ -490,6 +500,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _fail_in_sequence(self) -> cython.bint:
+        """Fail at a byte that a FASTA sequence cannot hold."""
         if self._next() == ord(">"):
             return self._fail("'>' is inside a sequence line; a header must start its line", 0, 0)
         return self._fail("a sequence holds the character {byte}", self._next(), 0)
@@ -544,6 +555,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_grep_separator(self) -> cython.bint:
+        """Say whether the line here is `--`, which grep puts between its matches."""
         return (
             self.at + 2 < self.size
             and self.text[self.at] == ord("-")
@@ -566,12 +578,14 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _next(self) -> cython.int:
+        """Return the byte here without passing it, or END."""
         return self.text[self.at] if self.at < self.size else END
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _fail(self, complaint: cython.p_const_char, found: i64, expected: i64) -> cython.bint:
+        """Note a fault, and the numbers for its message. Return False, to be passed on."""
         self.complaint, self.found, self.expected = complaint, found, expected
         return False
 
@@ -580,6 +594,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _mark_row(self) -> cython.void:
+        """Write the offsets at which the next row starts, if there is room for them."""
         if self.rows <= self.row_room:
             self.name_offsets[self.rows] = self.name_bytes
             self.base_offsets[self.rows] = self.base_count
@@ -674,6 +689,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _literal_line(self) -> cython.void:
+        """Keep the rest of the line in the layout, and pass its ending."""
         if not _is_line_end(self._next()):
             self._literal(_line_end(self.text, self.at, self.size) - self.at)
         self._end_line()
@@ -682,6 +698,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _blanks_end(self) -> i64:
+        """Return the offset after any blanks that are here."""
         end: i64 = self.at
         while end < self.size and _is_blank(self.text[end]):
             end += 1
@@ -701,6 +718,7 @@ class Parser:
     @cython.nogil
     @cython.exceptval(check=False)
     def _end_unusual_line(self) -> cython.bint:
+        """Do as `_end_line` does, for a line that ends in blanks, in a CR or with the text."""
         end: i64 = self._blanks_end()
         if end < self.size and not _is_line_end(self.text[end]):
             return False

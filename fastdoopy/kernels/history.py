@@ -27,7 +27,8 @@ if not cython.compiled:
 TRENDS = cython.declare(cython.const[cython.int], 1024)
 MOST_CONTEXTS = 1 << 18
 
-# The last two letters, the greater of the two before the last, and eight times the trend.
+# A history has the last two letters, the greater of the two before the last, and eight times the
+# trend. The trend is in quarters of a letter, so it is below TRENDS.
 History: Any = cython.struct(last=u32, second=u32, peak=u32, total=u32)
 
 
@@ -99,6 +100,7 @@ class Contexts:
     @cython.nogil
     @cython.exceptval(check=False)
     def _context(self, history: History, zone: u32) -> u32:
+        """Return the number of the context that a history has in a zone."""
         grades: u32 = self.by_peak[history.peak] + self.by_trend[history.total >> 3]
         return zone * self.per_zone + self.by_last[history.last] + grades
 

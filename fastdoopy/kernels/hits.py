@@ -7,7 +7,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     as_u32,
     as_u64,
     i64,
-    memcpy,
     p_i64,
     p_u8,
     p_u32,
@@ -46,11 +45,11 @@ def locate(
     literal: cython.int = strands.LITERAL
     size: i64 = len(keys)
     rows, numbers = allocate(4 * size).cast("I"), allocate(4 * size).cast("I")
-    signs = allocate(4 * size).cast("I")
+    strand_column = allocate(4 * size).cast("I")
     starts, ends = allocate(8 * size).cast("q"), allocate(8 * size).cast("q")
     row_out: p_u32 = as_u32(rows)
     number_out: p_u32 = as_u32(numbers)
-    sign_out: p_u32 = as_u32(signs)
+    strand_out: p_u32 = as_u32(strand_column)
     start_out: p_i64 = as_i64(starts)
     end_out: p_i64 = as_i64(ends)
     row: i64 = -1
@@ -78,11 +77,11 @@ def locate(
             before: i64 = place - offsets[row] + (0 if row else first_offset)
             row_out[count] = row
             number_out[count] = number
-            sign_out[count] = code % 2
+            strand_out[count] = code % 2
             start_out[count] = before + 1
             end_out[count] = before + length
             count += 1
-    return rows[:count], numbers[:count], signs[:count], starts[:count], ends[:count]
+    return rows[:count], numbers[:count], strand_column[:count], starts[:count], ends[:count]
 
 
 def distinct_rows(rows: memoryview) -> tuple[memoryview, memoryview]:
@@ -100,32 +99,6 @@ def distinct_rows(rows: memoryview) -> tuple[memoryview, memoryview]:
             distinct_out[count - 1] = row_at[at]
             place_out[at] = count - 1
     return distinct[:count], places
-
-
-def take(
-    choices: memoryview, offsets: memoryview, data: memoryview
-) -> tuple[memoryview, memoryview]:
-    """Return the offsets and data of the rows of a column that some u32 `choices` name."""
-    choice_at: p_u32 = as_u32(choices)
-    offset_at: p_i64 = as_i64(offsets)
-    source: p_u8 = as_u8(data)
-    rows: i64 = len(choices)
-    new_offsets = allocate(8 * (rows + 1)).cast("q")
-    offset_out: p_i64 = as_i64(new_offsets)
-    size: i64 = 0
-    row: i64
-    offset_out[0] = 0
-    with cython.nogil:
-        for row in range(rows):
-            size += offset_at[choice_at[row] + 1] - offset_at[choice_at[row]]
-            offset_out[row + 1] = size
-    taken = allocate(size)
-    out: p_u8 = as_u8(taken)
-    with cython.nogil:
-        for row in range(rows):
-            size = offset_out[row + 1] - offset_out[row]
-            memcpy(out + offset_out[row], source + offset_at[choice_at[row]], size)
-    return new_offsets, taken
 
 
 @cython.cfunc

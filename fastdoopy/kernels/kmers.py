@@ -221,6 +221,7 @@ def _encode(text: p_u8, size: i64, codes: p_u8) -> cython.void:
     at: i64
     for at in range(size):
         letter: u8 = text[at] & ~LOWER_CASE
+        # A and C differ only in bit 1, and T and U only in bit 0.
         is_base: u8 = (letter | 2 == ord("C")) | (letter == ord("G")) | (letter | 1 == ord("U"))
         codes[at] = (letter >> 1 ^ letter >> 2) & 3 if is_base else NOT_A_BASE
     memset(codes + size, 0, SLACK)
@@ -295,6 +296,7 @@ def _walk(
 @cython.nogil
 @cython.exceptval(check=False)
 def _step_to(place: i64, cursor: cython.pointer[Cursor]) -> cython.void:
+    """Write the steps from a partition's latest k-mer to the one at `place`."""
     step: p_u16 = cursor.step
     distance: i64 = place - cursor.place
     while distance >= SKIP:
@@ -313,7 +315,7 @@ def _pack(codes: p_u8, size: i64, packed: p_u8) -> cython.void:
     at: i64
     for at in range(size // 4 + 1):
         four: u32 = load32(codes + 4 * at) & 0x03030303
-        packed[at] = four * 0x01041040 >> 24
+        packed[at] = four * 0x01041040 >> 24  # which shifts each code into the top byte
 
 
 def gather(

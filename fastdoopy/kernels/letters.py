@@ -11,16 +11,16 @@ from cython.cimports.fastdoopy.kernels.native import (
     memset,
     p_u8,
     repeated,
-    store_vector,
     top_bits,
 )
 
 if not cython.compiled:
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.vectors import LARGEST_TALLY, sum_of_tally
 
 COUNTED_LETTERS = cython.declare(cython.const[cython.int], 5)
 FEW_LETTERS = cython.declare(cython.const[cython.int], 16)
-STRETCH = cython.declare(cython.const[cython.int], 32768)
+STRETCH = cython.declare(cython.const[cython.int], 32768)  # bytes between looks at the range seen
 
 
 def count_bases(bases: memoryview) -> list[int]:
@@ -30,26 +30,20 @@ def count_bases(bases: memoryview) -> list[int]:
     wanted: cython.p_const_char = "acgtn"
     totals = cython.declare(cython.longlong[5], [0, 0, 0, 0, 0])
     tallies = cython.declare(Vector[5])
-    spilled = cython.declare(cython.uchar[64])
     at: i64 = 0
     letter: cython.int
-    lane: cython.int
     with cython.nogil:
         while at + VECTOR_SIZE <= size:
             for letter in range(COUNTED_LETTERS):
                 tallies[letter] = repeated(0)
-            end: i64 = min(size, at + 255 * VECTOR_SIZE)  # a tally holds up to 255
+            end: i64 = min(size, at + LARGEST_TALLY * VECTOR_SIZE)
             while at + VECTOR_SIZE <= end:
                 vector: Vector = load_vector(source + at) | repeated(LOWER_CASE)
                 for letter in range(COUNTED_LETTERS):
                     tallies[letter] -= equal(vector, repeated(wanted[letter]))
                 at += VECTOR_SIZE
             for letter in range(COUNTED_LETTERS):
-                store_vector(spilled, tallies[letter])
-                total: cython.int = 0
-                for lane in range(VECTOR_SIZE):
-                    total += spilled[lane]
-                totals[letter] += total
+                totals[letter] += sum_of_tally(tallies[letter])
         while at < size:
             for letter in range(COUNTED_LETTERS):
                 totals[letter] += source[at] | LOWER_CASE == wanted[letter]

@@ -12,7 +12,6 @@ from cython.cimports.fastdoopy.kernels.native import (
     i64,
     load32,
     memcpy,
-    memset,
     p_i64,
     p_u8,
     p_u32,
@@ -26,6 +25,7 @@ from fastdoopy.kernels.memory import allocate, allocate_zeroed
 MOST_DIGITS = cython.declare(cython.const[cython.int], 20)
 SHORT = cython.declare(cython.const[cython.int], 16)  # bytes that are copied in one move
 
+# These are the four letters of each byte of a k-mer, and the two digits of each number below 100.
 _QUARTETS = memoryview(
     bytes(b"ACGT"[byte >> shift & 3] for byte in range(256) for shift in (6, 4, 2, 0))
 )
@@ -185,62 +185,3 @@ def table_lines(columns: list[tuple[Any, ...]], separators: list[bytes]) -> memo
                     end: i64 = field.offsets[field.choices[line] + 1]
                     out = _copy(out, field.data + first, end - first, field.data_size - first)
     return text[: out - start]
-
-
-def first_words(offsets: memoryview, names: memoryview) -> tuple[memoryview, memoryview]:
-    """Return the offsets and data of the first word of each name. Blanks may come before it."""
-    offset_at: p_i64 = as_i64(offsets)
-    source: p_u8 = as_u8(names)
-    rows: i64 = len(offsets) - 1
-    new_offsets, words = allocate(8 * (rows + 1)), allocate(len(names))
-    offset_out: p_i64 = as_i64(new_offsets)
-    out: p_u8 = as_u8(words)
-    done: i64 = 0
-    row: i64
-    offset_out[0] = 0
-    with cython.nogil:
-        for row in range(rows):
-            at: i64 = offset_at[row]
-            end: i64 = offset_at[row + 1]
-            while at < end and source[at] in (ord(" "), ord("\t")):
-                at += 1
-            while at < end and source[at] not in (ord(" "), ord("\t")):
-                out[done] = source[at]
-                done += 1
-                at += 1
-            offset_out[row + 1] = done
-    return new_offsets.cast("q"), words[:done]
-
-
-def longest_row(offsets: memoryview) -> int:
-    """Return the greatest length among the rows of a column, or 0 if it has none."""
-    offset_at: p_i64 = as_i64(offsets)
-    longest: i64 = 0
-    row: i64
-    for row in range(len(offsets) - 1):
-        longest = max(longest, offset_at[row + 1] - offset_at[row])
-    return longest
-
-
-def any_row_has(offsets: memoryview, data: memoryview, at_start: bytes, anywhere: bytes) -> bool:
-    """Tell whether a row starts with a byte of `at_start`, or holds a byte of `anywhere`."""
-    offset_at: p_i64 = as_i64(offsets)
-    source: p_u8 = as_u8(data)
-    size: i64 = len(data)
-    rows: i64 = len(offsets) - 1 if at_start else 0
-    scanned: i64 = size if anywhere else 0
-    sought = cython.declare(cython.uchar[256])  # 1 for at the start, 2 for anywhere
-    memset(sought, 0, 256)
-    for byte in at_start:
-        sought[byte] |= 1
-    for byte in anywhere:
-        sought[byte] |= 2
-    found: cython.int = 0
-    at: i64
-    with cython.nogil:
-        for at in range(rows):
-            if offset_at[at] < size:
-                found |= sought[source[offset_at[at]]] & 1
-        for at in range(scanned):
-            found |= sought[source[at]] & 2
-    return found != 0

@@ -31,7 +31,6 @@ if not cython.compiled:
         BLANK,
         DELETE,
         DISTANCES,
-        EACH_BYTE,
         FIRST_RUNS,
         INSERT,
         JUMP,
@@ -56,6 +55,7 @@ if not cython.compiled:
         roll_forward,
         roll_reverse,
     )
+    from fastdoopy.kernels.shared.words import EACH_BYTE
 
 COLUMN_COUNTS = (5, 6)  # in the script of a single read or first mate, and of a second mate
 
@@ -63,7 +63,7 @@ WINDOW = cython.declare(cython.const[cython.int], 2048)  # bases that are looked
 MOST_EDITS = cython.declare(cython.const[cython.int], 2048)
 SEED = cython.declare(cython.const[cython.int], 10)  # bases by which a mate is sought near its read
 SHORTEST_BLANK = cython.declare(cython.const[cython.int], 16)
-LOOKAHEAD = cython.declare(cython.const[cython.int], 16)
+LOOKAHEAD = cython.declare(cython.const[cython.int], 16)  # bases by which an edit is chosen
 # In bits, against two for each base.
 EDIT_COST = cython.declare(cython.const[cython.int], 6)
 BREAK_COST = cython.declare(cython.const[cython.int], 10)  # of a copy that ends for no reason
@@ -131,6 +131,7 @@ class _Index:
     @cython.nogil
     @cython.exceptval(check=False)
     def slot(self, hashed: u64) -> p_u64:
+        """Return an anchor's slot. The top bits of its hash are zero, and the next choose it."""
         return self.slots + (hashed >> (64 - self.sampling - self.slot_bits))
 
 
@@ -164,7 +165,7 @@ class _Parser:
     row_end: i64
     anchor_count: i64
     next_anchor: i64  # the first that is not yet in the script
-    anchor_places = cython.declare(cython.longlong[2048])
+    anchor_places = cython.declare(cython.longlong[2048])  # of one WINDOW
     anchor_hashes = cython.declare(cython.ulonglong[2048])  # bit 0 is set if it is not canonical
     has_other_letters: cython.bint
 
@@ -377,21 +378,17 @@ class _Parser:
         assembled: u64 = 0
         size: i64 = 0
         while size < min(left, LOOKAHEAD) and pointer:
-            read |= (
-                cython.cast(u64, (self.text[at + size * step] >> 1 ^ (1 - step)) & 3) << 2 * size
-            )
+            code: u64 = (self.text[at + size * step] >> 1 ^ (1 - step)) & 3  # backwards, flipped
+            read |= code << 2 * size
             assembled |= cython.cast(u64, self.assembly.base(pointer)) << 2 * size
             size, pointer = size + 1, self.assembly.following(pointer)
-        best: i64 = _similarity(read >> 2, assembled >> 2, size - 1) + 2
+        best: i64 = _similarity(read >> 2, assembled >> 2, size - 1) + 2  # to substitute
         choice: i64 = 0
         shift: i64
         for shift in range(1, min(4, size - 1)):
-            inserting: i64 = _similarity(read >> 2 * shift, assembled, size - shift) - 3 * (
-                shift - 1
-            )
-            deleting: i64 = _similarity(read, assembled >> 2 * shift, size - shift) - 3 * (
-                shift - 1
-            )
+            penalty: i64 = 3 * (shift - 1)  # for an indel of over one base
+            inserting: i64 = _similarity(read >> 2 * shift, assembled, size - shift) - penalty
+            deleting: i64 = _similarity(read, assembled >> 2 * shift, size - shift) - penalty
             if max(inserting, deleting) > best:
                 best, choice = max(inserting, deleting), shift if inserting > deleting else -shift
         return choice
@@ -536,7 +533,6 @@ class _Parser:
 def _similarity(read: u64, assembled: u64, size: i64) -> i64:
     """Score how alike the first `size` bases of two words are. A common start counts double."""
     size = min(size, LOOKAHEAD - 4)
-    differences: u64 = (
-        (read ^ assembled | (read ^ assembled) >> 1) & 0x55555555 & ((1 << 2 * size) - 1)
-    )
+    changed: u64 = read ^ assembled
+    differences: u64 = (changed | changed >> 1) & 0x55555555 & ((1 << 2 * size) - 1)
     return trailing_zeros(differences | 1 << 2 * size) + size - ones(differences)

@@ -177,11 +177,11 @@ def _split_field(splitter: cython.pointer[Splitter], place: i64, start: i64, end
     digits: u32 = at - start - label_size
     width: u32 = _choose_width(field.width, text + start + label_size, digits)
 
+    readable: i64 = splitter.text_size - start
     if (
         width != field.width
         or label_size != field.label_size
-        or _common_prefix(text + start, field.label, label_size, splitter.text_size - start)
-        < label_size
+        or _common_prefix(text + start, field.label, label_size, readable) < label_size
     ):
         splitter.label_mask |= cython.cast(u32, 1) << place
         memcpy(splitter.label_out, text + start, label_size)
@@ -259,7 +259,8 @@ def _spell(out: p_u8, number: u32, width: u32) -> i64:
     if ninth:
         out[0] = ord("0") + number // 100_000_000 % 10
         number, width = number % 100_000_000, 8
-    # Halve the digits three times, in parallel within one word.
+    # Halve the digits three times, in parallel within one word. For numbers this small,
+    # `* 10_486 >> 20` divides by 100, and `* 103 >> 10` by 10.
     digits: u64 = number // 10_000 | cython.cast(u64, number % 10_000) << 32
     upper: u64 = digits * 10_486 >> 20 & HALVES
     digits = upper | (digits - 100 * upper) << 16

@@ -31,6 +31,7 @@ from fastdoopy.kernels.memory import allocate
 if not cython.compiled:
     from fastdoopy.kernels.shared.bits import FINGERPRINT_MULTIPLIER
     from fastdoopy.kernels.shared.nucleotides import LOWER_CASE
+    from fastdoopy.kernels.shared.vectors import plain_bases
 
 ANCHOR = cython.declare(cython.const[cython.int], 0x6C)  # AGTC, which no simple repeat holds
 
@@ -75,6 +76,7 @@ def unpack(packed: memoryview, size: i64, thymine: u8) -> memoryview:
 @cython.nogil
 @cython.exceptval(check=False)
 def _unpack(source: p_u8, count: i64, out: p_u8, thymine: u8) -> cython.void:
+    """Write four letters for each of `count` packed bytes."""
     # A, C, E and G are two apart, so only code 2 needs a correction.
     correction: Vector = repeated(thymine - ord("E"))
     start: i64 = 0
@@ -106,9 +108,7 @@ def _next_other(source: p_u8, at: i64, size: i64, thymine: u8) -> i64:
     """Find the next letter that is not A, C, G or `thymine` in either case, or return `size`."""
     while at + VECTOR_SIZE <= size:
         vector: Vector = load_vector(source + at) & repeated(~LOWER_CASE)
-        plain: Vector = equal(vector, repeated(ord("A"))) | equal(vector, repeated(ord("C")))
-        plain |= equal(vector, repeated(ord("G"))) | equal(vector, repeated(thymine))
-        others: u32 = top_bits(~plain)
+        others: u32 = top_bits(~plain_bases(vector, thymine))
         if others:
             return at + trailing_zeros(others)
         at += VECTOR_SIZE
@@ -223,9 +223,8 @@ def redundancy(packed: memoryview) -> tuple[float, float]:
         while at < (size - 8) // 64 * 64:  # the same end for any size of vector
             found: u32 = top_bits(equal(load_vector(source + at), repeated(ANCHOR)))
             while found:
-                word: u64 = (
-                    load64(source + at + trailing_zeros(found)) << 16
-                ) * FINGERPRINT_MULTIPLIER
+                six_bytes: u64 = load64(source + at + trailing_zeros(found)) << 16
+                word: u64 = six_bytes * FINGERPRINT_MULTIPLIER
                 fingerprint: u32 = word >> 16 | 1
                 anchors += 1
                 repeats += fingerprints[word >> 48] == fingerprint
@@ -233,7 +232,7 @@ def redundancy(packed: memoryview) -> tuple[float, float]:
                 found &= found - 1
             at += VECTOR_SIZE
         memset(counts, 0, 4 * 256)
-        for at in range(0, size, 61):
+        for at in range(0, size, 61):  # a prime, so as not to keep step with the reads
             counts[source[at]] += 1
             samples += 1
     bits = sum([counts[at] * log2(samples / counts[at]) for at in range(256) if counts[at]])

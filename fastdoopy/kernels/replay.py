@@ -24,6 +24,7 @@ if not cython.compiled:
         DELETE,
         DISTANCES,
         FIRST_RUNS,
+        IN_LINK,
         INSERT,
         JUMP,
         JUMP_NEAR_READ,
@@ -117,7 +118,7 @@ class _Player:
         while out != end and not self.script.has_failed:
             action: u32 = self.script.take(ACTIONS)
             if action in (LITERAL, BLANK):
-                size: i64 = self.script.take(LENGTHS) or end - out
+                size: i64 = self.script.take(LENGTHS) or end - out  # 0 is the rest of the row
                 if size > end - out or not self._write_unmatched(action, out, size):
                     return False
                 if is_first_mate and action == LITERAL and not self.assembly.origin:
@@ -148,6 +149,7 @@ class _Player:
                 out, cursor = out + 1, self.assembly.dispute(cursor, action)
 
             run: i64 = self.script.take(FIRST_RUNS if is_jump else LATER_RUNS)
+            # A run is stored as its length plus one, or as 0 if it goes on as far as it can.
             stop: p_u8 = out + min(end - out, run - 1) if run else end
             while out != stop and cursor:
                 # Take up to seven bases at once, and then one that a link may follow.
@@ -182,9 +184,8 @@ class _Player:
     def _take_pointer(self) -> u32:
         """Return the next pointer of the script, or 0 if it does not point at a base."""
         pointer: u32 = self.script.take(POINTERS)
-        is_base: cython.bint = (
-            pointer >> 1 < self.assembly.used and self.assembly.cells[pointer >> 1] < 128
-        )
+        cell: u32 = pointer >> 1
+        is_base: cython.bint = cell < self.assembly.used and self.assembly.cells[cell] < IN_LINK
         return pointer if is_base else 0
 
     @cython.cfunc

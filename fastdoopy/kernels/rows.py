@@ -1,10 +1,21 @@
-"""Rearranges and checks the rows of columns.
+"""Rearranges, measures and checks the rows of columns.
 
 A column is two buffers: its data, and the 64-bit offsets at which its rows start and the last ends.
 """
 
 import cython
-from cython.cimports.fastdoopy.kernels.native import as_i64, as_u8, i64, memcpy, p_i64, p_u8, u8
+from cython.cimports.fastdoopy.kernels.native import (
+    as_i64,
+    as_u8,
+    as_u32,
+    i64,
+    memcpy,
+    memset,
+    p_i64,
+    p_u8,
+    p_u32,
+    u8,
+)
 
 from fastdoopy.kernels.memory import allocate
 
@@ -13,11 +24,21 @@ def are_offsets(offsets: memoryview, size: i64) -> bool:
     """Tell whether some numbers rise from 0 to `size`, as a column's offsets must."""
     offset_at: p_i64 = as_i64(offsets)
     rows: i64 = len(offsets) - 1
-    signs: i64 = 0
+    sign_bits: i64 = 0
     row: i64
     for row in range(rows):
-        signs |= offset_at[row] | (offset_at[row + 1] - offset_at[row])
-    return rows >= 0 and signs >= 0 and offset_at[0] == 0 and offset_at[rows] == size
+        sign_bits |= offset_at[row] | (offset_at[row + 1] - offset_at[row])
+    return rows >= 0 and sign_bits >= 0 and offset_at[0] == 0 and offset_at[rows] == size
+
+
+def longest_row(offsets: memoryview) -> int:
+    """Return the greatest length among the rows of a column, or 0 if it has none."""
+    offset_at: p_i64 = as_i64(offsets)
+    longest: i64 = 0
+    row: i64
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offset_at[row + 1] - offset_at[row])
+    return longest
 
 
 def gather(
@@ -59,6 +80,56 @@ def every_other(offsets: memoryview, data: memoryview, first: i64) -> tuple[memo
     return new_offsets, new_data[: offset_out[rows]]
 
 
+def take(
+    choices: memoryview, offsets: memoryview, data: memoryview
+) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of the rows of a column that some u32 `choices` name."""
+    choice_at: p_u32 = as_u32(choices)
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(data)
+    rows: i64 = len(choices)
+    new_offsets = allocate(8 * (rows + 1)).cast("q")
+    offset_out: p_i64 = as_i64(new_offsets)
+    size: i64 = 0
+    row: i64
+    offset_out[0] = 0
+    with cython.nogil:
+        for row in range(rows):
+            size += offset_at[choice_at[row] + 1] - offset_at[choice_at[row]]
+            offset_out[row + 1] = size
+    taken = allocate(size)
+    out: p_u8 = as_u8(taken)
+    with cython.nogil:
+        for row in range(rows):
+            size = offset_out[row + 1] - offset_out[row]
+            memcpy(out + offset_out[row], source + offset_at[choice_at[row]], size)
+    return new_offsets, taken
+
+
+def first_words(offsets: memoryview, names: memoryview) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of the first word of each name. Blanks may come before it."""
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(names)
+    rows: i64 = len(offsets) - 1
+    new_offsets, words = _allocate_column(rows, len(names))
+    offset_out: p_i64 = as_i64(new_offsets)
+    out: p_u8 = as_u8(words)
+    done: i64 = 0
+    row: i64
+    with cython.nogil:
+        for row in range(rows):
+            at: i64 = offset_at[row]
+            end: i64 = offset_at[row + 1]
+            while at < end and source[at] in (ord(" "), ord("\t")):
+                at += 1
+            while at < end and source[at] not in (ord(" "), ord("\t")):
+                out[done] = source[at]
+                done += 1
+                at += 1
+            offset_out[row + 1] = done
+    return new_offsets, words[:done]
+
+
 def concatenate(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryview, memoryview]:
     """Return the offsets and data of the rows of some columns, one column after another."""
     new_offsets, new_data = _allocate_column(
@@ -82,6 +153,7 @@ def concatenate(columns: list[tuple[memoryview, memoryview]]) -> tuple[memoryvie
 
 @cython.cfunc
 def _allocate_column(rows: i64, size: i64) -> tuple[memoryview, memoryview]:
+    """Return the offsets and data of a new column, in which only the first offset is set."""
     offsets = allocate(8 * (rows + 1)).cast("q")
     offsets[0] = 0
     return offsets, allocate(size)
@@ -92,6 +164,7 @@ def _allocate_column(rows: i64, size: i64) -> tuple[memoryview, memoryview]:
 @cython.nogil
 @cython.exceptval(check=False)
 def _append(source: p_u8, start: i64, stop: i64, new_row: p_i64, out: p_u8) -> cython.void:
+    """Copy a range of bytes as the row whose first offset is at `new_row`, and set its second."""
     memcpy(out + new_row[0], source + start, stop - start)
     new_row[1] = new_row[0] + stop - start
 
@@ -123,3 +196,27 @@ def find_edge(offsets: memoryview, data: memoryview, edges: bytes, at_end: cytho
         if offset_at[row] < offset_at[row + 1] and is_edge[source[at]]:
             return at
     return -1
+
+
+def any_row_has(offsets: memoryview, data: memoryview, at_start: bytes, anywhere: bytes) -> bool:
+    """Tell whether a row starts with a byte of `at_start`, or holds a byte of `anywhere`."""
+    offset_at: p_i64 = as_i64(offsets)
+    source: p_u8 = as_u8(data)
+    size: i64 = len(data)
+    rows: i64 = len(offsets) - 1 if at_start else 0
+    scanned: i64 = size if anywhere else 0
+    sought = cython.declare(cython.uchar[256])  # 1 for at the start, 2 for anywhere
+    memset(sought, 0, 256)
+    for byte in at_start:
+        sought[byte] |= 1
+    for byte in anywhere:
+        sought[byte] |= 2
+    found: cython.int = 0
+    at: i64
+    with cython.nogil:
+        for at in range(rows):
+            if offset_at[at] < size:
+                found |= sought[source[offset_at[at]]] & 1
+        for at in range(scanned):
+            found |= sought[source[at]] & 2
+    return found != 0

@@ -224,7 +224,9 @@ def _nearly_sort(
 
     Two radix passes make groups by the leading bits. A long and varied group is ordered again.
     """
-    digit: cython.int = min(MOST_DIGIT_BITS, (bits + 1) // 2, (68 - leading_zeros(size + 1)) // 2)
+    size_bits: cython.int = 64 - leading_zeros(size + 1)
+    # Two digits have about four bits more than the size, so that most groups have one word.
+    digit: cython.int = min(MOST_DIGIT_BITS, (bits + 1) // 2, (size_bits + 4) // 2)
     rest: cython.int = max(0, bits - 2 * digit)
     _radix_sort(words, spare, size, rest, digit)
     at: i64 = 0
@@ -256,7 +258,7 @@ def _radix_sort(
     digit: cython.int,
 ) -> cython.void:
     """Sort by the two digits, of `digit` bits each, above the lowest `shift` bits."""
-    lows = cython.declare(cython.uint[2048])
+    lows = cython.declare(cython.uint[2048])  # 2**MOST_DIGIT_BITS
     highs = cython.declare(cython.uint[2048])
     mask: u32 = (1 << digit) - 1
     memset(lows, 0, 4 << digit)
@@ -326,6 +328,7 @@ def merge(
 @cython.nogil
 @cython.exceptval(check=False)
 def _merge(first: Run, second: Run, out: cython.pointer[Word], counts: p_u64) -> i64:
+    """Write the union of two runs, without a branch on their order, and return its size."""
     first_words: cython.pointer[Word] = cython.cast(cython.typeof(out), first.words)
     second_words: cython.pointer[Word] = cython.cast(cython.typeof(out), second.words)
     one: i64 = 0

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from fastdoopy.kernels import lines
+from fastdoopy.kernels.rows import any_row_has
 from fastdoopy.records.batch import Column
 from fastdoopy.storage import Bytes
 
@@ -69,7 +69,7 @@ _ESCAPINGS = {
 def escape_names(names: Column, format: str) -> Column:
     """Return names, which hold no tab or line end, as cells of a table in this format."""
     escape, at_start, anywhere = _ESCAPINGS[format]
-    if not lines.any_row_has(names.offsets, names.data, at_start, anywhere):
+    if not any_row_has(names.offsets, names.data, at_start, anywhere):
         return names
     return Column.of([escape(name) for name in names])
 

@@ -10,6 +10,7 @@ from fastdoopy.engines import MapJob
 from fastdoopy.jobs.binning.read_values import ReadValues, values_of
 from fastdoopy.jobs.binning.reads import NumberedReads
 from fastdoopy.kernels import lines
+from fastdoopy.kernels.rows import first_words
 from fastdoopy.records.batch import COLUMNS, Batches, Column
 from fastdoopy.records.text import clean_text
 from fastdoopy.storage import Bytes
@@ -75,7 +76,7 @@ class ListingJob(MapJob[FileText | ListedReads]):
         self, names: Column, numbers: NDArray[np.int64], bins: NDArray[np.uint16]
     ) -> Iterator[FileText | ListedReads]:
         """List some reads, or the first mates of some pairs."""
-        ids = Column(*lines.first_words(names.offsets, names.data))
+        ids = Column(*first_words(names.offsets, names.data))
         if self._reads.is_paired:
             ids = _without_endings(ids)
         yield FileText(TABLE, _table_lines(ids, bins))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastdoopy.errors import FormatError
-from fastdoopy.kernels import lines
+from fastdoopy.kernels.rows import first_words
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request
 from fastdoopy.records.batch import Batch, Column, Format
@@ -63,7 +63,7 @@ class NumberedReads:
         """Yield the first word of the name of each read, or of each first mate."""
         for batches in self.read_set.map(None, Request(frozenset({"names"}))):
             names = batches[0].column("names")
-            for name in Column(*lines.first_words(names.offsets, names.data)):
+            for name in Column(*first_words(names.offsets, names.data)):
                 yield name.decode(errors="surrogateescape")
 
     def numbers(self, batch: Batch) -> NDArray[np.int64]:

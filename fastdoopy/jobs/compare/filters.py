@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from fastdoopy import storage
 from fastdoopy.config.units import format_count
-from fastdoopy.kernels.lines import longest_row
+from fastdoopy.kernels.rows import longest_row
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Request
 from fastdoopy.records.batch import COLUMNS, Batch

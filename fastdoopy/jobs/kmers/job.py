@@ -14,8 +14,9 @@ from typing import NamedTuple
 from fastdoopy.engines import Job
 from fastdoopy.engines.shuffle import Shuffle
 from fastdoopy.errors import UsageError
-from fastdoopy.kernels import kmers, lines, tally
+from fastdoopy.kernels import kmers, tally
 from fastdoopy.kernels.memory import allocate_zeroed
+from fastdoopy.kernels.rows import longest_row
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.records.batch import Batch, Column
 from fastdoopy.storage import Bytes
@@ -176,7 +177,7 @@ class KmerJob(Job[Keys, KmerCounts]):
     def map(self, batch: Batch) -> Iterator[tuple[int, Keys]]:
         bases = batch.column("bases")
         if self.longest_read and batch.format == "fastq":
-            longest = lines.longest_row(bases.offsets)
+            longest = longest_row(bases.offsets)
             if longest > self.longest_read:
                 raise UsageError(
                     f"a read has {longest:,} bases, and this memory allows {self.longest_read:,}; "

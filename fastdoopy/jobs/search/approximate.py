@@ -28,7 +28,7 @@ FEWEST_SEEDS_EACH = 16  # that the budget allows, however many patterns there ar
 LOOK_UP_TIMES = {6: 0.5, 8: 0.5, 9: 0.5, 10: 0.6, 11: 0.7, 12: 1.1}  # by the length of the gram
 SIEVE_TIME = 0.15  # in place of a look-up, for a base that the sieve rules out
 LANE_TIME = 0.4  # for a pattern and a base
-GLANCE_TIME = 10  # for a seed that the text has
+SIFTING_TIME = 10  # for a seed that the text has
 COLUMN_TIME = 3  # for a base and a word of a pattern, in the verifier
 SPELLING_TIME = 1e-6  # for a seed, spread over the bases of a usual input
 SLOW_TIME = 1000  # for a base
@@ -174,9 +174,9 @@ def _times(length: int, tolerance: Tolerance) -> tuple[float, float]:
     lanes_pass_much = 3 * distance > min(length, 32)
     scan_time = LANE_TIME + verifying_time * lanes_pass_much
     if not has_indels:
-        return scan_time, GLANCE_TIME
-    passing_a_glance = {1: 0.1, 2: 0.4}.get(distance, 1)
-    return scan_time, GLANCE_TIME + passing_a_glance * verifying_time * 2 * (length + distance)
+        return scan_time, SIFTING_TIME
+    share_passing = {1: 0.1, 2: 0.4}.get(distance, 1)
+    return scan_time, SIFTING_TIME + share_passing * verifying_time * 2 * (length + distance)
 
 
 def _budget(codes: memoryview) -> int:

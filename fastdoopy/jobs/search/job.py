@@ -9,7 +9,7 @@ from fastdoopy.engines import Job, MapJob
 from fastdoopy.jobs.search.matcher import Hits
 from fastdoopy.jobs.search.query import Query
 from fastdoopy.kernels import lines
-from fastdoopy.kernels.hits import take
+from fastdoopy.kernels.rows import any_row_has, take
 from fastdoopy.records.batch import Batch, Column
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Bytes
@@ -43,7 +43,7 @@ def hit_fields(query: Query) -> dict[str, type]:
 
 def _as_unicode(names: Column) -> Column:
     """Escape any bytes that are not UTF-8, which Arrow's strings must be."""
-    if not lines.any_row_has(names.offsets, names.data, b"", NOT_ASCII):
+    if not any_row_has(names.offsets, names.data, b"", NOT_ASCII):
         return names
     return Column.of([as_unicode(name).encode() for name in names])
 

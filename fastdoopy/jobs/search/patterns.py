@@ -10,7 +10,8 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.errors import FormatError, UsageError
 from fastdoopy.jobs.search import pattern_tables
-from fastdoopy.kernels import integers, lines
+from fastdoopy.kernels import integers
+from fastdoopy.kernels.rows import first_words
 from fastdoopy.kernels.strands import NUCLEOTIDES
 from fastdoopy.reading.lists import read_list
 from fastdoopy.records.batch import Column
@@ -102,7 +103,7 @@ def _read(path: str, literal: bool, codecs: Codecs) -> tuple[Column, Column]:
     stream = ChunkStream(path, [memoryview(text)])
     (block,) = Cutter(stream, frozenset({"names", "bases"}), len(text))
     headers = block.batch.column("names")
-    return Column(*lines.first_words(headers.offsets, headers.data)), block.batch.column("bases")
+    return Column(*first_words(headers.offsets, headers.data)), block.batch.column("bases")
 
 
 def _checked(names: Column, sequences: Column, literal: bool, path: str | None) -> Patterns:

@@ -9,8 +9,9 @@ from fastdoopy.errors import UsageError
 from fastdoopy.jobs.search.matcher import Hits, Matcher, Tolerance
 from fastdoopy.jobs.search.pattern_tables import shown
 from fastdoopy.jobs.search.patterns import Patterns
-from fastdoopy.kernels import integers, lines
-from fastdoopy.kernels.hits import distinct_rows, take
+from fastdoopy.kernels import integers
+from fastdoopy.kernels.hits import distinct_rows
+from fastdoopy.kernels.rows import first_words, longest_row, take
 from fastdoopy.records.batch import Batch, Column
 
 if TYPE_CHECKING:
@@ -38,11 +39,11 @@ class Query:
     ) -> None:
         self.patterns, self.tolerance = patterns, tolerance
         self.distance = tolerance.distance if tolerance else 0
-        self.overlap = lines.longest_row(patterns.letters.offsets) - 1
+        self.overlap = longest_row(patterns.letters.offsets) - 1
         if tolerance and tolerance.distance:
             _check_lengths(patterns, tolerance.distance)
             self.overlap += tolerance.margin + tolerance.slack
-        self._longest_name = lines.longest_row(patterns.names.offsets)
+        self._longest_name = longest_row(patterns.names.offsets)
         self._options = strand, literal, algorithm
         self._matcher: Matcher | ApproximateMatcher | None = None
 
@@ -72,9 +73,9 @@ class Query:
         names = batch.column("names")
         for hits in self.hits(batch):
             rows, places = distinct_rows(hits.rows)
-            ids = escape(Column(*lines.first_words(*take(rows, names.offsets, names.data))))
+            ids = escape(Column(*first_words(*take(rows, names.offsets, names.data))))
             hits = hits._replace(rows=places)
-            longest = self._longest_name + lines.longest_row(ids.offsets)
+            longest = self._longest_name + longest_row(ids.offsets)
             step = max(1, NAME_BYTES_AT_ONCE // (longest + 1))
             for start in range(0, len(places), step):
                 yield Hits(*(column[start : start + step] for column in hits)), ids

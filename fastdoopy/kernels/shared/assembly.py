@@ -26,6 +26,10 @@ from cython.cimports.fastdoopy.kernels.native import (
 
 from fastdoopy.kernels.memory import allocate
 
+if not cython.compiled:
+    from fastdoopy.kernels.shared.words import EACH_BYTE
+
+
 # The actions. 1 to 3 substitute a base, by what they do to its code.
 JUMP = cython.declare(cython.const[cython.int], 0)
 INSERT = cython.declare(cython.const[cython.int], 4)
@@ -41,9 +45,9 @@ LATER_RUNS = cython.declare(cython.const[cython.int], 3)
 LENGTHS = cython.declare(cython.const[cython.int], 4)
 DISTANCES = cython.declare(cython.const[cython.int], 5)
 
-LINK = cython.declare(cython.const[cython.int], 5)  # cells, each with its top bit set
+LINK = cython.declare(cython.const[cython.int], 5)  # cells, each with 7 bits of a pointer
+IN_LINK = cython.declare(cython.const[cython.int], 128)  # the bit that such a cell has set
 VOTE = cython.declare(cython.const[cython.int], 4)  # a cell is a code and up to three votes
-EACH_BYTE = cython.declare(cython.const[u64], 0x0101010101010101)
 MOST_STEPS = cython.declare(cython.const[cython.int], 1023)  # from a read to its mate
 
 
@@ -91,7 +95,7 @@ class Assembly:
     origin_place: i64  # of that base in its row
 
     def __init__(self, room: i64) -> None:
-        self.room = min(room, 2**31)
+        self.room = min(room, 2**31)  # so that a pointer fits in a u32
         self.buffer = allocate(self.room + 16)  # a word may be loaded on either side of a cell
         self.cells = as_u8(self.buffer) + 8
 
@@ -111,7 +115,7 @@ class Assembly:
         """Return the next pointer in the same direction, through a link if need be, or 0."""
         step: i64 = 1 - 2 * cython.cast(i64, pointer & 1)
         cell: p_u8 = self.cells + (pointer >> 1)
-        if cell[step] < 128:
+        if cell[step] < IN_LINK:
             return pointer + 2 * step
         link: u32 = 0
         place: i64
@@ -205,11 +209,12 @@ class Assembly:
     @cython.nogil
     @cython.exceptval(check=False)
     def _link(self, end: u32, target: u32) -> cython.void:
+        """Write `target` into the link that follows the base at `end`, if that is a loose end."""
         step: i64 = 1 - 2 * cython.cast(i64, end & 1)
         place: i64
         if not self.following(end):
             for place in range(LINK):
-                self.cells[(end >> 1) + (1 + place) * step] = target >> 7 * place | 128
+                self.cells[(end >> 1) + (1 + place) * step] = target >> 7 * place | IN_LINK
 
     @cython.cfunc
     @cython.nogil
@@ -220,8 +225,8 @@ class Assembly:
         if start + size + LINK > self.room:
             return 0
         cells: p_u8 = self.cells + start
-        memset(cells - LINK, 128, LINK)
-        memset(cells + size, 128, LINK)
+        memset(cells - LINK, IN_LINK, LINK)
+        memset(cells + size, IN_LINK, LINK)
         at: i64
         for at in range(size):
             cells[at] = letters[at] >> 1 & 3

@@ -17,7 +17,6 @@ from cython.cimports.fastdoopy.kernels.native import (
 )
 
 CODE_BITS = cython.declare(cython.const[cython.int], 32)
-BASES_PER_LOAD = cython.declare(cython.const[cython.int], 28)  # packed, from any place
 NO_ROOM = cython.declare(cython.const[cython.int], -1)  # returned in place of a count of keys
 
 

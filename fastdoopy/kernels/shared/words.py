@@ -13,15 +13,6 @@ TEXT_MULTIPLIER = cython.declare(cython.const[u64], 0x2545F4914F6CDD1D)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def word_at(packed: p_u8, at: i64) -> u64:
-    """Return 28 or more packed bases in the low bits of a word, from the one at `at`."""
-    return load64(packed + (at >> 2)) >> 2 * (at & 3)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_digit(byte: u8) -> cython.bint:
     """Tell whether a byte is an ASCII digit."""
     return ord("0") <= byte <= ord("9")

@@ -17,8 +17,8 @@ from fastdoopy.codecs.columnar.excerpts import BlockBases, PlainBases
 from fastdoopy.containers import Archive, Container
 from fastdoopy.containers.reentry import Reentry
 from fastdoopy.containers.uc.excerpts import read_block_bases, read_outline
-from fastdoopy.kernels.lines import first_words
 from fastdoopy.kernels.records import Record
+from fastdoopy.kernels.rows import first_words
 from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.reading.samples import Sample
 from fastdoopy.reading.selection.extraction import Extractor, Extracts, Letters, note_repeated

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-# No bucket's name has a colon or an @, and S3's secrets may have slashes.
-LOGIN_IN_URI = r"(?i)(s3[an]?://)[^/\s]*(?::\S*)?@|(\w://)[^/\s:]*:[^/\s]*@"
+# No bucket's name has a colon or an @. Passwords may have slashes, but a port is no password.
+_PASSWORD = r"\S{0,4096}"  # without a bound, a search could take quadratic time
+LOGIN_IN_URI = rf"(?i)(s3[an]?://)[^/\s:]*(?::{_PASSWORD})?@|(\w://)[^/\s:\[]*:(?!\d*/){_PASSWORD}@"
 _SECRET_IN_QUERY = r"(?i)([?&][\w.-]*(?:sig|signature|token|secret|password|key)=)[^&\s'\"]*"
 
 

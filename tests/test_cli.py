@@ -163,6 +163,7 @@ def test_start_up_imports_nothing_heavy(arguments, needless):
         ("version", "did you mean --version?"),
         ("help count", "did you mean --help?"),
         ("-t 2 count in.fq", "comes first: fastdoopy count"),
+        ("cont stats", "did you mean count?"),
         ("-t 2 count", "comes first: fastdoopy count"),
         ("in.fq count", "comes first: fastdoopy count"),
     ],
@@ -170,7 +171,7 @@ def test_start_up_imports_nothing_heavy(arguments, needless):
 def test_a_slip_before_the_command_gets_advice(arguments, advice):
     done = subprocess.run([*COMMAND, *arguments.split()], capture_output=True, text=True)
     assert done.returncode == 2
-    assert advice in done.stderr
+    assert advice in done.stderr.splitlines()[-1]
 
 
 def test_exit_handlers_run_and_their_output_is_kept():

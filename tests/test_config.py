@@ -239,6 +239,8 @@ def test_no_message_shows_the_password_in_a_uri(uri, line, cli, monkeypatch):
         ("https://h/a?X-Amz-Signature=hush&part=1", "https://h/a?X-Amz-Signature=***&part=1"),
         ("hdfs://host:8020/user/me@LAB/a?.fq", "hdfs://host:8020/user/me@LAB/a?.fq"),
         ("s3://bucket/a:b@c", "s3://bucket/a:b@c"),
+        ("https://me:hu/sh@host/a.fq", "https://***@host/a.fq"),
+        ("hdfs://[::1]:8020/me@LAB", "hdfs://[::1]:8020/me@LAB"),
     ],
 )
 def test_an_exception_hides_the_secret_in_a_uri_and_nothing_else(typed, shown):

@@ -62,7 +62,10 @@ def test_a_huge_number_is_heeded_or_refused(line, cli):
 
 def test_a_range_may_reach_far_past_the_end(cli):
     save("in.fa", ">a\nAC\n>b\nGT\n")
-    assert cli("cat", "in.fa", "--records", f"1:{10**17}").out == b">b\nGT\n"
+    fastdoopy.compress("in.fa", "in.uc")
+    for path in ("in.fa", "in.uc"):
+        assert cli("cat", path, "--records", f"1:{2**64 - 1}").out == b">b\nGT\n"
+        assert cli("cat", path, "--records", f"{2**64 - 1}:").out == b""
     status, _, err = cli("cat", "in.fa", "--records", f"1:{NUMBERS['5000']}")
     assert (status, "is not a range of records" in err) == (2, True)
 

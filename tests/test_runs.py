@@ -473,6 +473,13 @@ def test_many_files_that_are_passed_over_alike_share_a_row(run, cli):
     assert cli("compress", "run", "-o", "archive", "--pair", "-v").out.count(b"s_1.bcl") == 30
 
 
+def test_a_shared_row_hides_no_other_kind_of_compressed_file(run, cli):
+    for name in [*(f"s_{number}.bcl.gz" for number in range(12)), "tumour.sam.gz"]:
+        put(f"run/other/{name}", b"\0\1\2")
+    table = cli("compress", "run", "-o", "archive", "--pair").out
+    assert (table.count(b".bcl.gz"), b"tumour.sam.gz" in table) == (1, True)
+
+
 def test_verify_says_which_originals_it_has_not_compared(cli):
     first, second = save("a_1.fq", fastq(3)), save("a_2.fq", fastq(3, 2))
     fastdoopy.compress(first, "a.uc", mates=second)

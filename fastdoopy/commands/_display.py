@@ -33,7 +33,7 @@ def print_wrapped(rows: Sequence[Row]) -> None:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    """Break a text only between its clauses, so that a path can be copied and a phrase found."""
+    """Break a text only between its clauses, so that usual paths and phrases stay whole."""
     first, *clauses = re.split(r"(?<=[,:;]) | (?=and )", printable(text))
     lines = [first]
     for clause in clauses:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fastdoopy import storage
+from fastdoopy.codecs.extensions import promise_of
 from fastdoopy.commands._display import Row, print_wrapped
 from fastdoopy.errors import FastdoopyError, IncompleteError, describe
 from fastdoopy.reading.inputs import MOST_NAMED, Listing
@@ -84,7 +85,7 @@ def _folded(rows: Sequence[Row]) -> Iterator[Row]:
 
     def kind_of(row: Row) -> tuple[str, str] | None:
         status, path, reason = row
-        return (os.path.splitext(path)[1], reason) if status == PASSED_OVER else None
+        return (_extensions(path), reason) if status == PASSED_OVER else None
 
     counts, named = Counter(map(kind_of, rows)), set()
     for row in rows:
@@ -94,6 +95,12 @@ def _folded(rows: Sequence[Row]) -> Iterator[Row]:
             named.add(kind)
             status, path, reason = row
             yield status, f"{path} and {counts[kind] - 1:,} like it, which --verbose names", reason
+
+
+def _extensions(path: str) -> str:
+    """Return a name's extension, with the one before it if that only says how it is compressed."""
+    stem, extension = os.path.splitext(path)
+    return os.path.splitext(stem)[1] + extension if promise_of(path).compression else extension
 
 
 def conclude(outcomes: Sequence[Outcome[Any]]) -> None:

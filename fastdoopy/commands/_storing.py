@@ -115,18 +115,20 @@ class _Run:
     def store(self) -> list[Outcome[Compression]]:
         """Do what can be done on this machine, and then the rest on the cluster."""
         samples = self._reads.samples
-        begun = list(for_each(self._begin, samples, lambda each: each.paths, self._threads))
+        tried = list(
+            for_each(self._store_or_defer, samples, lambda each: each.paths, self._threads)
+        )
         if self._may_keep:
             self._lists.warn_of_absent_files()
-        outcomes = {source: each for source, each in enumerate(begun) if isinstance(each, Outcome)}
-        if deferred := [each for each in begun if isinstance(each, _Deferred)]:
+        outcomes = {source: each for source, each in enumerate(tried) if isinstance(each, Outcome)}
+        if deferred := [each for each in tried if isinstance(each, _Deferred)]:
             existing = [each.archiving for each in deferred if each.exists]
             missing = [each.archiving for each in deferred if not each.exists]
             with self._engine.running():
                 outcomes |= self._compare_on_cluster(existing) | self._make_on_cluster(missing)
         return [outcomes[each.source] for each in samples]
 
-    def _begin(self, sample: Sample, threads: int) -> Outcome[Compression] | _Deferred:
+    def _store_or_defer(self, sample: Sample, threads: int) -> Outcome[Compression] | _Deferred:
         members, destination = self._plan[sample.source].members, self._destinations[sample.source]
         checksums = tuple(self._lists.of(each.path, each.relative) for each in members)
         archiving = Archiving(sample, destination, Hashing(checksums, self._md5))

@@ -20,6 +20,8 @@ from fastdoopy.reading.read_set import ReadSet
 from fastdoopy.runtime.parallel import thread_count
 from fastdoopy.storage import Path, Paths
 
+_BOUND = r"(-?\d{1,20})?"  # a script may give the largest 64-bit number for the end
+
 
 @checked
 def cat(
@@ -142,7 +144,7 @@ def check_options(
 
 
 def _range(text: str) -> slice:
-    if not (match := re.fullmatch(f"(-?{DIGITS})?:(-?{DIGITS})?", re.sub("[ ,_]", "", text))):
+    if not (match := re.fullmatch(f"{_BOUND}:{_BOUND}", re.sub("[ ,_]", "", text))):
         raise UsageError(f"{text!r} is not a range of records; write it like 0:1000, 500: or -10:")
     first, stop = (None if bound is None else int(bound) for bound in match.groups())
     if first is not None and stop is not None and 0 <= stop < first:

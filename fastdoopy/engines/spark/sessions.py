@@ -54,10 +54,12 @@ def active() -> "SparkSession | None":
     from pyspark.sql import SparkSession
 
     with suppress(PySparkRuntimeError):
-        session = SparkSession.active()
-        if session.sparkContext._jsc:  # or else it has been stopped
-            return session
+        return _unless_stopped(SparkSession.active())
     return None
+
+
+def _unless_stopped(session: "SparkSession | None") -> "SparkSession | None":
+    return session if session and session.sparkContext._jsc else None
 
 
 @contextmanager
@@ -95,7 +97,8 @@ class _Sharing:
         """Give the session that is in use, or else the user's active one, or else start one."""
         with ExitStack() as stack:
             with self._lock:
-                session = self._session or active() or self._closing.enter_context(start())
+                running = _unless_stopped(self._session) or active()
+                session = running or self._closing.enter_context(start())
                 self._session, self._users = session, self._users + 1
                 stack.push(self._leave)
             yield session

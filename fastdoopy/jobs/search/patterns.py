@@ -121,7 +121,9 @@ def _checked(names: Column, sequences: Column, literal: bool, path: str | None) 
             problem = "must be one or more letters"
         elif not takes_any_letter and (stray := _stray_letter(pattern)):
             advice = _ADVICE.get(stray, "write N for any base")
-            problem = f"holds {stray}, which is no IUPAC code; {advice}, or use --literal"
+            problem = (
+                f"holds {stray}, which is no IUPAC code; {advice}, or for a peptide use --literal"
+            )
         else:
             continue
         problem = f"pattern {row + 1} ({pattern_tables.shown(names[row])}) {problem}"
@@ -134,7 +136,7 @@ def _is_protein(pattern: bytes) -> bool:
 
 
 def _stray_letter(pattern: bytes) -> str:
-    """Return any letter for which alone a pattern of bases would be taken for a protein."""
+    """Return the first letter that is no IUPAC code, unless the pattern looks like a peptide."""
     foreign, letters = pattern.translate(None, NUCLEOTIDES), pattern.replace(b"*", b"")
     is_mostly_bases = 3 * len(letters.translate(None, b"ACGTU")) <= len(letters)
     is_starred = pattern.startswith(b"*") and not foreign.strip(b"*")  # a stop comes last

@@ -52,6 +52,21 @@ def test_a_buffer_may_outlive_its_module():
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).stderr == b""
 
 
+def test_a_column_that_was_pickled_out_of_band_can_be_collected():
+    program = """if True:
+        import gc, pickle, fastdoopy
+        buffers = []
+        pickled = pickle.dumps(fastdoopy.Column.of([b"AC"]), 5, buffer_callback=buffers.append)
+        cycle = [pickle.loads(pickled, buffers=buffers)]
+        cycle.append(cycle)
+        print(list(cycle[0]))
+        del buffers, cycle
+        gc.collect()
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"[b'AC']\n", b"")
+
+
 def test_an_uncompiled_clone_says_what_to_run(tmp_path):
     ignore = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(ROOT / "fastdoopy", tmp_path / "fastdoopy", ignore=ignore)

@@ -167,6 +167,7 @@ def test_a_bad_first_row_is_not_taken_for_a_second_heading(cell, cli):
         ("A*C*GTTGCA", "holds *"),
         ("ACGTTGCA*", "holds *"),
         ("ACXTG", "holds X"),
+        ("NNNNNNNNACGTXACGT", "holds X"),
         ("ACGTTGCAOGT", "holds O"),
         ("ACGTTGCAFGT", "holds F"),
         ("ACGTTGCA-TTGACCAA", "a hyphen"),

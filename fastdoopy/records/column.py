@@ -90,5 +90,9 @@ class Column:
         return Column(*rows.gather(self.data, starts, stops))
 
 
-def _unpickle_column(offsets: bytes, data: bytes) -> Column:
+def _unpickle_column(*buffers: Any) -> Column:
+    from pickle import PickleBuffer
+
+    # Python can crash when it collects a cycle that has a view of a PickleBuffer of a view.
+    offsets, data = (bytes(each) if isinstance(each, PickleBuffer) else each for each in buffers)
     return Column(memoryview(offsets).cast("q"), memoryview(data))

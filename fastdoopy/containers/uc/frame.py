@@ -13,9 +13,8 @@ FOOTER_MARKER = b"\xa2"
 GUARDED_FOOTER_MARKER = b"\xa3"  # FASTdoopC refuses such a file, rather than misreading it
 FOOTER_END = b"\xff"
 TAIL = struct.Struct(">iq")  # the number of blocks, the footer's offset
-_COLUMNAR_MD5 = bytes.fromhex(
-    "5c4b9a14f146a591476a94a223614347"
-)  # loading OpenSSL for it takes 2 ms
+# This digest is spelled out, since loading OpenSSL for it would add 2 ms to most commands.
+_COLUMNAR_MD5 = bytes.fromhex("5c4b9a14f146a591476a94a223614347")
 
 
 def header(codec_name: str) -> bytes:

@@ -138,7 +138,7 @@ def _is_protein(pattern: bytes) -> bool:
 def _stray_letter(pattern: bytes) -> str:
     """Return the first letter that is no IUPAC code, unless the pattern looks like a peptide."""
     foreign, letters = pattern.translate(None, NUCLEOTIDES), pattern.replace(b"*", b"")
-    is_mostly_bases = 3 * len(letters.translate(None, b"ACGTU")) <= len(letters)
+    is_mostly_bases = 3 * len(letters.translate(None, b"ACGTUN")) <= len(letters.replace(b"N", b""))
     is_starred = pattern.startswith(b"*") and not foreign.strip(b"*")  # a stop comes last
     is_rich_in_amino_acids = 10 * sum(map(foreign.count, b"EFLPQ")) > len(letters)
     is_short_peptide = b"I" in foreign and len(letters) < 10

@@ -27,7 +27,7 @@ def one_case(mapper: str, coverage: int, folder: Path) -> None:
         f"--mapper {mapper} --index-dir {folder}/indexes -o {out}"
     )
     run(f"{ours} --step index")
-    (index,) = (folder / "indexes").iterdir()
+    (index,) = (each for each in (folder / "indexes").iterdir() if each.is_dir())
     command, target = MAPPERS[mapper]
     direct = command.format(index=index, one=one, two=two, out=out)
     script = f"exec 2>/dev/null; {direct} | samtools view -o {out}"

@@ -10,6 +10,7 @@ from fastdoopy.codecs import Codecs
 from fastdoopy.containers.uc.placing import Placing
 from fastdoopy.containers.uc.writer import BlockSettings
 from fastdoopy.reading.read_set import ReadSet
+from fastdoopy.references.cache import SETTLED_SECONDS
 from fastdoopy.writing.archives import Archiving, Destination
 
 BASES = 3_100_000_000
@@ -25,6 +26,7 @@ def main() -> None:
     prepare()
     *files, small = datasets.sample("hx")
     large, archive = datasets.padded("chrX", BASES), SCRATCH / "large.uc"
+    time.sleep(SETTLED_SECONDS)  # a file that has only just been made is not cached
     header("At 3.1 Gbases", "fastdoopy", "Target")
 
     shutil.rmtree(CACHE, ignore_errors=True)

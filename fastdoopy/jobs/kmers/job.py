@@ -221,14 +221,23 @@ class KmerJob(Job[Keys, KmerCounts]):
         """Yield the values as one run or, if that would not fit in memory, as several."""
         # A run's entry is held while it is sorted, and again while it is merged.
         most = max(self.memory // (3 * (self._word_size + 8)), 2 << DIVISION_BITS << self.tag_bits)
-        total: SortedRun | None = None
+        stack: list[SortedRun] = []
         for run in self._sorted(values, min(most, SORTED_AT_ONCE)):
-            total = tally.merge(*total, *run, self._word_size) if total else run
-            if len(total[1]) // 8 > most:
-                yield total
-                total = None
-        if total:
-            yield total
+            stack.append(run)
+            # Merging runs of like size, and not each into the total, takes each key fewer times.
+            while len(stack) > 1 and (
+                _key_count(stack[-2]) <= 2 * _key_count(stack[-1])
+                or sum(map(_key_count, stack)) > most
+            ):
+                self._merge_last(stack)
+            if _key_count(stack[0]) > most:
+                yield stack.pop()
+        while len(stack) > 1:
+            self._merge_last(stack)
+        yield from stack
+
+    def _merge_last(self, stack: list[SortedRun]) -> None:
+        stack.append(tally.merge(*stack.pop(), *stack.pop(), self._word_size))
 
     def _sorted(self, values: Iterable[Keys], most: int) -> Iterator[SortedRun]:
         """Yield runs of up to `most` keys, so that even a very frequent k-mer takes little room."""
@@ -300,6 +309,10 @@ class KmerJob(Job[Keys, KmerCounts]):
             end = bisect.bisect_right(places, partition, key=partition_at)
             yield partition, (words[size * start : size * end], counts[8 * start : 8 * end])
             start = end
+
+
+def _key_count(run: SortedRun) -> int:
+    return len(run[1]) // 8
 
 
 def _trimmed(view: memoryview) -> Bytes:

@@ -88,21 +88,18 @@ def take(
     offset_at: p_i64 = as_i64(offsets)
     source: p_u8 = as_u8(data)
     rows: i64 = len(choices)
-    new_offsets = allocate(8 * (rows + 1)).cast("q")
-    offset_out: p_i64 = as_i64(new_offsets)
     size: i64 = 0
     row: i64
-    offset_out[0] = 0
     with cython.nogil:
         for row in range(rows):
             size += offset_at[choice_at[row] + 1] - offset_at[choice_at[row]]
-            offset_out[row + 1] = size
-    taken = allocate(size)
+    new_offsets, taken = _allocate_column(rows, size)
+    offset_out: p_i64 = as_i64(new_offsets)
     out: p_u8 = as_u8(taken)
     with cython.nogil:
         for row in range(rows):
-            size = offset_out[row + 1] - offset_out[row]
-            memcpy(out + offset_out[row], source + offset_at[choice_at[row]], size)
+            bounds: p_i64 = offset_at + choice_at[row]
+            _append(source, bounds[0], bounds[1], offset_out + row, out)
     return new_offsets, taken
 
 

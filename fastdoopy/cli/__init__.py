@@ -92,8 +92,9 @@ def _choose(arguments: Sequence[str]) -> click.Command:
 
 def _advise_on_order(arguments: Sequence[str]) -> None:
     """Say so if a command is among the arguments, but the first is not even like one."""
-    commands = [word for word in arguments if word in command_names()]
-    if commands and not suggestion(arguments[0], [*command_names(), "help"], cutoff=0.8):
+    names = command_names()
+    commands = [word for word in arguments if word in names]
+    if commands and not suggestion(arguments[0], [*names, "help"], cutoff=0.8):
         log.warning("The command comes first: fastdoopy %s ...", commands[0])
 
 

@@ -204,7 +204,7 @@ def _mate_groups(sizes: dict[int, int]) -> list[list[int]]:
 def _as_letters(column: Column) -> memoryview:
     """Return a stream in a general method."""
     bundle = BundleWriter()
-    models.code_letters(column, depend_on_cycle=False).write(bundle)
+    models.code_letters(column, are_qualities=False).write(bundle)
     return bundle.finish()
 
 

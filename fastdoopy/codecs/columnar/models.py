@@ -29,15 +29,15 @@ def mean_length(column: Column) -> int:
     return math.ceil(len(column.data) / len(column))
 
 
-def code_letters(column: Column, *, depend_on_cycle: bool) -> Coded:
+def code_letters(column: Column, *, are_qualities: bool) -> Coded:
     """Code qualities, or sequences that two bits a letter do not suit, in the best general way.
 
-    The position in a read is a context only with `depend_on_cycle`, since its tables are slow.
+    Only for qualities is the position in a read a context, since its tables are slow.
     """
     data = column.data
     if len(data) < SMALLEST_MODELLED:
         return strings.smallest(strings.stored(data), strings.with_zstd(data))
-    modelled = strings.with_model(data, _shape(column, depend_on_cycle), column.offsets)
+    modelled = strings.with_model(data, _shape(column, are_qualities), column.offsets)
     sample = data[:REPEAT_SAMPLE]
     if strings.with_zstd(sample).size * len(data) < modelled.size * len(sample):
         best = strings.smallest(modelled, strings.with_zstd(data))
@@ -45,7 +45,7 @@ def code_letters(column: Column, *, depend_on_cycle: bool) -> Coded:
     return modelled
 
 
-def _shape(column: Column, depend_on_cycle: bool) -> Shape:
+def _shape(column: Column, are_qualities: bool) -> Shape:
     """Choose the most detailed model whose tables a column is large enough to pay for."""
     letters = alphabet(column.data)
     radix, size = len(letters), len(column.data)
@@ -57,10 +57,10 @@ def _shape(column: Column, depend_on_cycle: bool) -> Shape:
     contexts = min(size // min(width, 2) // (TUPLES_PER_SLOT << bits), MOST_CELLS // tuples)
 
     zones, grades = b"\0", 1
-    if depend_on_cycle and has_short_reads(column):
+    if are_qualities and has_short_reads(column):
         least_classes = radix * (2 if width == 4 else 1)
         zones = zones_for(mean_length(column), width, min(MOST_ZONES, contexts // least_classes))
-    elif depend_on_cycle and radix > MOST_CLASSES:
+    elif are_qualities and radix > MOST_CLASSES:
         return Shape(letters, width, bits, _classes_of_neighbours(radix))
     if width > 1:
         grades = max(1, min(4, contexts // (radix * (max(zones) + 1))))

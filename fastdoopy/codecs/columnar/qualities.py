@@ -12,7 +12,7 @@ SMALLEST_WITH_HISTORY = 64 << 10
 
 def encode_qualities(column: Column, is_thorough: bool) -> tuple[memoryview, dict[int, int] | None]:
     """Return the stream of one member's qualities, and their counts if coding them gave those."""
-    bundle, coded = BundleWriter(), models.code_letters(column, depend_on_cycle=True)
+    bundle, coded = BundleWriter(), models.code_letters(column, are_qualities=True)
     coded.write(bundle)
     stream = bundle.finish()
     if is_thorough and len(column.data) >= SMALLEST_WITH_HISTORY:
